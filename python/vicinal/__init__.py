@@ -1,0 +1,26 @@
+"""Which proteins interact, which genes belong together, and which genes are directly coupled."""
+
+from importlib import import_module
+from typing import TYPE_CHECKING, Any
+
+if TYPE_CHECKING:
+    from vicinal.errors import InputError as InputError
+
+# Names load on first use, so that the command starts without NumPy or scikit-learn.
+_HOMES = {
+    "InputError": "vicinal.errors",
+}
+
+__all__ = list(_HOMES)
+
+
+def __getattr__(name: str) -> Any:
+    if name == "__version__":
+        return import_module("importlib.metadata").version("vicinal")
+    if name not in _HOMES:
+        raise AttributeError(f"module 'vicinal' has no attribute {name!r}")
+    return getattr(import_module(_HOMES[name]), name)
+
+
+def __dir__() -> list[str]:
+    return [*__all__, "__version__"]

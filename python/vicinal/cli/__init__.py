@@ -1,0 +1,53 @@
+"""The ``vicinal`` command: one small module per command, each calling one workflow.
+
+Commands import their workflow inside the function, so that ``--help`` answers at once.
+"""
+
+import signal
+import sys
+from typing import Annotated
+
+import typer
+
+from vicinal.errors import InputError
+
+app = typer.Typer(
+    add_completion=False,
+    no_args_is_help=True,
+    pretty_exceptions_enable=False,
+    rich_markup_mode=None,
+    context_settings={"help_option_names": ["-h", "--help"]},
+)
+
+
+def _show_version(asked: bool) -> None:
+    if asked:
+        from vicinal import __version__
+
+        print(f"vicinal {__version__}")
+        raise typer.Exit
+
+
+@app.callback()
+def _root(
+    version: Annotated[
+        bool,
+        typer.Option("--version", callback=_show_version, is_eager=True, help="Show the version."),
+    ] = False,
+) -> None:
+    """Protein interactions, gene maps and gene networks."""
+
+
+def main() -> None:
+    """Exit with 0 on success, 1 on bad input or a failed write, 2 on bad usage, 130 on Ctrl-C."""
+    # Leave through the usual clean-up, so that no partial output stays behind.
+    signal.signal(signal.SIGTERM, lambda number, _: sys.exit(128 + number))
+    try:
+        app(prog_name="vicinal")
+    except InputError as error:
+        sys.exit(f"error: {error}")
+    except OSError as error:
+        place = f"{error.filename}: " if error.filename else ""
+        sys.exit(f"error: {place}{error.strerror or error}")
+    except MemoryError:
+        sys.exit("error: out of memory")

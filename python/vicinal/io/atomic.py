@@ -1,0 +1,48 @@
+"""Outputs that appear whole or not at all."""
+
+import os
+import secrets
+import tempfile
+from collections.abc import Iterable, Iterator
+from contextlib import contextmanager
+from pathlib import Path
+
+from vicinal.errors import InputError
+
+StrPath = str | os.PathLike[str]
+
+
+def check_writable(path: StrPath, *, inputs: Iterable[StrPath] = ()) -> None:
+    """Fail before the work starts if the file ``path`` cannot be written, or is an input."""
+    path = Path(path)
+    if path.is_dir():
+        raise InputError("this is a folder; give the name of a file", path)
+    if path.exists():
+        if not path.is_file():
+            raise InputError("this is a device or a pipe; give the name of a file", path)
+        if any(Path(source).exists() and path.samefile(source) for source in inputs):
+            raise InputError("the output would overwrite an input; choose another name", path)
+    try:
+        path.parent.mkdir(parents=True, exist_ok=True)
+        tempfile.TemporaryFile(dir=path.parent).close()
+    except OSError as error:
+        raise InputError(f"cannot write in {path.parent}: {error.strerror}", path) from None
+
+
+@contextmanager
+def replacing(path: StrPath) -> Iterator[Path]:
+    """Yield a scratch path with the same suffixes, which replaces ``path`` on success."""
+    check_writable(path)
+    target = Path(path).resolve()
+    scratch = target.with_name(f".partial-{secrets.token_hex(4)}-{target.name}")
+    try:
+        yield scratch
+        with scratch.open("r+b") as written:
+            os.fsync(written.fileno())
+        if target.exists():
+            scratch.chmod(target.stat().st_mode)
+        scratch.replace(target)
+    except OSError as error:
+        raise OSError(error.errno, error.strerror or str(error), str(path)) from error
+    finally:
+        scratch.unlink(missing_ok=True)

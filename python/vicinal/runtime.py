@@ -1,0 +1,78 @@
+"""Threads, seeds, progress and memory limits, shared by every subsystem."""
+
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
+from contextvars import ContextVar
+from functools import cache, partial
+from numbers import Integral
+
+import numpy as np
+import psutil
+
+from vicinal._core import runtime as _runtime
+from vicinal.errors import InputError
+
+RandomState = int | np.random.RandomState | np.random.Generator | None
+Listener = Callable[[str, int, int], None]
+"""Receives a stage's name, its finished steps and its total (0 when unknown)."""
+
+_listener: ContextVar[Listener | None] = ContextVar("listener", default=None)
+
+
+@contextmanager
+def progress_to(listener: Listener | None) -> Iterator[None]:
+    """Send the progress of the work inside the block to ``listener``; ``None`` silences it."""
+    token = _listener.set(listener)
+    try:
+        yield
+    finally:
+        _listener.reset(token)
+
+
+def report_progress(stage: str, done: int, total: int) -> None:
+    """Report on a loop that runs in Python."""
+    if listener := _listener.get():
+        listener(stage, done, total)
+
+
+def control(n_jobs: int | None, stage: str | None = None) -> _runtime.Control:
+    """The first argument of a call into Rust. Only a named stage reports its progress."""
+    listener = _listener.get()
+    on_progress = partial(listener, stage) if listener and stage else None
+    return _runtime.Control(thread_count(n_jobs), on_progress)
+
+
+def thread_count(n_jobs: int | None) -> int:
+    """Read ``n_jobs`` as scikit-learn does: ``None`` is one thread, -1 every core."""
+    if n_jobs is None:
+        return 1
+    if not isinstance(n_jobs, Integral) or n_jobs == 0:
+        raise InputError(f"the number of threads must be a whole number, not 0; got {n_jobs!r}")
+    return int(n_jobs) if n_jobs > 0 else max(1, _usable_cores() + 1 + int(n_jobs))
+
+
+@cache
+def _usable_cores() -> int:
+    from joblib import cpu_count  # knows of affinity masks and container quotas
+
+    return int(cpu_count())
+
+
+def draw_seed(random_state: RandomState) -> int:
+    """A 63-bit seed from a ``random_state``; a fresh one for ``None``."""
+    return int(np.random.default_rng(random_state).integers(2**63))
+
+
+def require_memory(n_bytes: int, what: str, advice: str) -> None:
+    """Refuse at once an allocation that this process could not make."""
+    room = psutil.virtual_memory().available
+    if hasattr(psutil, "RLIMIT_AS"):
+        process = psutil.Process()
+        cap, _ = process.rlimit(psutil.RLIMIT_AS)
+        if cap != psutil.RLIM_INFINITY:
+            room = min(room, cap - process.memory_info().vms)
+    if n_bytes > room:
+        raise InputError(
+            f"{what} needs {n_bytes / 1e9:,.1f} GB of memory and {room / 1e9:,.1f} GB is free; "
+            f"{advice}"
+        )

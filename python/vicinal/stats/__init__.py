@@ -1,0 +1,1 @@
+"""Curves, calibration, folds and correlation with gaps."""

@@ -1,0 +1,1 @@
+"""Each whole job as one function, from files to files."""

@@ -1,0 +1,29 @@
+//! NumPy arrays in and out, without copies.
+
+use numpy::ndarray::{Array2, Dimension};
+use numpy::{Element, IntoPyArray, PyArray2, PyReadonlyArray, PyUntypedArrayMethods};
+use pyo3::exceptions::PyValueError;
+use pyo3::prelude::*;
+
+/// The values of an array in row-major order.
+pub fn row_major<'a, T: Element, D: Dimension>(
+    array: &'a PyReadonlyArray<'_, T, D>,
+) -> PyResult<&'a [T]> {
+    // `as_slice` alone would also accept Fortran order, and silently transpose it.
+    if !array.is_c_contiguous() {
+        return Err(PyValueError::new_err("the array must be C-contiguous"));
+    }
+    Ok(array.as_slice()?)
+}
+
+/// Hands row-major values to NumPy as a matrix.
+pub fn matrix<T: Element>(
+    py: Python<'_>,
+    values: Vec<T>,
+    rows: usize,
+    columns: usize,
+) -> Bound<'_, PyArray2<T>> {
+    Array2::from_shape_vec((rows, columns), values)
+        .expect("the core returns one value for each cell")
+        .into_pyarray(py)
+}

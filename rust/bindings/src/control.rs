@@ -1,0 +1,109 @@
+//! Runs core work on a private pool, without the GIL, while Python's signals are watched.
+
+use std::sync::mpsc::{self, RecvTimeoutError};
+use std::sync::{Arc, Mutex, PoisonError};
+use std::time::Duration;
+
+use pyo3::exceptions::{PyKeyboardInterrupt, PyOSError, PyValueError};
+use pyo3::prelude::*;
+use rayon::{ThreadPool, ThreadPoolBuilder};
+use vicinal_core::Error;
+use vicinal_core::runtime::Job;
+
+const POLL_INTERVAL: Duration = Duration::from_millis(50);
+
+/// How to run one call: on how many threads, and whom to tell of its progress.
+#[pyclass(frozen, module = "vicinal._core.runtime")]
+pub struct Control {
+    #[pyo3(get)]
+    threads: usize,
+    on_progress: Option<Py<PyAny>>,
+}
+
+#[pymethods]
+impl Control {
+    #[new]
+    #[pyo3(signature = (threads, on_progress=None))]
+    fn new(threads: usize, on_progress: Option<Py<PyAny>>) -> Self {
+        Self {
+            threads: threads.max(1),
+            on_progress,
+        }
+    }
+}
+
+impl Control {
+    /// Runs `work` to its end, or until a signal handler or the progress callback raises.
+    pub fn run<T: Send>(
+        &self,
+        py: Python<'_>,
+        work: impl FnOnce(&Job) -> vicinal_core::Result<T> + Send,
+    ) -> PyResult<T> {
+        let pool = pool(py, self.threads)?;
+        let job = &Job::default();
+        let outcome = py.detach(|| {
+            pool.in_place_scope(|scope| {
+                let (sender, receiver) = mpsc::channel();
+                scope.spawn(move |_| drop(sender.send(work(job))));
+                loop {
+                    match receiver.recv_timeout(POLL_INTERVAL) {
+                        Ok(result) => return result.map_err(python_error),
+                        Err(RecvTimeoutError::Timeout) => {
+                            Python::attach(|py| self.poll(py, job)).inspect_err(|_| job.cancel())?
+                        }
+                        // The work panicked; the scope passes that panic on as it closes.
+                        Err(RecvTimeoutError::Disconnected) => {
+                            return Err(python_error(Error::Cancelled));
+                        }
+                    }
+                }
+            })
+        })?;
+        self.poll(py, job)?;
+        Ok(outcome)
+    }
+
+    fn poll(&self, py: Python<'_>, job: &Job) -> PyResult<()> {
+        py.check_signals()?;
+        if let Some(on_progress) = &self.on_progress {
+            on_progress.call1(py, job.progress())?;
+        }
+        Ok(())
+    }
+}
+
+pub fn python_error(error: Error) -> PyErr {
+    match error {
+        Error::Cancelled => PyKeyboardInterrupt::new_err(()),
+        Error::Invalid(message) => PyValueError::new_err(message),
+    }
+}
+
+struct KeptPool {
+    process: u32,
+    pool: Arc<ThreadPool>,
+}
+
+/// The pool of the last call, if it fits. Holding the GIL keeps a fork from finding the lock taken.
+fn pool(_gil: Python<'_>, threads: usize) -> PyResult<Arc<ThreadPool>> {
+    static KEPT: Mutex<Option<KeptPool>> = Mutex::new(None);
+    let mut kept = KEPT.lock().unwrap_or_else(PoisonError::into_inner);
+    let process = std::process::id();
+    // A forked child has none of its parent's threads: even dropping their pool could block.
+    std::mem::forget(kept.take_if(|kept| kept.process != process));
+    if let Some(kept) = &*kept
+        && kept.pool.current_num_threads() == threads
+    {
+        return Ok(kept.pool.clone());
+    }
+    let pool = ThreadPoolBuilder::new()
+        .num_threads(threads)
+        .build()
+        .map(Arc::new)
+        .map_err(|error| PyOSError::new_err(format!("cannot start {threads} threads: {error}")))?;
+    *kept = Some(KeptPool {
+        process,
+        pool: pool.clone(),
+    });
+    Ok(pool)
+}

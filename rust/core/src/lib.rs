@@ -1,0 +1,9 @@
+//! The numerical loops of vicinal. Nothing here knows of Python.
+//!
+//! Long-running functions take a [`runtime::Job`] and run on the rayon pool that calls them. Their
+//! results depend on neither the number of threads nor the vector instructions in use.
+
+pub mod error;
+pub mod runtime;
+
+pub use error::{Error, Result};

@@ -1,0 +1,31 @@
+import numpy as np
+import pytest
+
+from vicinal import InputError
+from vicinal._core import runtime as core
+from vicinal.runtime import draw_seed, require_memory, thread_count
+
+
+def test_n_jobs_is_read_as_in_scikit_learn():
+    assert thread_count(None) == 1
+    assert thread_count(3) == 3
+    assert thread_count(-2) == max(1, thread_count(-1) - 1)
+    with pytest.raises(InputError, match="threads"):
+        thread_count(0)
+
+
+def test_a_seed_is_repeatable_unless_none_is_given():
+    assert draw_seed(7) == draw_seed(7) != draw_seed(8)
+    assert draw_seed(np.random.RandomState(7)) == draw_seed(np.random.RandomState(7))
+    assert draw_seed(None) != draw_seed(None)
+
+
+def test_an_impossible_allocation_is_refused_with_its_size():
+    with pytest.raises(InputError, match=r"1,000,000\.0 GB"):
+        require_memory(10**15, "this", "ask for less")
+
+
+def test_each_simd_path_can_be_chosen(simd_path):
+    assert core.simd_path() == simd_path
+    with pytest.raises(ValueError, match="portable"):
+        core.use_simd_path("abacus")
