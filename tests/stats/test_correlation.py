@@ -1,0 +1,48 @@
+import numpy as np
+import pandas as pd
+import pytest
+from scipy import stats
+
+from vicinal.stats.correlation import Profiles, correlation, normal_scores, ranks
+
+
+def profiles(gaps, rows=300, points=14):
+    rng = np.random.default_rng(0)
+    values = rng.normal(size=(rows, points)) + rng.normal(size=points)
+    values[rng.random(values.shape) < gaps] = np.nan
+    return values
+
+
+@pytest.mark.parametrize("gaps", [0, 0.4])
+@pytest.mark.parametrize(("dtype", "tolerance"), [(np.float64, 1e-10), (np.float32, 1e-3)])
+def test_agrees_with_pandas(gaps, dtype, tolerance):
+    values = profiles(gaps)
+    values[3], values[4] = 0.1, np.nan
+    expected = pd.DataFrame(values.T).corr(min_periods=5).to_numpy()
+    prepared = Profiles(values, dtype=dtype)
+    found = prepared.matrix()
+    np.testing.assert_allclose(found, expected, atol=tolerance)
+    np.testing.assert_array_equal(found, found.T)
+    first, second = np.triu_indices(len(values), 1)
+    np.testing.assert_allclose(prepared.pairs(first, second), found[first, second], atol=tolerance)
+
+
+def test_a_short_or_constant_overlap_is_unknown():
+    gap = np.nan
+    values = [[1, 2, 3, 4, 5, 6, gap, gap], [gap, gap, gap, 1, 2, 3, 4, 5], [7] * 6 + [1, 2]]
+    assert np.isnan(correlation(values)[0, 1:]).all()
+    assert correlation(values, min_overlap=3)[0, 1] == pytest.approx(1)
+
+
+@pytest.mark.parametrize("unit", [1e-200, 1e200])
+def test_any_unit_gives_the_same(unit):
+    values = profiles(0.1, rows=10)
+    np.testing.assert_allclose(correlation(values * unit), correlation(values), atol=1e-12)
+
+
+def test_ranks_give_spearman_and_keep_gaps():
+    values = profiles(0, rows=6).round()
+    np.testing.assert_allclose(correlation(ranks(values)), stats.spearmanr(values.T).statistic)
+    np.testing.assert_allclose(
+        normal_scores([[5, np.nan, -1, 90]]), [stats.norm.ppf([0.5, np.nan, 0.25, 0.75])]
+    )
