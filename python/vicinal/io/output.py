@@ -1,0 +1,83 @@
+"""Tables out, as TSV, CSV or Parquet."""
+
+import gzip
+from collections.abc import Callable, Iterator
+from contextlib import ExitStack, contextmanager
+from typing import BinaryIO, cast
+
+import polars as pl
+
+from vicinal.errors import InputError
+from vicinal.io.atomic import StrPath, replacing
+from vicinal.io.tables import PARQUET_SUFFIXES
+from vicinal.io.text import format_suffix, is_gzipped
+
+Write = Callable[[pl.DataFrame], None]
+
+# What a spreadsheet would run as a formula. A plain signed number, or a lone sign, is harmless.
+_FORMULA = r"^\s*[=@]|^\s*[+-].|^[\t\r]"
+_SIGNED_NUMBER = r"^[+-]\d*\.?\d+([eE][+-]?\d+)?$"
+
+
+@contextmanager
+def table_writer(path: StrPath) -> Iterator[Write]:
+    """Yield a function that appends rows. The file appears once the block has succeeded.
+
+    The suffix picks the format: ``.parquet``, ``.csv``, otherwise tab-separated, each with an
+    optional ``.gz``. In text, a cell that would be a formula gains a leading apostrophe.
+    """
+    suffix = format_suffix(path)
+    if suffix in (".xls", ".xlsx", ".ods"):
+        raise InputError("workbooks are not written; use .csv, .tsv or .parquet", path)
+    with replacing(path) as scratch, ExitStack() as stack:
+        stream: BinaryIO = stack.enter_context(scratch.open("wb"))
+        if is_gzipped(path):  # without a name or a time, so that equal tables are equal files
+            zipped = gzip.GzipFile("", "wb", compresslevel=3, fileobj=stream, mtime=0)
+            stream = cast(BinaryIO, stack.enter_context(zipped))
+        if suffix in PARQUET_SUFFIXES:
+            yield _parquet_writer(stream, stack)
+        else:
+            yield _text_writer(stream, "," if suffix == ".csv" else "\t")
+
+
+def write_table(frame: pl.DataFrame, path: StrPath) -> None:
+    """Write a whole table; see `table_writer`."""
+    with table_writer(path) as write:
+        write(frame)
+
+
+def _parquet_writer(stream: BinaryIO, stack: ExitStack) -> Write:
+    import pyarrow.parquet as pq
+
+    writer = None
+
+    def write(frame: pl.DataFrame) -> None:
+        nonlocal writer
+        table = frame.to_arrow()
+        if writer is None:
+            writer = stack.enter_context(pq.ParquetWriter(stream, table.schema, compression="zstd"))
+        writer.write_table(table)
+
+    return write
+
+
+def _text_writer(stream: BinaryIO, separator: str) -> Write:
+    is_first = True
+
+    def write(frame: pl.DataFrame) -> None:
+        nonlocal is_first
+        frame = frame.with_columns(pl.col(pl.Categorical, pl.Enum).cast(pl.String))
+        frame = frame.with_columns(_defused(pl.col(pl.String)))
+        frame.columns = pl.select(_defused(pl.lit(pl.Series(frame.columns)))).to_series().to_list()
+        # Through our own stream, so that a full disk is an ordinary OSError.
+        for start in range(0, max(1, frame.height), 200_000):
+            rows = frame.slice(start, 200_000)
+            stream.write(rows.write_csv(separator=separator, include_header=is_first).encode())
+            is_first = False
+
+    return write
+
+
+def _defused(text: pl.Expr) -> pl.Expr:
+    is_safe = ~text.str.contains(_FORMULA) | text.str.contains(_SIGNED_NUMBER)
+    return pl.when(is_safe).then(text).otherwise("'" + text)
