@@ -1,0 +1,130 @@
+"""Which genes carry which terms."""
+
+from collections import defaultdict
+from collections.abc import Iterable, Mapping, Sequence
+from dataclasses import dataclass, field, replace
+
+import numpy as np
+from numpy.typing import ArrayLike, NDArray
+from scipy import sparse
+
+
+@dataclass(frozen=True)
+class GeneSets:
+    """A table of genes against terms.
+
+    Attributes
+    ----------
+    genes, terms
+        Ids of the rows and of the columns.
+    members
+        Boolean, genes by terms.
+    term_names, aspects
+        For each term. An aspect is ``process``, ``function``, ``component`` or empty.
+    aliases
+        For each gene, all that its file calls it, the most trusted first: id, symbol, synonyms.
+    rows_read, dropped
+        The rows of the file, and how many were set aside for each reason.
+    """
+
+    genes: list[str]
+    terms: list[str]
+    members: sparse.csr_array
+    term_names: list[str]
+    aspects: list[str]
+    aliases: list[tuple[str, ...]]
+    rows_read: int = 0
+    dropped: Mapping[str, int] = field(default_factory=dict)
+
+    @classmethod
+    def from_pairs(cls, pairs: Iterable[tuple[str, str]]) -> "GeneSets":
+        """Build from (gene, term) pairs, which may repeat."""
+        genes: dict[str, int] = {}
+        terms: dict[str, int] = {}
+        cells = [
+            (genes.setdefault(gene, len(genes)), terms.setdefault(term, len(terms)))
+            for gene, term in pairs
+        ]
+        return cls(
+            genes=list(genes),
+            terms=list(terms),
+            members=incidence(cells, (len(genes), len(terms))),
+            term_names=list(terms),
+            aspects=[""] * len(terms),
+            aliases=[(gene,) for gene in genes],
+            rows_read=len(cells),
+        )
+
+    @property
+    def sizes(self) -> NDArray[np.intp]:
+        """How many genes carry each term."""
+        return np.bincount(self.members.indices, minlength=len(self.terms))
+
+    @property
+    def annotated(self) -> NDArray[np.bool_]:
+        """Whether each gene carries any term."""
+        return np.diff(self.members.indptr) > 0
+
+    def keep_terms(self, wanted: ArrayLike) -> "GeneSets":
+        """The same genes, with the terms that a Boolean mask or a list of positions picks."""
+        kept = np.arange(len(self.terms))[np.asarray(wanted)] if np.size(wanted) else np.arange(0)
+        return replace(
+            self,
+            terms=[self.terms[i] for i in kept],
+            members=self.members[:, kept],
+            term_names=[self.term_names[i] for i in kept],
+            aspects=[self.aspects[i] for i in kept],
+        )
+
+    def of_aspect(self, aspect: str) -> "GeneSets":
+        """Only the terms of ``process``, ``function`` or ``component``."""
+        return self.keep_terms([own == aspect for own in self.aspects])
+
+    def information_content(self) -> NDArray[np.float64]:
+        """For each term, -ln of its share of the genes annotated in its aspect; 0 if unused."""
+        content = np.zeros(len(self.terms))
+        aspects, sizes = np.array(self.aspects), self.sizes
+        for aspect in set(self.aspects):
+            used = (aspects == aspect) & (sizes > 0)
+            content[used] = np.log(self.of_aspect(aspect).annotated.sum() / sizes[used])
+        return content
+
+    def regroup(self, links: ArrayLike, genes: Sequence[str]) -> "GeneSets":
+        """Move to other rows. Each link is (position in ``genes``, position in ``self.genes``).
+
+        A row with several links gets the union of their terms; one with none gets no terms.
+        """
+        members = incidence(links, (len(genes), len(self.genes))) @ self.members
+        members.sort_indices()
+        return replace(self, genes=list(genes), members=members, aliases=[(g,) for g in genes])
+
+    def align(self, genes: Sequence[str]) -> "GeneSets":
+        """One row for each of ``genes``, found by id, then symbol, then synonym, in any case.
+
+        A synonym of several genes matches none of them. Terms left without a gene are dropped.
+        """
+        exact = {gene: row for row, gene in enumerate(self.genes)}
+        by_rank: list[dict[str, set[int]]] = [defaultdict(set) for _ in range(4)]
+        for row, names in enumerate(self.aliases):
+            for rank, name in enumerate(names):
+                if name:
+                    by_rank[min(rank, 3)][name.upper()].add(row)
+
+        def rows_of(gene: str) -> Iterable[int]:
+            if gene in exact:
+                return [exact[gene]]
+            for rank, index in enumerate(by_rank):
+                if rows := index.get(gene.upper()):
+                    # Several products of one gene share its symbol.
+                    return rows if rank < 2 or len(rows) == 1 else []
+            return []
+
+        links = [(place, row) for place, gene in enumerate(genes) for row in rows_of(gene)]
+        aligned = self.regroup(links, genes)
+        return aligned.keep_terms(aligned.sizes > 0)
+
+
+def incidence(cells: ArrayLike, shape: tuple[int, int]) -> sparse.csr_array:
+    """A Boolean matrix that is true at each (row, column) of ``cells``."""
+    rows, columns = np.asarray(cells, dtype=np.intp).reshape(-1, 2).T
+    return sparse.csr_array((np.ones(len(rows), dtype=bool), (rows, columns)), shape=shape)
