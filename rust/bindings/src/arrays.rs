@@ -27,3 +27,10 @@ pub fn matrix<T: Element>(
         .expect("the core returns one value for each cell")
         .into_pyarray(py)
 }
+
+/// As [`row_major`], for an argument that may be `None`.
+pub fn optional<'a, T: Element, D: Dimension>(
+    array: &'a Option<PyReadonlyArray<'_, T, D>>,
+) -> PyResult<Option<&'a [T]>> {
+    array.as_ref().map(row_major).transpose()
+}

@@ -4,6 +4,8 @@
 //! results depend on neither the number of threads nor the vector instructions in use.
 
 pub mod error;
+pub mod forest;
 pub mod runtime;
+pub mod similarity;
 
 pub use error::{Error, Result};

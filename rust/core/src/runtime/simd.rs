@@ -1,6 +1,6 @@
 //! The choice of vector instructions, made at run time.
 //!
-//! A kernel is plain Rust over fixed-size lanes, run as `arch().dispatch(#[inline(always)] || ..)`
+//! A kernel is plain Rust over fixed-size lanes, run as `dispatch(#[inline(always)] || ..)`
 //! with everything it calls inlined too. Every path then does the same arithmetic in the same
 //! order, and gives the same bits.
 
@@ -55,3 +55,44 @@ pub fn use_path(name: &str) -> Result<()> {
     PORTABLE_ONLY.store(name == PORTABLE, Relaxed);
     Ok(())
 }
+
+/// Runs `kernel`, an `#[inline(always)]` closure, compiled for the instructions in use.
+///
+/// The `FnOnce` bound matters: a closure handed straight to pulp is reached through a shim that a
+/// large body is not inlined into, and then silently runs without the instructions.
+#[inline(always)]
+pub fn dispatch<R>(kernel: impl FnOnce() -> R) -> R {
+    arch().dispatch(kernel)
+}
+
+#[doc(hidden)]
+#[inline(always)]
+pub fn vectorize<R>(simd: impl pulp::Simd, kernel: impl FnOnce() -> R) -> R {
+    simd.vectorize(kernel)
+}
+
+/// As [`dispatch`], with `$simd` bound to the instructions' [`pulp::Simd`] token: for kernels that
+/// the compiler does not vectorise unaided.
+macro_rules! with_simd {
+    (|$simd:ident| $body:expr) => {
+        match $crate::runtime::simd::arch() {
+            #[cfg(target_arch = "x86_64")]
+            pulp::Arch::V3($simd) => $crate::runtime::simd::vectorize(
+                $simd,
+                #[inline(always)]
+                || $body,
+            ),
+            #[cfg(target_arch = "aarch64")]
+            pulp::Arch::Neon($simd) => $crate::runtime::simd::vectorize(
+                $simd,
+                #[inline(always)]
+                || $body,
+            ),
+            _ => {
+                let $simd = pulp::Scalar;
+                $body
+            }
+        }
+    };
+}
+pub(crate) use with_simd;

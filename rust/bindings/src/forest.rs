@@ -1,0 +1,243 @@
+use std::sync::Arc;
+
+use numpy::{
+    Element, IntoPyArray, PyArray1, PyArray2, PyArrayMethods, PyReadonlyArray1, PyReadonlyArray2,
+    PyUntypedArrayMethods,
+};
+use pyo3::exceptions::PyValueError;
+use pyo3::prelude::*;
+use pyo3::types::PyDict;
+use vicinal_core::forest::{self as core, Criterion, Queries, Rows, Settings, Stored, Training};
+
+use crate::arrays::{matrix, optional, row_major};
+use crate::control::{Control, python_error};
+
+#[pymodule(submodule)]
+pub mod forest {
+    #[pymodule_export]
+    use super::{Forest, bootstrap_draws};
+}
+
+pub fn queries<'a>(
+    x: &'a PyReadonlyArray2<f32>,
+    barred: &'a Option<PyReadonlyArray2<u8>>,
+) -> PyResult<Queries<'a>> {
+    let rows = Rows::new(row_major(x)?, x.shape()[1]).map_err(python_error)?;
+    Ok(Queries {
+        rows,
+        barred: optional(barred)?,
+        order: None,
+    })
+}
+
+#[pyfunction]
+fn bootstrap_draws<'py>(
+    py: Python<'py>,
+    control: &Control,
+    seed: u64,
+    n_rows: usize,
+    n_trees: usize,
+) -> PyResult<Bound<'py, PyArray2<u8>>> {
+    let draws = control.run(py, |job| core::bootstrap_draws(seed, n_rows, n_trees, job))?;
+    Ok(matrix(py, draws, n_rows, n_trees))
+}
+
+#[pyclass(frozen, module = "vicinal._core.forest")]
+pub struct Forest(pub Arc<core::Forest>);
+
+#[pymethods]
+impl Forest {
+    #[staticmethod]
+    #[pyo3(signature = (
+        control, x, classes, weights, *, categorical, n_classes, n_trees, max_features,
+        features_per_tree, criterion, max_depth, max_leaves, min_leaf_rows, bootstrap, seed
+    ))]
+    #[allow(clippy::too_many_arguments)]
+    fn grow(
+        py: Python<'_>,
+        control: &Control,
+        x: PyReadonlyArray2<f32>,
+        classes: PyReadonlyArray1<u32>,
+        weights: Option<PyReadonlyArray1<f64>>,
+        categorical: Vec<bool>,
+        n_classes: usize,
+        n_trees: usize,
+        max_features: usize,
+        features_per_tree: usize,
+        criterion: &str,
+        max_depth: Option<usize>,
+        max_leaves: Option<usize>,
+        min_leaf_rows: usize,
+        bootstrap: bool,
+        seed: u64,
+    ) -> PyResult<Self> {
+        let criterion = match criterion {
+            "gini" => Criterion::Gini,
+            "entropy" => Criterion::Entropy,
+            other => {
+                return Err(PyValueError::new_err(format!(
+                    "criterion is 'gini' or 'entropy', not {other:?}"
+                )));
+            }
+        };
+        let training = Training {
+            rows: queries(&x, &None)?.rows,
+            categorical: &categorical,
+            classes: row_major(&classes)?,
+            n_classes,
+            weights: optional(&weights)?,
+        };
+        let settings = Settings {
+            n_trees,
+            max_features,
+            features_per_tree,
+            criterion,
+            max_depth,
+            max_leaves,
+            min_leaf_rows,
+            bootstrap,
+            seed,
+        };
+        let forest = control.run(py, |job| core::Forest::grow(training, &settings, job))?;
+        Ok(Self(Arc::new(forest)))
+    }
+
+    #[staticmethod]
+    fn from_arrays(arrays: &Bound<'_, PyDict>) -> PyResult<Self> {
+        let weights = entry(arrays, "leaf_weights")?;
+        let weights: PyReadonlyArray2<f32> = weights.extract()?;
+        let stored = Stored {
+            categorical: flags(arrays, "categorical")?,
+            n_classes: weights.shape()[1],
+            tree_sizes: vector(arrays, "tree_sizes")?,
+            feature: vector(arrays, "feature")?,
+            child: vector(arrays, "child")?,
+            threshold: vector(arrays, "threshold")?,
+            missing_left: flags(arrays, "missing_left")?,
+            gain: vector(arrays, "gain")?,
+            level_counts: vector(arrays, "level_counts")?,
+            levels: vector(arrays, "levels")?,
+            leaf_weights: row_major(&weights)?.to_vec(),
+        };
+        let forest = arrays.py().detach(|| core::Forest::from_stored(stored));
+        Ok(Self(Arc::new(forest.map_err(python_error)?)))
+    }
+
+    fn to_arrays<'py>(&self, py: Python<'py>) -> PyResult<Bound<'py, PyDict>> {
+        let stored = py.detach(|| self.0.to_stored());
+        let bytes = |flags: Vec<bool>| PyArray1::from_iter(py, flags.into_iter().map(u8::from));
+        let arrays = PyDict::new(py);
+        arrays.set_item("categorical", bytes(stored.categorical))?;
+        arrays.set_item("tree_sizes", stored.tree_sizes.into_pyarray(py))?;
+        arrays.set_item("feature", stored.feature.into_pyarray(py))?;
+        arrays.set_item("child", stored.child.into_pyarray(py))?;
+        arrays.set_item("threshold", stored.threshold.into_pyarray(py))?;
+        arrays.set_item("missing_left", bytes(stored.missing_left))?;
+        arrays.set_item("gain", stored.gain.into_pyarray(py))?;
+        arrays.set_item("level_counts", stored.level_counts.into_pyarray(py))?;
+        arrays.set_item("levels", stored.levels.into_pyarray(py))?;
+        arrays.set_item("leaf_weights", self.leaf_weights(py))?;
+        Ok(arrays)
+    }
+
+    fn __reduce__<'py>(
+        &self,
+        py: Python<'py>,
+    ) -> PyResult<(Bound<'py, PyAny>, (Bound<'py, PyDict>,))> {
+        Ok((
+            py.get_type::<Self>().getattr("from_arrays")?,
+            (self.to_arrays(py)?,),
+        ))
+    }
+
+    #[getter]
+    fn n_trees(&self) -> usize {
+        self.0.n_trees()
+    }
+
+    #[getter]
+    fn n_features(&self) -> usize {
+        self.0.n_features()
+    }
+
+    #[getter]
+    fn n_classes(&self) -> usize {
+        self.0.n_classes()
+    }
+
+    #[getter]
+    fn leaf_starts<'py>(&self, py: Python<'py>) -> Bound<'py, PyArray1<i64>> {
+        PyArray1::from_iter(py, self.0.leaf_starts().iter().map(|&start| start as i64))
+    }
+
+    #[getter]
+    fn leaf_weights<'py>(&self, py: Python<'py>) -> Bound<'py, PyArray2<f32>> {
+        let by_tree: Vec<&[f32]> = self
+            .0
+            .trees()
+            .iter()
+            .map(|tree| &tree.leaf_weights[..])
+            .collect();
+        matrix(py, by_tree.concat(), self.0.n_leaves(), self.0.n_classes())
+    }
+
+    fn pruned(&self, py: Python<'_>, control: &Control, max_leaves: usize) -> PyResult<Self> {
+        Ok(Self(Arc::new(
+            control.run(py, |_| Ok(self.0.pruned(max_leaves)))?,
+        )))
+    }
+
+    #[pyo3(signature = (control, x, barred=None))]
+    fn apply<'py>(
+        &self,
+        py: Python<'py>,
+        control: &Control,
+        x: PyReadonlyArray2<f32>,
+        barred: Option<PyReadonlyArray2<u8>>,
+    ) -> PyResult<Bound<'py, PyArray2<i32>>> {
+        let queries = queries(&x, &barred)?;
+        // NumPy asks for huge pages, which saves most of the page faults.
+        let leaves = PyArray2::<i32>::zeros(py, [queries.len(), self.0.n_trees()], false);
+        let mut writable = leaves.readwrite();
+        let out = bytemuck::cast_slice_mut(writable.as_slice_mut()?);
+        control.run(py, |job| self.0.apply(queries, out, job))?;
+        Ok(leaves)
+    }
+
+    #[pyo3(signature = (control, x, values, barred=None))]
+    fn leaf_means<'py>(
+        &self,
+        py: Python<'py>,
+        control: &Control,
+        x: PyReadonlyArray2<f32>,
+        values: PyReadonlyArray2<f32>,
+        barred: Option<PyReadonlyArray2<u8>>,
+    ) -> PyResult<Bound<'py, PyArray2<f64>>> {
+        let (queries, width, values) = (
+            queries(&x, &barred)?,
+            values.shape()[1],
+            row_major(&values)?,
+        );
+        let means = control.run(py, |job| self.0.leaf_means(queries, values, width, job))?;
+        Ok(matrix(py, means, queries.len(), width))
+    }
+}
+
+fn entry<'py>(arrays: &Bound<'py, PyDict>, name: &str) -> PyResult<Bound<'py, PyAny>> {
+    arrays
+        .get_item(name)?
+        .ok_or_else(|| PyValueError::new_err(format!("the array {name} is absent")))
+}
+
+fn vector<T: Element + Copy>(arrays: &Bound<'_, PyDict>, name: &str) -> PyResult<Vec<T>> {
+    let array: PyReadonlyArray1<T> = entry(arrays, name)?.extract()?;
+    Ok(row_major(&array)?.to_vec())
+}
+
+/// Stored as bytes: a damaged file could put any value in a NumPy bool, which Rust's may not hold.
+fn flags(arrays: &Bound<'_, PyDict>, name: &str) -> PyResult<Vec<bool>> {
+    Ok(vector::<u8>(arrays, name)?
+        .into_iter()
+        .map(|byte| byte != 0)
+        .collect())
+}

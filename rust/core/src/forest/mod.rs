@@ -1,0 +1,185 @@
+//! The random forest of Qi, Klein-Seetharaman and Bar-Joseph (2005), section 3.1.
+//!
+//! The paper's K is `n_trees`, M is `n_features`, m is `max_features`, and Θ_k of Eq. 1 is the
+//! `features_per_tree` attributes drawn for tree k.
+
+pub(crate) mod bits;
+mod columns;
+mod criterion;
+mod crown;
+mod grow;
+mod routes;
+mod rows;
+mod sampling;
+mod split;
+mod stored;
+mod tally;
+mod traverse;
+mod tree;
+
+use rayon::prelude::*;
+
+pub use criterion::Criterion;
+pub use grow::{Settings, Training};
+pub use rows::{Queries, Rows};
+pub use sampling::bootstrap_draws;
+pub use stored::Stored;
+pub use traverse::Block;
+pub use tree::{Node, Tree};
+
+use crate::runtime::Job;
+use crate::{Result, ensure};
+
+/// Stands for the leaf of a tree that a row must not use, because the tree was grown on it.
+pub const NO_LEAF: u32 = u32::MAX;
+/// Counts of shared leaves are held in 16 bits.
+pub const MAX_TREES: usize = u16::MAX as usize;
+
+pub struct Forest {
+    trees: Vec<Tree>,
+    categorical: Vec<bool>,
+    n_classes: usize,
+    /// Where each tree's leaves start when those of the whole forest are numbered through.
+    leaf_starts: Vec<usize>,
+    routes: routes::Routes,
+    crowns: crown::Crowns,
+}
+
+impl Forest {
+    /// `trees` must be well formed: grown here, or checked by [`Stored`].
+    fn new(trees: Vec<Tree>, categorical: Vec<bool>, n_classes: usize) -> Self {
+        let mut leaf_starts = vec![0];
+        for tree in &trees {
+            leaf_starts.push(leaf_starts[leaf_starts.len() - 1] + tree.n_leaves());
+        }
+        let routes = routes::Routes::new(&trees, &categorical);
+        let crowns = crown::Crowns::new(&trees, &routes.routes, n_classes, routes.width());
+        Self {
+            trees,
+            categorical,
+            n_classes,
+            leaf_starts,
+            routes,
+            crowns,
+        }
+    }
+
+    pub fn trees(&self) -> &[Tree] {
+        &self.trees
+    }
+
+    pub fn n_trees(&self) -> usize {
+        self.trees.len()
+    }
+
+    pub fn n_features(&self) -> usize {
+        self.categorical.len()
+    }
+
+    pub fn n_classes(&self) -> usize {
+        self.n_classes
+    }
+
+    pub fn categorical(&self) -> &[bool] {
+        &self.categorical
+    }
+
+    pub fn leaf_starts(&self) -> &[usize] {
+        &self.leaf_starts
+    }
+
+    pub fn n_leaves(&self) -> usize {
+        self.leaf_starts[self.n_trees()]
+    }
+
+    /// A forest of the first `n_trees` trees.
+    pub fn first_trees(&self, n_trees: usize) -> Self {
+        let trees = self.trees.iter().take(n_trees).cloned().collect();
+        Self::new(trees, self.categorical.clone(), self.n_classes)
+    }
+
+    /// The same trees, cut back to the `max_leaves` leaves that best-first growth would reach.
+    pub fn pruned(&self, max_leaves: usize) -> Self {
+        let prune = |tree: &Tree| tree.pruned(max_leaves, self.n_classes);
+        let trees = self.trees.par_iter().map(prune).collect();
+        Self::new(trees, self.categorical.clone(), self.n_classes)
+    }
+
+    /// The paper's Z: writes the leaf of each row in each tree into `leaves`, row by row.
+    pub fn apply(&self, queries: Queries, leaves: &mut [u32], job: &Job) -> Result<()> {
+        self.for_each_block(
+            queries,
+            leaves,
+            self.n_trees(),
+            job,
+            || (),
+            |_, block, out| {
+                block.write_by_row(out);
+                Ok(())
+            },
+        )
+    }
+
+    /// For each row, the mean over trees of the `width` values that `values` holds for its leaf.
+    /// A row that may use no tree gets NaN.
+    pub fn leaf_means(
+        &self,
+        queries: Queries,
+        values: &[f32],
+        width: usize,
+        job: &Job,
+    ) -> Result<Vec<f64>> {
+        ensure!(
+            width > 0 && values.len() == self.n_leaves() * width,
+            "expected values for each of {} leaves",
+            self.n_leaves()
+        );
+        let mut means = vec![0.0; queries.len() * width];
+        self.for_each_block(
+            queries,
+            &mut means,
+            width,
+            job,
+            Vec::new,
+            |used, block, means| {
+                used.clear();
+                used.resize(block.rows().len(), 0u32);
+                for tree in 0..self.n_trees() {
+                    let values = &values[self.leaf_starts[tree] * width..];
+                    let leaves = block.tree(tree);
+                    match width {
+                        1 => add_leaf_values(leaves, values, 1, means, used),
+                        2 => add_leaf_values(leaves, values, 2, means, used),
+                        _ => add_leaf_values(leaves, values, width, means, used),
+                    }
+                }
+                for (sums, &used) in means.chunks_exact_mut(width).zip(used.iter()) {
+                    sums.iter_mut().for_each(|sum| *sum /= f64::from(used));
+                }
+                Ok(())
+            },
+        )?;
+        Ok(means)
+    }
+}
+
+#[inline(always)]
+fn add_leaf_values(
+    leaves: &[u32],
+    values: &[f32],
+    width: usize,
+    sums: &mut [f64],
+    used: &mut [u32],
+) {
+    for ((&leaf, sums), used) in leaves.iter().zip(sums.chunks_exact_mut(width)).zip(used) {
+        if leaf != NO_LEAF {
+            *used += 1;
+            for (sum, &value) in sums
+                .iter_mut()
+                .zip(&values[leaf as usize * width..][..width])
+            {
+                *sum += f64::from(value);
+            }
+        }
+    }
+}

@@ -1,0 +1,76 @@
+//! Tables of attributes as the forest sees them.
+
+use crate::{Result, ensure};
+
+/// Row-major attributes. NaN is a gap; a categorical attribute holds its level's number.
+#[derive(Clone, Copy)]
+pub struct Rows<'a> {
+    values: &'a [f32],
+    width: usize,
+}
+
+impl<'a> Rows<'a> {
+    pub fn new(values: &'a [f32], width: usize) -> Result<Self> {
+        ensure!(
+            width > 0 && values.len().is_multiple_of(width),
+            "{} values do not make rows of {width}",
+            values.len()
+        );
+        Ok(Self { values, width })
+    }
+
+    pub fn len(&self) -> usize {
+        self.values.len() / self.width
+    }
+
+    pub fn is_empty(&self) -> bool {
+        self.values.is_empty()
+    }
+
+    pub fn width(&self) -> usize {
+        self.width
+    }
+
+    #[inline]
+    pub fn row(&self, row: usize) -> &'a [f32] {
+        &self.values[row * self.width..][..self.width]
+    }
+}
+
+/// Rows to send down the trees.
+#[derive(Clone, Copy)]
+pub struct Queries<'a> {
+    pub rows: Rows<'a>,
+    /// Row by row, one byte for each tree: the row does not use a tree whose byte is not zero.
+    /// Passing the bootstrap draws gives out-of-bag results.
+    pub barred: Option<&'a [u8]>,
+    /// The row of each query, if not the rows in their own order.
+    pub order: Option<&'a [usize]>,
+}
+
+impl Queries<'_> {
+    pub fn len(&self) -> usize {
+        self.rows.len()
+    }
+
+    pub fn is_empty(&self) -> bool {
+        self.rows.is_empty()
+    }
+}
+
+impl<'a> From<Rows<'a>> for Queries<'a> {
+    fn from(rows: Rows<'a>) -> Self {
+        Self {
+            rows,
+            barred: None,
+            order: None,
+        }
+    }
+}
+
+/// An integer that sorts as `value` does, strictly between 0 and `u32::MAX` unless it is NaN.
+#[inline(always)]
+pub(super) fn sort_key(value: f32) -> u32 {
+    let bits = (value + 0.0).to_bits(); // adding zero turns -0 into 0
+    bits ^ (((bits as i32 >> 31) as u32) | (1 << 31))
+}

@@ -1,0 +1,244 @@
+//! The class weights at each distinct value that an attribute takes within a node.
+//!
+//! Weights are integers, so sums are exact and the three ways of counting agree to the bit.
+
+use super::columns::{Column, MISSING, with_cells};
+
+/// An in-bag row, with its weight in the tree's own unit.
+#[derive(Clone, Copy, Default)]
+pub struct Sample {
+    pub row: u32,
+    pub weight: u32,
+}
+
+/// What is counted for each value: a lane for each class, then perhaps one for the rows.
+/// `CLASSES` is their number, or 0 when that is known only at run time.
+#[derive(Clone, Copy)]
+pub struct Lanes<const CLASSES: usize, const COUNTS_ROWS: bool>(pub usize);
+
+pub trait Shape: Copy + Send + Sync {
+    const COUNTS_ROWS: bool;
+
+    fn classes(self) -> usize;
+
+    #[inline(always)]
+    fn lanes(self) -> usize {
+        self.classes() + usize::from(Self::COUNTS_ROWS)
+    }
+
+    /// Each value's lanes are padded to `1 << shift` cells while they are counted.
+    #[inline(always)]
+    fn shift(self) -> u32 {
+        self.lanes().next_power_of_two().trailing_zeros()
+    }
+}
+
+impl<const CLASSES: usize, const COUNTS_ROWS: bool> Shape for Lanes<CLASSES, COUNTS_ROWS> {
+    const COUNTS_ROWS: bool = COUNTS_ROWS;
+
+    #[inline(always)]
+    fn classes(self) -> usize {
+        if CLASSES == 0 { self.0 } else { CLASSES }
+    }
+}
+
+pub struct Tally {
+    /// The lanes of the rows whose value is missing.
+    pub missing: Vec<u32>,
+    /// The codes present, rising; the first `len` are valid.
+    codes: Vec<u32>,
+    /// A row of zeros, then for each of `codes` the lanes summed over it and all lower codes.
+    running: Vec<u32>,
+    len: usize,
+    /// Zero between calls, as is `seen`.
+    cells: Vec<u32>,
+    seen: Vec<u64>,
+    sorted: Vec<u64>,
+}
+
+impl Tally {
+    pub fn new(shape: impl Shape, max_codes: usize) -> Self {
+        Self {
+            missing: vec![0; shape.lanes()],
+            codes: vec![0; max_codes + 1],
+            running: vec![0; (max_codes + 2) * shape.lanes()],
+            len: 0,
+            cells: vec![0; (max_codes << shape.shift()).max(256)],
+            seen: vec![0; max_codes.div_ceil(64)],
+            sorted: Vec::new(),
+        }
+    }
+
+    pub fn codes(&self) -> &[u32] {
+        &self.codes[..self.len]
+    }
+
+    /// For each of [`Self::codes`], the lanes summed over it and all lower codes.
+    pub fn running(&self) -> &[u32] {
+        &self.running[self.missing.len()..][..self.len * self.missing.len()]
+    }
+
+    #[inline(always)]
+    pub fn count(&mut self, shape: impl Shape, column: &Column, samples: &[Sample]) {
+        let n_codes = column.values.len();
+        with_cells!(column, |cells| {
+            if n_codes <= 2 * samples.len() + 8 {
+                self.count_densely(shape, cells, n_codes, samples)
+            } else if n_codes <= 128 * samples.len() {
+                self.count_sparsely(shape, cells, n_codes, samples)
+            } else {
+                self.count_by_sorting(shape, cells, samples)
+            }
+        })
+    }
+
+    /// Most codes occur: look at them all.
+    #[inline(always)]
+    fn count_densely<C: Copy + Into<u32>>(
+        &mut self,
+        shape: impl Shape,
+        cells: &[C],
+        n_codes: usize,
+        samples: &[Sample],
+    ) {
+        let counts = &mut self.cells[..];
+        for sample in samples {
+            add(
+                shape,
+                counts,
+                cells[sample.row as usize].into(),
+                sample.weight,
+            );
+        }
+        self.drain(shape, 1..n_codes as u32);
+    }
+
+    /// Few codes occur: mark them in a bitset, which yields them in order.
+    #[inline(always)]
+    fn count_sparsely<C: Copy + Into<u32>>(
+        &mut self,
+        shape: impl Shape,
+        cells: &[C],
+        n_codes: usize,
+        samples: &[Sample],
+    ) {
+        let (counts, seen) = (&mut self.cells[..], &mut self.seen[..n_codes.div_ceil(64)]);
+        for sample in samples {
+            let cell: u32 = cells[sample.row as usize].into();
+            add(shape, counts, cell, sample.weight);
+            let code = cell >> shape.shift();
+            seen[code as usize / 64] |= 1 << (code % 64);
+        }
+        seen[0] &= !(1 << MISSING);
+        // Four bits are written out whether or not they exist, to spare the branch predictor.
+        self.sorted
+            .resize(self.sorted.len().max(samples.len() + 4), 0);
+        let mut codes = std::mem::take(&mut self.sorted);
+        let mut len = 0;
+        for (word, first) in seen.iter_mut().zip((0u64..).step_by(64)) {
+            let mut bits = std::mem::take(word);
+            let mut at = len;
+            len += bits.count_ones() as usize;
+            loop {
+                for code in &mut codes[at..at + 4] {
+                    *code = first + u64::from(bits.trailing_zeros());
+                    bits &= bits.wrapping_sub(1);
+                }
+                at += 4;
+                if bits == 0 {
+                    break;
+                }
+            }
+        }
+        self.drain(shape, codes[..len].iter().map(|&code| code as u32));
+        self.sorted = codes;
+    }
+
+    /// Moves the counts of `codes` into the running sums, and leaves their cells zero.
+    #[inline(always)]
+    fn drain(&mut self, shape: impl Shape, codes: impl Iterator<Item = u32>) {
+        let lanes = shape.lanes();
+        let (cells, running, kept) = (
+            &mut self.cells[..],
+            &mut self.running[..],
+            &mut self.codes[..],
+        );
+        for (missing, cell) in self.missing.iter_mut().zip(&mut cells[..lanes]) {
+            *missing = std::mem::take(cell);
+        }
+        let mut len = 0;
+        let mut few = [0u32; 4];
+        for code in codes {
+            let counts = &mut cells[(code as usize) << shape.shift()..][..lanes];
+            let (before, after) = running[len * lanes..][..2 * lanes].split_at_mut(lanes);
+            let mut any = 0;
+            for lane in 0..lanes {
+                let count = std::mem::take(&mut counts[lane]);
+                any |= count;
+                // A few lanes stay in registers, off the store-to-load chain.
+                after[lane] = if lanes <= few.len() {
+                    few[lane] += count;
+                    few[lane]
+                } else {
+                    before[lane] + count
+                };
+            }
+            kept[len] = code;
+            len += usize::from(any != 0);
+        }
+        self.len = len;
+    }
+
+    /// The node is tiny beside the column: even the bitset would be mostly empty words.
+    #[inline(always)]
+    fn count_by_sorting<S: Shape, C: Copy + Into<u32>>(
+        &mut self,
+        shape: S,
+        cells: &[C],
+        samples: &[Sample],
+    ) {
+        self.sorted.resize(self.sorted.len().max(samples.len()), 0);
+        let sorted = &mut self.sorted[..samples.len()];
+        for (entry, sample) in sorted.iter_mut().zip(samples) {
+            let cell: u32 = cells[sample.row as usize].into();
+            *entry = u64::from(cell) << 32 | u64::from(sample.weight);
+        }
+        sorted.sort_unstable();
+        let (lanes, shift) = (shape.lanes(), shape.shift());
+        let class = |entry: u64| (entry >> 32) as u32 & ((1 << shift) - 1);
+        let n_missing = sorted
+            .iter()
+            .take_while(|&&entry| entry >> (32 + shift) == 0)
+            .count();
+        self.missing[..lanes].fill(0);
+        for &entry in &sorted[..n_missing] {
+            add(shape, &mut self.missing, class(entry), entry as u32);
+        }
+        let (mut len, mut last) = (0, MISSING);
+        for &entry in &sorted[n_missing..] {
+            let code = (entry >> (32 + shift)) as u32;
+            let before = len * lanes;
+            len += usize::from(code != last);
+            last = code;
+            self.codes[len - 1] = code;
+            for lane in 0..lanes {
+                let is_own = lane as u32 == class(entry);
+                let count = if lane == shape.classes() {
+                    1
+                } else {
+                    u32::from(is_own) * entry as u32
+                };
+                self.running[len * lanes + lane] = self.running[before + lane] + count;
+            }
+        }
+        self.len = len;
+    }
+}
+
+#[inline(always)]
+pub fn add<S: Shape>(shape: S, counts: &mut [u32], cell: u32, weight: u32) {
+    counts[cell as usize] += weight;
+    if S::COUNTS_ROWS {
+        counts[(cell as usize >> shape.shift() << shape.shift()) + shape.classes()] += 1;
+    }
+}

@@ -1,0 +1,126 @@
+//! One decision tree.
+
+use std::cmp::Reverse;
+use std::collections::BinaryHeap;
+use std::ops::Range;
+
+#[derive(Clone, Debug, PartialEq)]
+pub struct Node {
+    /// The attribute tested, or [`Node::LEAF`].
+    pub feature: u32,
+    /// The left child; the right one follows it. In a leaf, the leaf's number within the tree.
+    pub child: u32,
+    /// Values up to this go left. Infinity separates present values from missing ones.
+    pub threshold: f32,
+    pub missing_left: bool,
+    /// Within [`Tree::levels`], the sorted levels that go the other way than a missing value.
+    /// A level that the node never saw therefore counts as missing.
+    pub levels: Range<u32>,
+    /// The fall in impurity, times the node's share of the tree's weight.
+    pub gain: f32,
+}
+
+impl Node {
+    pub const LEAF: u32 = u32::MAX;
+
+    pub(super) const fn leaf() -> Self {
+        Self {
+            feature: Self::LEAF,
+            child: 0,
+            threshold: 0.0,
+            missing_left: false,
+            levels: 0..0,
+            gain: 0.0,
+        }
+    }
+
+    pub fn is_leaf(&self) -> bool {
+        self.feature == Self::LEAF
+    }
+}
+
+/// Children come after their parent, and leaves are numbered in the order of their nodes.
+#[derive(Clone, Debug, Default, PartialEq)]
+pub struct Tree {
+    pub nodes: Vec<Node>,
+    pub levels: Vec<u32>,
+    /// Leaf by leaf, the in-bag weight of each class.
+    pub leaf_weights: Vec<f32>,
+}
+
+impl Tree {
+    /// Numbers the leaves, and keeps their part of the class weights given for every node.
+    pub(super) fn new(mut nodes: Vec<Node>, levels: Vec<u32>, node_weights: &[f32]) -> Self {
+        let n_classes = node_weights.len() / nodes.len();
+        let mut leaf_weights = Vec::with_capacity(nodes.len().div_ceil(2) * n_classes);
+        for (node, weights) in nodes.iter_mut().zip(node_weights.chunks_exact(n_classes)) {
+            if node.is_leaf() {
+                node.child = (leaf_weights.len() / n_classes) as u32;
+                leaf_weights.extend_from_slice(weights);
+            }
+        }
+        nodes.shrink_to_fit();
+        Self {
+            nodes,
+            levels,
+            leaf_weights,
+        }
+    }
+
+    pub fn n_leaves(&self) -> usize {
+        self.nodes.len().div_ceil(2)
+    }
+
+    pub fn levels_of(&self, node: &Node) -> &[u32] {
+        &self.levels[node.levels.start as usize..node.levels.end as usize]
+    }
+
+    /// Node by node, the in-bag weight of each class.
+    pub fn node_weights(&self, n_classes: usize) -> Vec<f32> {
+        let mut weights = vec![0.0; self.nodes.len() * n_classes];
+        for (index, node) in self.nodes.iter().enumerate().rev() {
+            let child = node.child as usize * n_classes;
+            for class in 0..n_classes {
+                weights[index * n_classes + class] = if node.is_leaf() {
+                    self.leaf_weights[child + class]
+                } else {
+                    weights[child + class] + weights[child + n_classes + class]
+                };
+            }
+        }
+        weights
+    }
+
+    pub(super) fn pruned(&self, max_leaves: usize, n_classes: usize) -> Self {
+        let (mut nodes, mut levels, mut origins) = (vec![Node::leaf()], Vec::new(), vec![0]);
+        let mut frontier = BinaryHeap::from([priority(self.nodes[0].gain, 0)]);
+        while let Some((_, Reverse(index))) = frontier.pop() {
+            let node = &self.nodes[origins[index]];
+            if node.is_leaf() || nodes.len().div_ceil(2) >= max_leaves {
+                continue;
+            }
+            let start = levels.len() as u32;
+            levels.extend_from_slice(self.levels_of(node));
+            nodes[index] = Node {
+                child: nodes.len() as u32,
+                levels: start..levels.len() as u32,
+                ..*node
+            };
+            for child in [node.child as usize, node.child as usize + 1] {
+                frontier.push(priority(self.nodes[child].gain, nodes.len()));
+                nodes.push(Node::leaf());
+                origins.push(child);
+            }
+        }
+        let weights = self.node_weights(n_classes);
+        let of_origin = |&origin: &usize| &weights[origin * n_classes..][..n_classes];
+        let kept: Vec<f32> = origins.iter().flat_map(of_origin).copied().collect();
+        Self::new(nodes, levels, &kept)
+    }
+}
+
+/// Best-first order: the highest gain, then the oldest node. Gains are never negative, so their
+/// bits sort as they do.
+pub(super) fn priority(gain: f32, node: usize) -> (u32, Reverse<usize>) {
+    (gain.to_bits(), Reverse(node))
+}
