@@ -5,10 +5,12 @@ from typing import TYPE_CHECKING, Any
 
 if TYPE_CHECKING:
     from vicinal.errors import InputError as InputError
+    from vicinal.forest import SimilarityForestClassifier as SimilarityForestClassifier
 
 # Names load on first use, so that the command starts without NumPy or scikit-learn.
 _HOMES = {
     "InputError": "vicinal.errors",
+    "SimilarityForestClassifier": "vicinal.forest",
 }
 
 __all__ = list(_HOMES)

@@ -24,7 +24,7 @@ pub struct Control {
 impl Control {
     #[new]
     #[pyo3(signature = (threads, on_progress=None))]
-    fn new(threads: usize, on_progress: Option<Py<PyAny>>) -> Self {
+    pub fn new(threads: usize, on_progress: Option<Py<PyAny>>) -> Self {
         Self {
             threads: threads.max(1),
             on_progress,
@@ -79,20 +79,26 @@ pub fn python_error(error: Error) -> PyErr {
     }
 }
 
+/// Starting threads would double the cost of a small call, so the pools last used are kept.
+const KEPT_POOLS: usize = 3;
+
 struct KeptPool {
     process: u32,
     pool: Arc<ThreadPool>,
 }
 
-/// The pool of the last call, if it fits. Holding the GIL keeps a fork from finding the lock taken.
+/// Holding the GIL keeps a fork from finding the lock taken.
 fn pool(_gil: Python<'_>, threads: usize) -> PyResult<Arc<ThreadPool>> {
-    static KEPT: Mutex<Option<KeptPool>> = Mutex::new(None);
+    static KEPT: Mutex<Vec<KeptPool>> = Mutex::new(Vec::new());
     let mut kept = KEPT.lock().unwrap_or_else(PoisonError::into_inner);
     let process = std::process::id();
-    // A forked child has none of its parent's threads: even dropping their pool could block.
-    std::mem::forget(kept.take_if(|kept| kept.process != process));
-    if let Some(kept) = &*kept
-        && kept.pool.current_num_threads() == threads
+    if kept.iter().any(|kept| kept.process != process) {
+        // A forked child has none of its parent's threads: even dropping their pool could block.
+        std::mem::forget(std::mem::take(&mut *kept));
+    }
+    if let Some(kept) = kept
+        .iter()
+        .find(|kept| kept.pool.current_num_threads() == threads)
     {
         return Ok(kept.pool.clone());
     }
@@ -101,9 +107,13 @@ fn pool(_gil: Python<'_>, threads: usize) -> PyResult<Arc<ThreadPool>> {
         .build()
         .map(Arc::new)
         .map_err(|error| PyOSError::new_err(format!("cannot start {threads} threads: {error}")))?;
-    *kept = Some(KeptPool {
-        process,
-        pool: pool.clone(),
-    });
+    kept.insert(
+        0,
+        KeptPool {
+            process,
+            pool: pool.clone(),
+        },
+    );
+    kept.truncate(KEPT_POOLS);
     Ok(pool)
 }

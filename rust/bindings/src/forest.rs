@@ -50,7 +50,7 @@ impl Forest {
     #[staticmethod]
     #[pyo3(signature = (
         control, x, classes, weights, *, categorical, n_classes, n_trees, max_features,
-        features_per_tree, criterion, max_depth, max_leaves, min_leaf_rows, bootstrap, seed
+        features_per_tree, criterion, max_depth, max_leaves, min_leaf_rows, seed
     ))]
     #[allow(clippy::too_many_arguments)]
     fn grow(
@@ -68,7 +68,7 @@ impl Forest {
         max_depth: Option<usize>,
         max_leaves: Option<usize>,
         min_leaf_rows: usize,
-        bootstrap: bool,
+
         seed: u64,
     ) -> PyResult<Self> {
         let criterion = match criterion {
@@ -95,7 +95,6 @@ impl Forest {
             max_depth,
             max_leaves,
             min_leaf_rows,
-            bootstrap,
             seed,
         };
         let forest = control.run(py, |job| core::Forest::grow(training, &settings, job))?;
@@ -119,8 +118,9 @@ impl Forest {
             levels: vector(arrays, "levels")?,
             leaf_weights: row_major(&weights)?.to_vec(),
         };
-        let forest = arrays.py().detach(|| core::Forest::from_stored(stored));
-        Ok(Self(Arc::new(forest.map_err(python_error)?)))
+        let forest =
+            Control::new(1, None).run(arrays.py(), |_| core::Forest::from_stored(stored))?;
+        Ok(Self(Arc::new(forest)))
     }
 
     fn to_arrays<'py>(&self, py: Python<'py>) -> PyResult<Bound<'py, PyDict>> {
@@ -181,10 +181,24 @@ impl Forest {
         matrix(py, by_tree.concat(), self.0.n_leaves(), self.0.n_classes())
     }
 
-    fn pruned(&self, py: Python<'_>, control: &Control, max_leaves: usize) -> PyResult<Self> {
-        Ok(Self(Arc::new(
-            control.run(py, |_| Ok(self.0.pruned(max_leaves)))?,
-        )))
+    fn learn_leaf_values<'py>(
+        &self,
+        py: Python<'py>,
+        control: &Control,
+        x: PyReadonlyArray2<f32>,
+        classes: PyReadonlyArray1<u32>,
+        weights: Option<PyReadonlyArray1<f64>>,
+        targets: Vec<u32>,
+    ) -> PyResult<Bound<'py, PyArray2<f32>>> {
+        let training = Training {
+            rows: queries(&x, &None)?.rows,
+            categorical: self.0.categorical(),
+            classes: row_major(&classes)?,
+            n_classes: self.0.n_classes(),
+            weights: optional(&weights)?,
+        };
+        let values = control.run(py, |job| self.0.learn_leaf_values(training, &targets, job))?;
+        Ok(matrix(py, values, self.0.n_leaves(), targets.len()))
     }
 
     #[pyo3(signature = (control, x, barred=None))]

@@ -10,6 +10,20 @@ mod similarity;
 
 #[pymodule]
 mod _core {
+    use pyo3::prelude::*;
+
+    /// Lets `import` find the submodules, as it would a package's.
+    #[pymodule_init]
+    fn init(module: &Bound<'_, PyModule>) -> PyResult<()> {
+        let loaded = module.py().import("sys")?.getattr("modules")?;
+        for (name, member) in module.dict() {
+            if member.is_instance_of::<PyModule>() {
+                loaded.set_item(format!("vicinal._core.{name}"), member)?;
+            }
+        }
+        Ok(())
+    }
+
     #[pymodule_export]
     use crate::forest::forest;
     #[pymodule_export]

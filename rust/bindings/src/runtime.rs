@@ -10,6 +10,12 @@ pub mod runtime {
     #[pymodule_export]
     use crate::control::Control;
 
+    /// The start of a random stream, so that the plain-Python oracle can make the same choices.
+    #[pyfunction]
+    fn random_words(seed: u64, unit: u64, count: usize) -> Vec<u32> {
+        vicinal_core::runtime::random::words(seed, unit, count)
+    }
+
     #[pyfunction]
     fn simd_paths() -> Vec<&'static str> {
         simd::paths()

@@ -11,25 +11,14 @@ use super::criterion::{Criterion, Judge};
 use super::sampling::{bootstrap, draw_into};
 use super::split::{Rule, Split, Splitter};
 use super::tally::{self, Lanes, Sample, Shape};
-use super::tree::priority;
-use super::{Forest, MAX_TREES, Node, Rows, Tree};
+
+use super::{Forest, MAX_TREES, Node, Training, Tree};
 use crate::runtime::random::{Stream, stream};
 use crate::runtime::{Job, simd};
 use crate::{Result, ensure};
 
 /// A tree's weights are scaled to about this total; rounding keeps them below 2^31.
 const WEIGHT_TOTAL: f64 = (1u32 << 30) as f64;
-const MAX_ROWS: usize = 1 << 28;
-
-#[derive(Clone, Copy)]
-pub struct Training<'a> {
-    pub rows: Rows<'a>,
-    pub categorical: &'a [bool],
-    pub classes: &'a [u32],
-    pub n_classes: usize,
-    /// Positive; `None` weighs all rows alike.
-    pub weights: Option<&'a [f64]>,
-}
 
 #[derive(Clone, Debug)]
 pub struct Settings {
@@ -43,13 +32,14 @@ pub struct Settings {
     pub max_leaves: Option<usize>,
     /// Distinct in-bag rows that each leaf must hold.
     pub min_leaf_rows: usize,
-    pub bootstrap: bool,
+
     pub seed: u64,
 }
 
 impl Forest {
     pub fn grow(training: Training, settings: &Settings, job: &Job) -> Result<Self> {
-        check(training, settings)?;
+        training.check()?;
+        settings.check(training.rows.width())?;
         let n_classes = training.n_classes;
         let trees = match (n_classes, settings.min_leaf_rows > 1) {
             (2, false) => grow_trees(Lanes::<2, false>(2), training, settings, job),
@@ -61,40 +51,19 @@ impl Forest {
     }
 }
 
-fn check(training: Training, settings: &Settings) -> Result<()> {
-    let (n_rows, width) = (training.rows.len(), training.rows.width());
-    ensure!(
-        (1..=MAX_ROWS).contains(&n_rows),
-        "a forest grows on 1 to {MAX_ROWS} rows, not {n_rows}"
-    );
-    ensure!(
-        (1..=MAX_TREES).contains(&settings.n_trees),
-        "a forest has 1 to {MAX_TREES} trees, not {}",
-        settings.n_trees
-    );
-    ensure!(
-        training.categorical.len() == width
-            && (1..=width).contains(&settings.features_per_tree)
-            && settings.max_features > 0,
-        "the settings do not fit a table of {width} attributes"
-    );
-    ensure!(
-        training.classes.len() == n_rows
-            && training
-                .classes
-                .iter()
-                .all(|&class| (class as usize) < training.n_classes),
-        "each row needs a class below {}",
-        training.n_classes
-    );
-    let is_usable = |weight: &f64| (1e-30..=1e30).contains(weight);
-    ensure!(
-        training
-            .weights
-            .is_none_or(|all| all.len() == n_rows && all.iter().all(is_usable)),
-        "each row needs a weight between 1e-30 and 1e30"
-    );
-    Ok(())
+impl Settings {
+    fn check(&self, width: usize) -> Result<()> {
+        ensure!(
+            (1..=MAX_TREES).contains(&self.n_trees),
+            "a forest has 1 to {MAX_TREES} trees, not {}",
+            self.n_trees
+        );
+        ensure!(
+            (1..=width).contains(&self.features_per_tree) && self.max_features > 0,
+            "the settings do not fit a table of {width} attributes"
+        );
+        Ok(())
+    }
 }
 
 fn grow_trees<S: Shape>(
@@ -121,7 +90,7 @@ fn grow_trees<S: Shape>(
         splitter: Splitter::new(shape, &columns, &judge),
         random: stream(settings.seed, 0),
         features: Vec::new(),
-        draws: vec![1; rows.len()],
+        draws: vec![0; rows.len()],
         samples: vec![Sample::default(); rows.len()],
         spare: vec![Sample::default(); rows.len()],
         opposes: Vec::new(),
@@ -200,9 +169,7 @@ impl<S: Shape> Grower<'_, S> {
 
     /// Draws the tree's rows and attributes. Returns its root, and what one unit of weight is worth.
     fn plant(&mut self) -> (Bud, f64) {
-        if self.settings.bootstrap {
-            bootstrap(&mut self.random, &mut self.draws);
-        }
+        bootstrap(&mut self.random, &mut self.draws);
         let width = self.columns.len();
         self.features.clear();
         self.features.extend(0..width as u32);
@@ -417,7 +384,8 @@ impl Frontier {
 
     fn push(&mut self, gain: f32, bud: Bud) {
         if let Some(by_gain) = &mut self.by_gain {
-            by_gain.push(priority(gain, self.buds.len()));
+            // Gains are never negative, so their bits sort as they do. The oldest wins a tie.
+            by_gain.push((gain.to_bits(), Reverse(self.buds.len())));
         }
         self.buds.push(Some(bud));
     }

@@ -8,6 +8,7 @@ mod columns;
 mod criterion;
 mod crown;
 mod grow;
+mod learn;
 mod routes;
 mod rows;
 mod sampling;
@@ -20,8 +21,8 @@ mod tree;
 use rayon::prelude::*;
 
 pub use criterion::Criterion;
-pub use grow::{Settings, Training};
-pub use rows::{Queries, Rows};
+pub use grow::Settings;
+pub use rows::{Queries, Rows, Training};
 pub use sampling::bootstrap_draws;
 pub use stored::Stored;
 pub use traverse::Block;
@@ -95,13 +96,6 @@ impl Forest {
     /// A forest of the first `n_trees` trees.
     pub fn first_trees(&self, n_trees: usize) -> Self {
         let trees = self.trees.iter().take(n_trees).cloned().collect();
-        Self::new(trees, self.categorical.clone(), self.n_classes)
-    }
-
-    /// The same trees, cut back to the `max_leaves` leaves that best-first growth would reach.
-    pub fn pruned(&self, max_leaves: usize) -> Self {
-        let prune = |tree: &Tree| tree.pruned(max_leaves, self.n_classes);
-        let trees = self.trees.par_iter().map(prune).collect();
         Self::new(trees, self.categorical.clone(), self.n_classes)
     }
 

@@ -37,6 +37,49 @@ impl<'a> Rows<'a> {
     }
 }
 
+const MAX_ROWS: usize = 1 << 28;
+
+/// Rows to learn from.
+#[derive(Clone, Copy)]
+pub struct Training<'a> {
+    pub rows: Rows<'a>,
+    pub categorical: &'a [bool],
+    pub classes: &'a [u32],
+    pub n_classes: usize,
+    /// Positive; `None` weighs all rows alike.
+    pub weights: Option<&'a [f64]>,
+}
+
+impl Training<'_> {
+    pub(super) fn check(&self) -> Result<()> {
+        let n_rows = self.rows.len();
+        ensure!(
+            (1..=MAX_ROWS).contains(&n_rows),
+            "a forest learns from 1 to {MAX_ROWS} rows, not {n_rows}"
+        );
+        ensure!(
+            self.categorical.len() == self.rows.width(),
+            "each attribute is categorical or not"
+        );
+        ensure!(
+            self.classes.len() == n_rows
+                && self
+                    .classes
+                    .iter()
+                    .all(|&class| (class as usize) < self.n_classes),
+            "each row needs a class below {}",
+            self.n_classes
+        );
+        let is_usable = |weight: &f64| (1e-30..=1e30).contains(weight);
+        ensure!(
+            self.weights
+                .is_none_or(|all| all.len() == n_rows && all.iter().all(is_usable)),
+            "each row needs a weight between 1e-30 and 1e30"
+        );
+        Ok(())
+    }
+}
+
 /// Rows to send down the trees.
 #[derive(Clone, Copy)]
 pub struct Queries<'a> {

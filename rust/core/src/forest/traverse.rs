@@ -124,6 +124,13 @@ impl Block {
 }
 
 impl Forest {
+    /// The length of every block but the last.
+    pub(super) fn block_rows(n_rows: usize) -> usize {
+        n_rows
+            .div_ceil(rayon::current_num_threads())
+            .clamp(64, BLOCK)
+    }
+
     /// Calls `work` in parallel with the leaves of each block of queries, and that block's part of
     /// `out`, which holds `width` items for each query. Each thread gets its own `scratch`.
     pub fn for_each_block<T: Send, W>(
@@ -150,9 +157,7 @@ impl Forest {
                     .is_none_or(|barred| barred.len() == n_rows * self.n_trees()),
             "an array does not fit {n_rows} rows"
         );
-        let block_rows = n_rows
-            .div_ceil(rayon::current_num_threads())
-            .clamp(64, BLOCK);
+        let block_rows = Self::block_rows(n_rows);
         job.expect(n_rows);
         out.par_chunks_mut(block_rows * width)
             .enumerate()

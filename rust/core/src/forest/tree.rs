@@ -1,7 +1,5 @@
 //! One decision tree.
 
-use std::cmp::Reverse;
-use std::collections::BinaryHeap;
 use std::ops::Range;
 
 #[derive(Clone, Debug, PartialEq)]
@@ -90,37 +88,4 @@ impl Tree {
         }
         weights
     }
-
-    pub(super) fn pruned(&self, max_leaves: usize, n_classes: usize) -> Self {
-        let (mut nodes, mut levels, mut origins) = (vec![Node::leaf()], Vec::new(), vec![0]);
-        let mut frontier = BinaryHeap::from([priority(self.nodes[0].gain, 0)]);
-        while let Some((_, Reverse(index))) = frontier.pop() {
-            let node = &self.nodes[origins[index]];
-            if node.is_leaf() || nodes.len().div_ceil(2) >= max_leaves {
-                continue;
-            }
-            let start = levels.len() as u32;
-            levels.extend_from_slice(self.levels_of(node));
-            nodes[index] = Node {
-                child: nodes.len() as u32,
-                levels: start..levels.len() as u32,
-                ..*node
-            };
-            for child in [node.child as usize, node.child as usize + 1] {
-                frontier.push(priority(self.nodes[child].gain, nodes.len()));
-                nodes.push(Node::leaf());
-                origins.push(child);
-            }
-        }
-        let weights = self.node_weights(n_classes);
-        let of_origin = |&origin: &usize| &weights[origin * n_classes..][..n_classes];
-        let kept: Vec<f32> = origins.iter().flat_map(of_origin).copied().collect();
-        Self::new(nodes, levels, &kept)
-    }
-}
-
-/// Best-first order: the highest gain, then the oldest node. Gains are never negative, so their
-/// bits sort as they do.
-pub(super) fn priority(gain: f32, node: usize) -> (u32, Reverse<usize>) {
-    (gain.to_bits(), Reverse(node))
 }

@@ -1,0 +1,454 @@
+"""The scikit-learn estimator."""
+
+from numbers import Integral, Real
+from typing import Any, ClassVar, Self
+
+import numpy as np
+from numpy.typing import ArrayLike, NDArray
+from sklearn.base import BaseEstimator, ClassifierMixin
+from sklearn.utils import Tags, column_or_1d
+from sklearn.utils._param_validation import Interval, RealNotInt, StrOptions
+from sklearn.utils.class_weight import compute_class_weight
+from sklearn.utils.multiclass import check_classification_targets
+from sklearn.utils.validation import _check_sample_weight, check_is_fitted
+
+from vicinal.errors import InputError, check_choice
+from vicinal.forest import similarity
+from vicinal.forest.attributes import Attributes, CategoricalFeatures, Matrix, level_name
+from vicinal.forest.importance import impurity_importance, top_level_share
+from vicinal.forest.model import Model
+from vicinal.forest.model_file import read_model, write_model
+from vicinal.forest.scoring import (
+    SCORINGS,
+    NeighborRule,
+    Scores,
+    fit_rule,
+    leaf_votes,
+    out_of_bag_means,
+)
+from vicinal.forest.thresholds import CUTOFFS, choose_threshold
+from vicinal.forest.training import TrainingRows, relative_weights
+from vicinal.forest.trees import Forest, Growth, feature_count
+from vicinal.io.atomic import StrPath
+from vicinal.runtime import RandomState, control, draw_seed, require_memory
+from vicinal.stats.calibration import Calibration
+from vicinal.stats.curves import Curve, parse_prevalence, precision_recall
+
+MAX_TREES = 65_535
+MAX_CLASSES = 1_000
+DEFAULT_NEIGHBORS = 15
+
+_COUNT = Interval(Integral, 1, 2**31, closed="left")
+_FEATURES = [_COUNT, Interval(RealNotInt, 0, 1, closed="right"), StrOptions({"sqrt", "log2"}), None]
+
+
+class SimilarityForestClassifier(ClassifierMixin, BaseEstimator):
+    """Classification by random-forest similarity (Qi, Klein-Seetharaman and Bar-Joseph 2005).
+
+    Takes arrays, and pandas, polars or Arrow tables, with gaps and text categories. Everything
+    that is learned after the trees (k, the calibration, the cutoff) comes from held-out scores.
+
+    Parameters
+    ----------
+    n_estimators : int
+        The number of trees, K.
+    n_neighbors : int or "auto"
+        The k of Eq. 3. "auto" takes the k with the best held-out average precision.
+    scoring : {"learned", "knn", "vote", "log_odds"}
+        "knn" is the paper's Eq. 3. "vote" is the forest's vote, and "log_odds" the mean of its
+        leaves' log-odds. "learned" adds learned neighbour weights to the latter.
+    missing : {"learn"}
+        "learn" finds the better direction for gaps at each split.
+    criterion : {"gini", "entropy"}
+    max_features : int, float, "sqrt", "log2" or None
+        The attributes drawn at each node, m, out of those of its tree.
+    max_features_per_tree : int, float, "sqrt", "log2" or None
+        The size of each tree's subset of the attributes (Eq. 1); by default all of them.
+    max_depth, max_leaf_nodes : int or None
+        Limits on a tree. Under ``max_leaf_nodes`` it grows best first.
+    min_samples_leaf : int
+        The distinct in-bag rows that each leaf must hold.
+    reference_fraction : float or None
+        The share of rows that is indexed as neighbours, while the rest grows the forest: 0.5 is
+        the paper's split. With ``None`` or 1, all rows do both.
+    prevalence : float, str or None
+        The share of positives where the model will be used, such as ``"1:600"``. Probabilities
+        and the cutoff assume it. By default it is the training data's own.
+    cutoff : {"probability", "precision", "recall", "f1"}
+        What sets the threshold t: reaching ``cutoff_target`` in that measure, or the best F1.
+    cutoff_target : float
+    class_weight : dict, "balanced" or None
+        Multiplies the sample weights.
+    categorical_features : "from_dtype", None, or a list of names, positions or booleans
+    n_jobs : int or None
+        Threads; -1 is every core. Results do not depend on it.
+    random_state : int, RandomState, Generator or None
+
+    Attributes
+    ----------
+    classes_ : ndarray
+        Sorted. Of two, the second is the positive one.
+    n_features_in_, feature_names_in_
+    model_ : Model
+        All that was learned; the other fitted attributes are read from it.
+    """
+
+    _parameter_constraints: ClassVar[dict[str, list[Any]]] = {
+        "n_estimators": [Interval(Integral, 1, MAX_TREES, closed="both")],
+        "n_neighbors": [_COUNT, StrOptions({"auto"})],
+        "scoring": [StrOptions(set(SCORINGS))],
+        "missing": [StrOptions({"learn"})],
+        "criterion": [StrOptions({"gini", "entropy"})],
+        "max_features": _FEATURES,
+        "max_features_per_tree": _FEATURES,
+        "max_depth": [_COUNT, None],
+        "max_leaf_nodes": [Interval(Integral, 2, 2**31, closed="left"), None],
+        "min_samples_leaf": [_COUNT],
+        "reference_fraction": [Interval(Real, 0, 1, closed="right"), None],
+        "prevalence": [Interval(Real, 0, 1, closed="neither"), str, None],
+        "cutoff": [StrOptions(set(CUTOFFS))],
+        "cutoff_target": [Interval(Real, 0, 1, closed="right")],
+        "class_weight": [dict, StrOptions({"balanced"}), None],
+        "categorical_features": [StrOptions({"from_dtype"}), "array-like", None],
+        "n_jobs": [Integral, None],
+        "random_state": ["random_state", np.random.Generator],
+    }
+
+    def __init__(
+        self,
+        n_estimators: int = 200,
+        *,
+        n_neighbors: int | str = "auto",
+        scoring: str = "learned",
+        missing: str = "learn",
+        criterion: str = "gini",
+        max_features: int | float | str | None = "sqrt",
+        max_features_per_tree: int | float | str | None = None,
+        max_depth: int | None = None,
+        max_leaf_nodes: int | None = None,
+        min_samples_leaf: int = 1,
+        reference_fraction: float | None = None,
+        prevalence: float | str | None = None,
+        cutoff: str = "probability",
+        cutoff_target: float = 0.5,
+        class_weight: dict[Any, float] | str | None = None,
+        categorical_features: CategoricalFeatures = "from_dtype",
+        n_jobs: int | None = -1,
+        random_state: RandomState = None,
+    ) -> None:
+        self.n_estimators = n_estimators
+        self.n_neighbors = n_neighbors
+        self.scoring = scoring
+        self.missing = missing
+        self.criterion = criterion
+        self.max_features = max_features
+        self.max_features_per_tree = max_features_per_tree
+        self.max_depth = max_depth
+        self.max_leaf_nodes = max_leaf_nodes
+        self.min_samples_leaf = min_samples_leaf
+        self.reference_fraction = reference_fraction
+        self.prevalence = prevalence
+        self.cutoff = cutoff
+        self.cutoff_target = cutoff_target
+        self.class_weight = class_weight
+        self.categorical_features = categorical_features
+        self.n_jobs = n_jobs
+        self.random_state = random_state
+
+    def __sklearn_tags__(self) -> Tags:
+        tags = super().__sklearn_tags__()
+        tags.input_tags.allow_nan = True
+        return tags
+
+    def fit(self, X: Any, y: ArrayLike, sample_weight: ArrayLike | None = None) -> Self:
+        """Grow the forest, then learn the scoring rule, the calibration and the cutoff.
+
+        A weight scales its row's part in impurities, votes and calibration; zero drops the row.
+        """
+        self._validate_params()
+        attributes = Attributes.learn(X, self.categorical_features)
+        classes, kept, rows = self._training_rows(attributes, X, y, sample_weight)
+        prevalence = self._prevalence(rows)
+        forest = Forest.grow(
+            rows,
+            self._growth(attributes.width),
+            reference_fraction=self.reference_fraction,
+            seed=draw_seed(self.random_state),
+            n_jobs=self.n_jobs,
+        )
+        k = None if isinstance(self.n_neighbors, str) else int(self.n_neighbors)
+        rule, held_out = fit_rule(self.scoring, forest, k, self.n_jobs)
+        labels, scores, weights = rows.against_rest(held_out)
+        calibration = Calibration.fit(labels, scores, prevalence, weights)
+        threshold = 0.0
+        if rows.n_classes == 2:
+            curve = precision_recall(labels, scores, prevalence, weights)
+            threshold = choose_threshold(self.cutoff, self.cutoff_target, calibration, curve)
+        return self._adopt(
+            Model(
+                attributes,
+                classes,
+                kept,
+                forest,
+                rule,
+                held_out,
+                calibration,
+                prevalence,
+                threshold,
+            )
+        )
+
+    def interaction_score(self, X: Any) -> Scores:
+        """The raw score: f(q) of Eq. 3 under ``scoring="knn"``. Many classes get a column each."""
+        x = self._encode(X)
+        return self.model_.score(x, self.n_jobs)
+
+    def decision_function(self, X: Any) -> Scores:
+        """`interaction_score` less `threshold_`: positive where `predict` says yes."""
+        return self.interaction_score(X) - self.threshold_
+
+    def predict_proba(self, X: Any) -> Scores:
+        """Calibrated probabilities at `prevalence_`, a column for each of ``classes_``."""
+        scores = self.interaction_score(X)
+        return self.model_.probabilities(scores)
+
+    def predict(self, X: Any) -> NDArray[Any]:
+        """The class called for each row."""
+        scores = self.interaction_score(X)
+        return self.classes_[self.model_.decisions(scores)]
+
+    def apply(self, X: Any) -> NDArray[np.int32]:
+        """The paper's Z: each row's leaf in each tree, numbered from 0 within the tree."""
+        x = self._encode(X)
+        trees = self.model_.forest.trees
+        require_memory(4 * len(x) * trees.n_trees, f"the leaves of {len(x):,} rows", "pass fewer")
+        return trees.apply(control(self.n_jobs), x)
+
+    def kneighbors(
+        self, X: Any = None, n_neighbors: int | None = None
+    ) -> tuple[NDArray[np.float64], NDArray[np.int64]]:
+        """The most similar reference rows, by Eq. 2.
+
+        Without ``X`` the queries are `reference_rows_`, each without itself and without the trees
+        that were grown on it.
+
+        Returns
+        -------
+        similarities : ndarray of shape (n_queries, n_neighbors)
+            Highest first; of tied rows, the earlier.
+        rows : ndarray of shape (n_queries, n_neighbors)
+            Their places in the table given to `fit`.
+        """
+        reference = self.reference_rows_
+        if n_neighbors is None:
+            n_neighbors = min(self.n_neighbors_, len(reference) - (X is None))
+        if not isinstance(n_neighbors, Integral) or n_neighbors < 1:
+            raise InputError(f"n_neighbors must be a whole number from 1, not {n_neighbors!r}")
+        x = None if X is None else self._encode(X)
+        values, rows = similarity.nearest(self.model_.forest, x, int(n_neighbors), self.n_jobs)
+        return values, reference[rows]
+
+    def similarity(
+        self,
+        X: Any = None,
+        Y: Any = None,
+        *,
+        kind: str | None = None,
+        threshold: float | None = None,
+        top_k: int | None = None,
+    ) -> similarity.Similarity:
+        """Eq. 2 between the rows of ``X`` and those of ``Y``, which defaults to ``X``.
+
+        Parameters
+        ----------
+        X, Y : tables
+            Without them, the similarity among the training rows (those of non-zero weight).
+        kind : {"oob", "gap", "plain"}
+            Among the training rows, where Eq. 2 ("plain") is optimistic. "oob", the default, uses
+            the trees that drew neither row; "gap" gives the weights behind the out-of-bag vote.
+            A row that is never out of bag is similar to no other.
+        threshold, top_k
+            Keep the entries of at least ``threshold``, and each row's ``top_k`` highest.
+
+        Returns
+        -------
+        A sparse CSR array if ``threshold`` or ``top_k`` is given, otherwise a dense one.
+        """
+        check_is_fitted(self)
+        forest = self.model_.forest
+        if X is None and Y is None:
+            check_choice("kind", kind or "oob", similarity.KINDS)
+            return similarity.among_training_rows(
+                forest, kind or "oob", threshold, top_k, self.n_jobs
+            )
+        if X is None or kind not in (None, "plain"):
+            raise InputError(
+                "give X, or X and Y, for new rows; give kind alone for the training rows"
+            )
+        x = self._encode(X)
+        y = x if Y is None else self._encode(Y)
+        return similarity.between(forest, x, y, threshold, top_k, self.n_jobs)
+
+    @property
+    def threshold_(self) -> float:
+        """The cutoff t on `interaction_score`; 0 with more than two classes."""
+        return self._fitted.threshold
+
+    @property
+    def prevalence_(self) -> float | None:
+        """The share of positives that the probabilities and the cutoff assume."""
+        return self._fitted.prevalence
+
+    @property
+    def n_neighbors_(self) -> int:
+        """The k of Eq. 3; under the other rules, only the default of `kneighbors`."""
+        if isinstance(rule := self._fitted.rule, NeighborRule):
+            return rule.k
+        return DEFAULT_NEIGHBORS if isinstance(self.n_neighbors, str) else self.n_neighbors
+
+    @property
+    def reference_rows_(self) -> NDArray[np.int64]:
+        """The places, in the table given to `fit`, of the rows that can be neighbours."""
+        return self._fitted.kept[self.model_.forest.indexed]
+
+    @property
+    def held_out_scores_(self) -> Scores:
+        """For each training row, a score that its label had no part in; NaN if there is none."""
+        return self._fitted.shaped(self.model_.held_out)
+
+    @property
+    def held_out_curve_(self) -> Curve:
+        """Precision and recall of `held_out_scores_`, at `prevalence_`."""
+        labels, scores, weights = self._fitted.forest.rows.against_rest(self.model_.held_out)
+        return precision_recall(labels, scores, self.prevalence_, weights)
+
+    @property
+    def oob_decision_function_(self) -> Scores:
+        """The vote for each class of the trees that did not draw the row; NaN if all did."""
+        forest = self._fitted.forest
+        return out_of_bag_means(forest, leaf_votes(forest), self.n_jobs)
+
+    @property
+    def oob_score_(self) -> float:
+        """The accuracy of the out-of-bag vote."""
+        votes, rows = self.oob_decision_function_, self.model_.forest.rows
+        voted = rows.take(~np.isnan(votes[:, 0]))
+        right = votes[~np.isnan(votes[:, 0])].argmax(axis=1) == voted.classes
+        return float(np.average(right, weights=voted.weights)) if len(voted) else np.nan
+
+    @property
+    def feature_importances_(self) -> NDArray[np.float64]:
+        """Each attribute's share of the fall in impurity."""
+        return impurity_importance(self._fitted.forest.trees)
+
+    @property
+    def top_level_importances_(self) -> NDArray[np.float64]:
+        """The paper's measure: each attribute's share of the splits in the top four levels."""
+        return top_level_share(self._fitted.forest.trees)
+
+    def save(self, path: StrPath) -> None:
+        """Write a versioned model file, atomically. It holds the training rows."""
+        parameters = self.get_params()
+        if not isinstance(self.random_state, Integral):
+            parameters["random_state"] = None
+        if isinstance(self.class_weight, dict):
+            parameters["class_weight"] = list(self.class_weight.items())
+        if not isinstance(self.categorical_features, str | None):
+            parameters["categorical_features"] = list(self.categorical_features)
+        write_model(path, self._fitted, {"parameters": parameters, "notes": self.notes_})
+
+    @classmethod
+    def load(cls, path: StrPath) -> Self:
+        """Read and validate a file written by `save` or by ``vicinal train``."""
+        model, extras = read_model(path)
+        try:
+            estimator = cls(**extras["parameters"])
+            if isinstance(estimator.class_weight, list):
+                estimator.class_weight = dict(estimator.class_weight)
+            estimator._validate_params()
+            estimator._adopt(model).notes_.update(extras["notes"])
+        except (KeyError, TypeError, ValueError) as error:
+            raise InputError(f"the model's settings are damaged ({error})", path) from None
+        return estimator
+
+    @property
+    def _fitted(self) -> Model:
+        check_is_fitted(self)
+        return self.model_
+
+    def _adopt(self, model: Model) -> Self:
+        self.model_, self.classes_ = model, model.classes
+        self.n_features_in_ = model.attributes.width
+        self.notes_: dict[str, Any] = {}
+        self.__dict__.pop("feature_names_in_", None)
+        if model.attributes.names:
+            self.feature_names_in_ = np.array(model.attributes.names, dtype=object)
+        return self
+
+    def _encode(self, X: Any) -> Matrix:
+        return self._fitted.attributes.encode(X, type(self).__name__)
+
+    def _growth(self, width: int) -> Growth:
+        per_tree = feature_count("max_features_per_tree", self.max_features_per_tree, width)
+        return Growth(
+            n_trees=self.n_estimators,
+            max_features=feature_count(
+                "max_features",
+                self.max_features,
+                width if isinstance(self.max_features, Integral) else per_tree,
+            ),
+            features_per_tree=per_tree,
+            criterion=self.criterion,
+            max_depth=self.max_depth,
+            max_leaves=self.max_leaf_nodes,
+            min_leaf_rows=self.min_samples_leaf,
+        )
+
+    def _prevalence(self, rows: TrainingRows) -> float | None:
+        if rows.n_classes == 2:
+            stated = self.prevalence
+            return float(rows.class_shares[1]) if stated is None else parse_prevalence(stated)
+        if self.prevalence is not None or (self.cutoff, self.cutoff_target) != ("probability", 0.5):
+            raise InputError(f"prevalence and cutoff need two classes, and y has {rows.n_classes}")
+        return None
+
+    def _training_rows(
+        self, attributes: Attributes, X: Any, y: ArrayLike, sample_weight: ArrayLike | None
+    ) -> tuple[NDArray[Any], NDArray[np.int64], TrainingRows]:
+        x = attributes.encode(X)
+        if y is None:
+            raise InputError("this estimator requires y to be passed, but the target y is None")
+        labels = column_or_1d(y, warn=True)
+        if len(labels) != len(x) or not x.size:
+            raise InputError(f"X has the shape {x.shape}, and y has {len(labels)} labels")
+        if labels.dtype == object and None in (names := [level_name(label) for label in labels]):
+            raise InputError("the label is missing", row=names.index(None) + 1)
+        check_classification_targets(labels)
+        weights = _check_sample_weight(sample_weight, x, dtype=np.float64, ensure_non_negative=True)
+        if self.class_weight is not None:
+            classes, numbers = np.unique(labels, return_inverse=True)
+            weights = (
+                weights
+                * compute_class_weight(
+                    self.class_weight, classes=classes, y=labels, sample_weight=weights
+                )[numbers]
+            )
+        kept = np.flatnonzero(weights > 0).astype(np.int64)
+        classes, numbers = np.unique(labels[kept], return_inverse=True)
+        if not 2 <= len(classes) <= MAX_CLASSES:
+            found = (
+                f"only one class, {classes.tolist()[0]!r}"
+                if len(classes) == 1
+                else f"{len(classes):,} classes"
+            )
+            raise InputError(f"the labels hold {found}; from 2 to {MAX_CLASSES:,} are needed")
+        codes = numbers.astype(np.uint32)
+        # Indexing copies, so that the model does not change when the caller's array does.
+        rows = TrainingRows(
+            x[kept],
+            attributes.categorical,
+            codes,
+            len(classes),
+            relative_weights(weights[kept], codes),
+        )
+        return classes, kept, rows

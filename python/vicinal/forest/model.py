@@ -1,0 +1,47 @@
+"""All that fitting a classifier learns."""
+
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+from scipy.special import expit, log_expit, softmax
+
+from vicinal.forest.attributes import Attributes, Matrix
+from vicinal.forest.scoring import Rule, Scores
+from vicinal.forest.trees import Forest
+from vicinal.stats.calibration import Calibration
+
+
+@dataclass(frozen=True)
+class Model:
+    attributes: Attributes
+    classes: NDArray[Any]
+    kept: NDArray[np.int64]
+    """The place in the user's table of each training row: rows of zero weight are dropped."""
+    forest: Forest
+    rule: Rule
+    held_out: Scores
+    calibration: Calibration
+    prevalence: float | None
+    """The share of positives that the probabilities assume; ``None`` with many classes."""
+    threshold: float
+
+    def score(self, x: Matrix, n_jobs: int | None) -> Scores:
+        """One score for each row with two classes; otherwise a column for each class."""
+        return self.shaped(self.rule.score(self.forest, x, n_jobs))
+
+    def shaped(self, scores: Scores) -> Scores:
+        return scores[:, 0] if len(self.classes) == 2 else scores
+
+    def probabilities(self, scores: Scores) -> Scores:
+        log_odds = self.calibration.log_odds(scores)
+        if len(self.classes) == 2:
+            return np.column_stack([expit(-log_odds), expit(log_odds)])
+        return softmax(log_expit(log_odds), axis=1) if len(scores) else log_odds
+
+    def decisions(self, scores: Scores) -> NDArray[np.intp]:
+        """The number of the class called for each row."""
+        if len(self.classes) == 2:
+            return (scores > self.threshold).astype(np.intp)
+        return self.probabilities(scores).argmax(axis=1)

@@ -1,0 +1,185 @@
+"""Model files: arrays in safetensors under a JSON header. docs/formats.md describes them."""
+
+import hashlib
+import json
+from collections.abc import Mapping
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+from safetensors import SafetensorError, safe_open
+from safetensors.numpy import save
+
+from vicinal._core import forest as core
+from vicinal.errors import InputError
+from vicinal.forest.attributes import Attributes
+from vicinal.forest.model import Model
+from vicinal.forest.scoring import LeafRule, NeighborRule, Rule
+from vicinal.forest.training import TrainingRows
+from vicinal.forest.trees import Forest
+from vicinal.io.atomic import StrPath, replacing
+from vicinal.stats.calibration import Calibration
+
+FORMAT_VERSION = 1
+_KEY = "vicinal"
+
+Arrays = dict[str, NDArray[Any]]
+
+
+def write_model(path: StrPath, model: Model, extras: Mapping[str, Any]) -> None:
+    """Write a model atomically, with ``extras`` of JSON values beside it."""
+    forest, rows, rule = model.forest, model.forest.rows, model.rule
+    arrays: Arrays = {
+        **_prefixed("trees", forest.trees.to_arrays()),
+        "x": rows.x,
+        "classes": rows.classes,
+        "kept": model.kept,
+        "grown_on": forest.grown_on.astype(np.uint8),
+        "indexed": forest.indexed.astype(np.uint8),
+        "held_out": model.held_out,
+        "calibration": np.array([model.calibration.knots, model.calibration.heights]),
+    }
+    if rows.weights is not None:
+        arrays["weights"] = rows.weights
+    if isinstance(rule, LeafRule):
+        arrays["values"] = rule.values
+        if rule.small_trees is not None and rule.small_values is not None:
+            arrays |= _prefixed("small_trees", rule.small_trees.to_arrays())
+            arrays["small_values"] = rule.small_values
+    content = {
+        "names": model.attributes.names,
+        "levels": model.attributes.levels,
+        "classes": model.classes.tolist(),
+        "seed": forest.seed,
+        "k": rule.k if isinstance(rule, NeighborRule) else None,
+        "prevalence": model.prevalence,
+        "threshold": model.threshold,
+        "extras": extras,
+    }
+    try:
+        content = json.loads(json.dumps(content, default=lambda value: value.tolist()))
+    except (TypeError, AttributeError):
+        raise InputError("a label or a setting is neither text nor a number", path) from None
+    arrays = {name: np.ascontiguousarray(array) for name, array in arrays.items()}
+    header = {"version": FORMAT_VERSION, "sha256": digest(content, arrays), "content": content}
+    with replacing(path) as scratch:
+        scratch.write_bytes(save(arrays, {_KEY: json.dumps(header)}))
+
+
+def read_model(path: StrPath) -> tuple[Model, dict[str, Any]]:
+    """A model and its extras. Nothing in the file is executed, and nothing is trusted."""
+    if not Path(path).is_file():
+        raise InputError("there is no such model file", path)
+    try:
+        with safe_open(path, framework="numpy") as file:
+            header = json.loads((file.metadata() or {})[_KEY])
+            if (version := header["version"]) > FORMAT_VERSION:
+                raise InputError(
+                    f"this model has format version {version}, and this vicinal reads up to "
+                    f"{FORMAT_VERSION}; upgrade vicinal",
+                    path,
+                )
+            arrays = {name: file.get_tensor(name) for name in list(file.keys())}
+        _require(digest(header["content"], arrays) == header["sha256"], "its checksum is wrong")
+        return _assemble(header["content"], arrays), dict(header["content"]["extras"])
+    except InputError:
+        raise
+    except (
+        SafetensorError,
+        LookupError,
+        TypeError,
+        ValueError,
+        AttributeError,
+        ArithmeticError,
+        RecursionError,
+    ) as error:
+        raise InputError(f"this is not a vicinal model, or it is damaged ({error})", path) from None
+
+
+def digest(content: Any, arrays: Arrays) -> str:
+    checksum = hashlib.sha256(json.dumps(content, sort_keys=True).encode())
+    for name, array in sorted(arrays.items()):
+        checksum.update(f"{name} {array.dtype.name} {list(array.shape)}".encode())
+        checksum.update(array.reshape(-1).view(np.uint8).data)
+    return checksum.hexdigest()
+
+
+def _assemble(content: dict[str, Any], arrays: Arrays) -> Model:
+    def array(name: str, dtype: type[np.generic], *shape: int) -> NDArray[Any]:
+        found = arrays[name]
+        _require(
+            found.dtype == dtype and found.shape == shape, f"{name} has the wrong shape or type"
+        )
+        return found
+
+    def finite(name: str, dtype: type[np.generic], *shape: int) -> NDArray[Any]:
+        _require(np.isfinite(array(name, dtype, *shape)).all(), f"{name} is not finite")
+        return arrays[name]
+
+    levels = tuple(None if own is None else tuple(map(str, own)) for own in content["levels"])
+    names = None if content["names"] is None else tuple(map(str, content["names"]))
+    attributes, classes = Attributes(names, levels), np.array(content["classes"])
+    _require(len(set(attributes.labels)) == len(attributes.labels) == attributes.width, "names")
+    _require(classes.ndim == 1 and len(set(classes.tolist())) == len(classes) > 1, "classes")
+
+    def forest_of(prefix: str) -> core.Forest:
+        own = {
+            name.removeprefix(f"{prefix}."): a
+            for name, a in arrays.items()
+            if name.startswith(f"{prefix}.")
+        }
+        trees = core.Forest.from_arrays(own)
+        fits = own["categorical"].astype(bool).tolist() == attributes.categorical
+        _require(fits and trees.n_classes == len(classes), f"{prefix} do not fit the attributes")
+        return trees
+
+    n_rows, trees = len(arrays["x"]), forest_of("trees")
+    rows = TrainingRows(
+        array("x", np.float32, n_rows, attributes.width),
+        attributes.categorical,
+        array("classes", np.uint32, n_rows),
+        len(classes),
+        finite("weights", np.float64, n_rows) if "weights" in arrays else None,
+    )
+    grown_on, indexed = (array(name, np.uint8, n_rows) > 0 for name in ("grown_on", "indexed"))
+    _require(grown_on.any() and indexed.any() and rows.classes.max() < len(classes), "rows")
+    _require(rows.weights is None or (rows.weights > 0).all(), "weights")
+    seed, k, width = content["seed"], content["k"], len(rows.targets)
+    _require(type(seed) is int and 0 <= seed < 2**63, "seed")
+
+    rule: Rule
+    if k is not None:
+        _require(type(k) is int and 0 < k < 2**63, "k")
+        rule = NeighborRule(k)
+    else:
+        rule = LeafRule(finite("values", np.float32, trees.leaf_starts[-1], width))
+        if "small_values" in arrays:
+            small = forest_of("small_trees")
+            small_values = finite("small_values", np.float32, small.leaf_starts[-1], width)
+            rule = LeafRule(rule.values, small, small_values)
+
+    prevalence, threshold = content["prevalence"], float(content["threshold"])
+    _require(
+        np.isfinite(threshold) and (0 < prevalence < 1 if width == 1 else not prevalence), "cutoff"
+    )
+    return Model(
+        attributes,
+        classes,
+        array("kept", np.int64, n_rows),
+        Forest(trees, rows, grown_on, indexed, seed),
+        rule,
+        array("held_out", np.float64, n_rows, width),
+        Calibration(*array("calibration", np.float64, 2, arrays["calibration"].shape[-1])),
+        prevalence,
+        threshold,
+    )
+
+
+def _prefixed(prefix: str, arrays: Arrays) -> Arrays:
+    return {f"{prefix}.{name}": array for name, array in arrays.items()}
+
+
+def _require(holds: object, what: str) -> None:
+    if not holds:
+        raise ValueError(what)

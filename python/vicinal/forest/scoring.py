@@ -1,0 +1,171 @@
+"""The rules that turn a forest into scores: Eq. 3, and those that need one number per leaf.
+
+Scores have a column for each of `TrainingRows.targets`. Each rule is fitted together with its
+held-out scores: for every training row, one that its own label had no part in, or else NaN.
+"""
+
+import math
+from dataclasses import dataclass
+
+import numpy as np
+from numpy.typing import NDArray
+from scipy.optimize import minimize
+from scipy.special import expit
+
+from vicinal._core import forest as core
+from vicinal.forest.attributes import Matrix
+from vicinal.forest.training import TrainingRows
+from vicinal.forest.trees import Forest, Growth, join
+from vicinal.runtime import control, report_progress
+from vicinal.stats.curves import precision_recall
+from vicinal.stats.folds import stratified_folds
+
+Scores = NDArray[np.float64]
+LeafValues = NDArray[np.float32]
+
+SCORINGS = ("learned", "knn", "vote", "log_odds")
+K_CHOICES = (5, 15, 50, 150, 500)
+_FOLDS = 5
+_SMALL_TREES_PER_FOLD = 100
+_SMALL_TREE_LEAVES = 40
+
+
+@dataclass(frozen=True)
+class NeighborRule:
+    """Eq. 3: the summed similarity of the k nearest, each signed by its class."""
+
+    k: int
+
+    def score(self, forest: Forest, x: Matrix, n_jobs: int | None) -> Scores:
+        sums = forest.index(n_jobs).class_sums(control(n_jobs), x, [self.k])
+        return _for_less_against(sums, forest.rows)[:, 0]
+
+
+@dataclass(frozen=True)
+class LeafRule:
+    """The mean over trees of a value for each leaf, plus the same over the small trees, if any."""
+
+    values: LeafValues
+    small_trees: core.Forest | None = None
+    small_values: LeafValues | None = None
+
+    def score(self, forest: Forest, x: Matrix, n_jobs: int | None) -> Scores:
+        scores = forest.trees.leaf_means(control(n_jobs), x, self.values)
+        if self.small_trees is not None and self.small_values is not None:
+            scores += self.small_trees.leaf_means(control(n_jobs), x, self.small_values)
+        return scores
+
+
+Rule = NeighborRule | LeafRule
+
+
+def fit_rule(
+    scoring: str, forest: Forest, k: int | None = None, n_jobs: int | None = -1
+) -> tuple[Rule, Scores]:
+    """The rule named ``scoring`` and its held-out scores. Eq. 3 learns ``k`` unless it is given."""
+    if scoring == "knn":
+        return _fit_neighbors(forest, k, n_jobs)
+    values = leaf_votes(forest)[:, forest.rows.targets] if scoring == "vote" else _log_odds(forest)
+    rule = LeafRule(np.ascontiguousarray(values, dtype=np.float32))
+    held_out = out_of_bag_means(forest, rule.values, n_jobs)
+    return (
+        _add_learned(rule, held_out, forest, n_jobs) if scoring == "learned" else (rule, held_out)
+    )
+
+
+def leaf_votes(forest: Forest) -> LeafValues:
+    """Each class's share of each leaf."""
+    weights = forest.trees.leaf_weights
+    return weights / weights.sum(axis=1, keepdims=True)
+
+
+def out_of_bag_means(forest: Forest, values: LeafValues, n_jobs: int | None) -> Scores:
+    return forest.trees.leaf_means(control(n_jobs), forest.rows.x, values, forest.draws(n_jobs))
+
+
+def _log_odds(forest: Forest) -> NDArray[np.floating]:
+    """Each leaf's weighted log-odds, after adding one row shared out as the classes are."""
+    weights = forest.trees.leaf_weights + forest.rows.class_shares
+    rest = np.maximum(weights.sum(axis=1, keepdims=True) - weights, np.finfo(np.float32).tiny)
+    return np.log(weights[:, forest.rows.targets] / rest[:, forest.rows.targets])
+
+
+def _for_less_against(sums: Scores, rows: TrainingRows) -> Scores:
+    if rows.n_classes == 2:
+        return sums[..., 1:] - sums[..., :1]
+    return 2 * sums - sums.sum(axis=-1, keepdims=True)
+
+
+def _fit_neighbors(forest: Forest, k: int | None, n_jobs: int | None) -> tuple[Rule, Scores]:
+    reference = forest.rows.take(forest.indexed)
+    ks = [k] if k else [k for k in K_CHOICES if 4 * k <= len(reference)] or [K_CHOICES[0]]
+    sums = forest.index(n_jobs).class_sums(
+        control(n_jobs, "Finding neighbours"), ks=ks, **forest.reference_queries(n_jobs)
+    )
+    by_k = _for_less_against(sums, reference).transpose(0, 2, 1)
+    best = 0
+    if len(ks) > 1:
+        labels, scores, weights = reference.against_rest(by_k)
+        curves = [precision_recall(labels, own, weights=weights) for own in scores.T]
+        best = int(np.argmax([curve.average_precision for curve in curves]))
+    held_out = np.full((len(forest.rows), by_k.shape[1]), np.nan)
+    held_out[forest.indexed] = by_k[:, :, best]
+    return NeighborRule(ks[best]), held_out
+
+
+def _add_learned(
+    log_odds: LeafRule, out_of_bag: Scores, forest: Forest, n_jobs: int | None
+) -> tuple[Rule, Scores]:
+    """Blend the forest's log-odds with learned weights on the nodes of small trees.
+
+    Each fold has its own small trees and weights, made without it. A query gets their mean.
+    """
+    rows, width = forest.rows, len(forest.rows.categorical)
+    growth = Growth(
+        n_trees=min(_SMALL_TREES_PER_FOLD, forest.trees.n_trees),
+        max_features=max(1, round(math.sqrt(width) / 3)),
+        features_per_tree=width,
+        max_leaves=_SMALL_TREE_LEAVES,
+    )
+    n_folds = min(_FOLDS, len(rows))
+    folds = stratified_folds(rows.classes, n_folds, forest.seed)
+    forests, values, learned = [], [], np.empty_like(out_of_bag)
+    for fold in range(n_folds):
+        seen = rows.take(folds != fold)
+        trees = growth.grow(seen, forest.seed + 1 + fold, n_jobs)
+        own = trees.learn_leaf_values(
+            control(n_jobs), seen.x, seen.classes, seen.weights, rows.targets
+        )
+        learned[folds == fold] = trees.leaf_means(control(n_jobs), rows.x[folds == fold], own)
+        forests.append(trees)
+        values.append(own)
+        report_progress("Learning neighbour weights", fold + 1, n_folds)
+
+    parts = np.stack([out_of_bag, learned], axis=-1)
+    offset, shares = _blend(*rows.against_rest(parts))
+    rule = LeafRule(
+        (offset + shares[0] * log_odds.values).astype(np.float32),
+        join(forests),
+        (shares[1] * np.concatenate(values)).astype(np.float32),
+    )
+    return rule, offset + (parts * shares).sum(axis=-1)
+
+
+def _blend(
+    labels: NDArray[np.bool_], parts: Scores, weights: Scores | None
+) -> tuple[float, Scores]:
+    """Logistic regression on the two held-out log-odds, with positive shares near a half each."""
+    design = np.vstack([np.ones(len(labels)), parts.T])
+    weights = np.ones(len(labels)) if weights is None else weights
+    prior, scale = np.array([0, 0.5, 0.5]), 1 / (1 + weights.sum())
+
+    def loss(coefficients: Scores) -> tuple[float, Scores]:
+        # No BLAS: the order of its sums, and so the last bit, depends on its threads.
+        odds, away = np.einsum("i,ij->j", coefficients, design), coefficients - prior
+        value = (weights * (np.logaddexp(0, odds) - labels * odds)).sum() + away @ away / 2
+        gradient = np.einsum("ij,j->i", design, weights * (expit(odds) - labels)) + away
+        return scale * value, scale * gradient
+
+    bounds = [(None, None), (0.01, None), (0.01, None)]
+    fitted = minimize(loss, prior, jac=True, method="L-BFGS-B", bounds=bounds).x
+    return float(fitted[0]), fitted[1:]

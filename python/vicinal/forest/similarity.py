@@ -1,0 +1,164 @@
+"""Similarity matrices and nearest neighbours."""
+
+from collections.abc import Callable
+from typing import Any, TypeAlias
+
+import numpy as np
+from numpy.typing import NDArray
+from scipy.sparse import csr_array
+
+from vicinal._core.similarity import LeafIndex
+from vicinal.errors import InputError
+from vicinal.forest.attributes import Matrix
+from vicinal.forest.training import TrainingRows
+from vicinal.forest.trees import Forest
+from vicinal.runtime import control, report_progress, require_memory
+
+Similarity: TypeAlias = NDArray[np.float64] | csr_array
+
+KINDS = ("oob", "gap", "plain")
+_SPARSE_BYTES_PER_ENTRY = 48  # the pieces, and the matrix that they are joined into
+_CHUNK_ENTRIES = 20_000_000
+
+
+def between(
+    forest: Forest,
+    x: Matrix,
+    y: Matrix,
+    threshold: float | None,
+    top_k: int | None,
+    n_jobs: int | None,
+) -> Similarity:
+    """Eq. 2 for each row of ``x`` against each row of ``y``."""
+    rows = forest.rows
+    columns = TrainingRows(y, rows.categorical, np.zeros(len(y), np.uint32), rows.n_classes)
+    return _matrix(
+        lambda: forest.index_of(columns, n_jobs), len(y), {"x": x}, {}, threshold, top_k, n_jobs
+    )
+
+
+def among_training_rows(
+    forest: Forest, kind: str, threshold: float | None, top_k: int | None, n_jobs: int | None
+) -> Similarity:
+    """Out-of-bag, GAP or plain similarity of each training row to each other one."""
+    rows = forest.rows
+    if kind == "plain":
+        return between(forest, rows.x, rows.x, threshold, top_k, n_jobs)
+    draws = forest.draws(n_jobs)
+
+    def index() -> LeafIndex:
+        # Out-of-bag similarity meets rows where they were not drawn, and GAP where they were.
+        return forest.index_of(
+            rows, n_jobs, draws if kind == "oob" else (draws == 0).view(np.uint8)
+        )
+
+    measure = {"kind": kind, "draws": draws, "weights": rows.weights}
+    queries = {"x": rows.x, "barred": draws}
+    similarity = _matrix(index, len(rows), queries, measure, threshold, top_k, n_jobs)
+    never_out = np.flatnonzero(draws.all(axis=1))
+    if kind == "oob" and len(never_out):  # such a row is still identical to itself
+        ones = csr_array((np.ones(len(never_out)), (never_out, never_out)), shape=similarity.shape)
+        if isinstance(similarity, csr_array):
+            return _with_wide_offsets(similarity + ones)
+        similarity[never_out, never_out] = 1
+    return similarity
+
+
+def nearest(
+    forest: Forest, x: Matrix | None, k: int, n_jobs: int | None
+) -> tuple[NDArray[np.float64], NDArray[np.int64]]:
+    """Similarities and numbers, among the reference rows, of the ``k`` nearest to each query.
+
+    Without ``x`` the queries are the reference rows themselves, held out.
+    """
+    queries = forest.reference_queries(n_jobs) if x is None else {"x": x}
+    n_queries, n_rows = len(queries["x"]), int(forest.indexed.sum())
+    if k > n_rows - (x is None):
+        raise InputError(f"{k} neighbours were asked for, of {n_rows - (x is None)} reference rows")
+    require_memory(n_queries * k * 64, f"{k:,} neighbours of {n_queries:,} rows", "ask for fewer")
+    found = _sparse(forest.index(n_jobs), queries, {}, 0.0, k, n_jobs)
+
+    filled = np.arange(k) < np.diff(found.indptr)[:, None]
+    values, rows = np.zeros((n_queries, k)), np.zeros((n_queries, k), dtype=np.int64)
+    values[filled], rows[filled] = found.data, found.indices
+    # Rows that share no leaf fill the places that are left, lowest first.
+    short = np.flatnonzero(~filled[:, -1])
+    free = np.ones((len(short), k + 2), dtype=bool)
+    taken = np.where(filled[short], np.minimum(rows[short], k + 1), k + 1)
+    np.put_along_axis(free, taken, False, axis=1)
+    if x is None:
+        free[np.arange(len(short)), np.minimum(short, k + 1)] = False
+    rows[~filled] = np.nonzero(
+        free & (free.cumsum(axis=1) <= (~filled[short]).sum(axis=1)[:, None])
+    )[1]
+
+    order = np.argsort(-values, axis=1, kind="stable")
+    return np.take_along_axis(values, order, axis=1), np.take_along_axis(rows, order, axis=1)
+
+
+def _matrix(
+    build_index: Callable[[], LeafIndex],
+    n_columns: int,
+    queries: dict[str, Any],
+    measure: dict[str, Any],
+    threshold: float | None,
+    top_k: int | None,
+    n_jobs: int | None,
+) -> Similarity:
+    if threshold is not None and not 0 <= threshold <= 1:
+        raise InputError(f"threshold is a similarity between 0 and 1, not {threshold!r}")
+    if top_k is not None and top_k < 1:
+        raise InputError(f"top_k must be at least 1, not {top_k!r}")
+    if threshold is not None or top_k is not None:
+        return _sparse(
+            build_index(), queries, measure, threshold or 0.0, top_k or n_columns, n_jobs
+        )
+    n_queries = len(queries["x"])
+    require_memory(
+        8 * n_queries * n_columns,
+        f"a dense {n_queries:,} x {n_columns:,} similarity matrix",
+        "pass top_k or threshold for a sparse one",
+    )
+    return build_index().dense(control(n_jobs, "Measuring similarity"), **queries, **measure)
+
+
+def _sparse(
+    index: LeafIndex,
+    queries: dict[str, Any],
+    measure: dict[str, Any],
+    at_least: float,
+    highest: int,
+    n_jobs: int | None,
+) -> csr_array:
+    """In chunks, so that a result too large for memory shows in the first of them."""
+    n_queries = len(queries["x"])
+    size = max(1, _CHUNK_ENTRIES // min(highest, index.n_rows))
+    lengths: list[NDArray[np.int64]] = []
+    values, columns, n_entries, start = [], [], 0, 0
+    while start < n_queries or not lengths:
+        chunk = {name: a[start : start + size] for name, a in queries.items() if a is not None}
+        found = index.sparse(
+            control(n_jobs), at_least=at_least, highest=highest, **chunk, **measure
+        )
+        values.append(found[0])
+        columns.append(found[1])
+        lengths.append(np.diff(found[2]))
+        start, n_entries = start + len(chunk["x"]), n_entries + len(found[0])
+        if start < n_queries:
+            expected = n_entries * n_queries // start
+            require_memory(
+                (expected - n_entries) * _SPARSE_BYTES_PER_ENTRY,
+                f"a sparse similarity matrix of about {expected:,} entries",
+                "raise threshold or pass top_k",
+            )
+            size = max(size, min(4 * size, _CHUNK_ENTRIES * start // max(n_entries, 1)))
+        report_progress("Measuring similarity", start, n_queries)
+    offsets = np.concatenate([[0], *lengths]).cumsum()
+    matrix = (np.concatenate(values), np.concatenate(columns), offsets)
+    return _with_wide_offsets(csr_array(matrix, shape=(n_queries, index.n_rows)))
+
+
+def _with_wide_offsets(matrix: csr_array) -> csr_array:
+    matrix.indptr = matrix.indptr.astype(np.int64, copy=False)
+    matrix.indices = matrix.indices.astype(np.int64, copy=False)
+    return matrix

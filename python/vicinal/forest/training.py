@@ -1,0 +1,61 @@
+"""The rows that a forest learns from."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+from typing import Self
+
+import numpy as np
+from numpy.typing import NDArray
+
+from vicinal.forest.attributes import Matrix
+
+
+@dataclass(frozen=True)
+class TrainingRows:
+    x: Matrix
+    categorical: Sequence[bool]
+    classes: NDArray[np.uint32]
+    n_classes: int
+    weights: NDArray[np.float64] | None = None
+    """Positive; ``None`` weighs all rows alike."""
+
+    def __len__(self) -> int:
+        return len(self.x)
+
+    def take(self, chosen: NDArray[np.bool_]) -> Self:
+        if chosen.all():
+            return self
+        weights = None if self.weights is None else self.weights[chosen]
+        return replace(self, x=self.x[chosen], classes=self.classes[chosen], weights=weights)
+
+    @property
+    def class_shares(self) -> NDArray[np.float64]:
+        totals = np.bincount(self.classes, self.weights, minlength=self.n_classes)
+        return totals / totals.sum()
+
+    @property
+    def targets(self) -> list[int]:
+        """The classes that get a score: the second of two, otherwise all."""
+        return [1] if self.n_classes == 2 else list(range(self.n_classes))
+
+    def against_rest(
+        self, scores: NDArray[np.float64]
+    ) -> tuple[NDArray[np.bool_], NDArray[np.float64], NDArray[np.float64] | None]:
+        """Labels, scores and weights of every (row, target) as one two-class problem.
+
+        ``scores`` has a row for each row and a column for each target, and may have further axes.
+        Rows that have no score are left out.
+        """
+        scored = ~np.isnan(scores.reshape(len(self), -1)).any(axis=1)
+        labels = self.classes[scored, None] == np.array(self.targets)
+        weights = None if self.weights is None else np.repeat(self.weights[scored], labels.shape[1])
+        return labels.ravel(), scores[scored].reshape(labels.size, *scores.shape[2:]), weights
+
+
+def relative_weights(
+    weights: NDArray[np.float64], classes: NDArray[np.uint32]
+) -> NDArray[np.float64] | None:
+    """Weights in units of a row of the rarest class, which is what priors are measured against."""
+    if np.ptp(weights) == 0:
+        return None
+    return weights / weights[classes == np.bincount(classes).argmin()].mean()

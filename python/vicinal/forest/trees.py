@@ -1,0 +1,136 @@
+"""A grown forest, with the rows that it and its index were made from."""
+
+import math
+from dataclasses import asdict, dataclass, field
+from numbers import Integral
+from typing import Any, Self
+
+import numpy as np
+from numpy.typing import NDArray
+
+from vicinal._core import forest as core
+from vicinal._core.similarity import LeafIndex
+from vicinal.errors import InputError
+from vicinal.forest.training import TrainingRows
+from vicinal.runtime import control, require_memory
+from vicinal.stats.folds import stratified_share
+
+LEAF = 2**32 - 1
+_INDEX_BYTES_PER_ROW_AND_TREE = 16
+
+
+@dataclass(frozen=True)
+class Growth:
+    """How to grow the trees."""
+
+    n_trees: int
+    max_features: int
+    features_per_tree: int
+    criterion: str = "gini"
+    max_depth: int | None = None
+    max_leaves: int | None = None
+    min_leaf_rows: int = 1
+
+    def grow(
+        self, rows: TrainingRows, seed: int, n_jobs: int | None, stage: str | None = None
+    ) -> core.Forest:
+        return core.Forest.grow(
+            control(n_jobs, stage),
+            rows.x,
+            rows.classes,
+            rows.weights,
+            categorical=rows.categorical,
+            n_classes=rows.n_classes,
+            seed=seed,
+            **asdict(self),
+        )
+
+
+def feature_count(name: str, value: str | float | None, available: int) -> int:
+    """Read ``max_features`` as scikit-learn does."""
+    if value is None:
+        return available
+    if isinstance(value, str):
+        return max(1, int({"sqrt": math.sqrt, "log2": math.log2}[value](available)))
+    if not isinstance(value, Integral):
+        return max(1, int(value * available))
+    if value > available:
+        raise InputError(f"{name} is {value}, and there are only {available} attributes")
+    return int(value)
+
+
+@dataclass
+class Forest:
+    """The trees, their training rows, and the paper's index over the reference rows."""
+
+    trees: core.Forest
+    rows: TrainingRows
+    grown_on: NDArray[np.bool_]
+    indexed: NDArray[np.bool_]
+    seed: int
+    _index: LeafIndex | None = field(default=None, repr=False)
+
+    @classmethod
+    def grow(
+        cls,
+        rows: TrainingRows,
+        growth: Growth,
+        *,
+        reference_fraction: float | None = None,
+        seed: int = 0,
+        n_jobs: int | None = -1,
+    ) -> Self:
+        """Index ``reference_fraction`` of each class and grow on the rest; or use all for both."""
+        grown_on = indexed = np.ones(len(rows), dtype=bool)
+        if reference_fraction is not None and reference_fraction < 1:
+            indexed = stratified_share(rows.classes, reference_fraction, seed)
+            grown_on = ~indexed
+            if not indexed.any():
+                raise InputError(f"reference_fraction leaves none of {len(rows)} rows to index")
+        trees = growth.grow(rows.take(grown_on), seed, n_jobs, "Growing trees")
+        return cls(trees, rows, grown_on, indexed, seed)
+
+    def __getstate__(self) -> dict[str, Any]:
+        return {**self.__dict__, "_index": None}
+
+    def draws(self, n_jobs: int | None) -> NDArray[np.uint8]:
+        """How often each tree drew each training row: zero where the row is out of its bag."""
+        n_trees = self.trees.n_trees
+        drawn = core.bootstrap_draws(control(n_jobs), self.seed, int(self.grown_on.sum()), n_trees)
+        if self.grown_on.all():
+            return drawn
+        draws = np.zeros((len(self.rows), n_trees), dtype=np.uint8)
+        draws[self.grown_on] = drawn
+        return draws
+
+    def index(self, n_jobs: int | None) -> LeafIndex:
+        """The index of the reference rows, built when first needed."""
+        if self._index is None:
+            self._index = self.index_of(self.rows.take(self.indexed), n_jobs)
+        return self._index
+
+    def index_of(
+        self, rows: TrainingRows, n_jobs: int | None, barred: NDArray[np.uint8] | None = None
+    ) -> LeafIndex:
+        require_memory(
+            len(rows) * self.trees.n_trees * _INDEX_BYTES_PER_ROW_AND_TREE,
+            f"an index of {len(rows):,} rows in {self.trees.n_trees:,} trees",
+            "use fewer rows or trees",
+        )
+        work = control(n_jobs, "Indexing leaves")
+        return LeafIndex(work, self.trees, rows.x, rows.classes, rows.weights, barred)
+
+    def reference_queries(self, n_jobs: int | None) -> dict[str, Any]:
+        """The reference rows as queries that meet neither themselves nor a tree grown on them."""
+        return {
+            "x": self.rows.take(self.indexed).x,
+            "barred": self.draws(n_jobs) if self.grown_on.all() else None,
+            "own": np.arange(self.indexed.sum(), dtype=np.uint32),
+        }
+
+
+def join(forests: list[core.Forest]) -> core.Forest:
+    """One forest of all their trees."""
+    parts = [forest.to_arrays() for forest in forests]
+    arrays = {name: np.concatenate([part[name] for part in parts]) for name in parts[0]}
+    return core.Forest.from_arrays(arrays | {"categorical": parts[0]["categorical"]})
