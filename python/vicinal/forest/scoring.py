@@ -98,7 +98,7 @@ def _for_less_against(sums: Scores, rows: TrainingRows) -> Scores:
 
 def _fit_neighbors(forest: Forest, k: int | None, n_jobs: int | None) -> tuple[Rule, Scores]:
     reference = forest.rows.take(forest.indexed)
-    ks = [k] if k else [k for k in K_CHOICES if 4 * k <= len(reference)] or [K_CHOICES[0]]
+    ks = [k] if k else [k for k in K_CHOICES if 2 * k <= len(reference)] or [K_CHOICES[0]]
     sums = forest.index(n_jobs).class_sums(
         control(n_jobs, "Finding neighbours"), ks=ks, **forest.reference_queries(n_jobs)
     )

@@ -18,8 +18,6 @@ mod tally;
 mod traverse;
 mod tree;
 
-use rayon::prelude::*;
-
 pub use criterion::Criterion;
 pub use grow::Settings;
 pub use rows::{Queries, Rows, Training};
