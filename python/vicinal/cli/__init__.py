@@ -9,6 +9,8 @@ from typing import Annotated
 
 import typer
 
+from vicinal.cli.score import score
+from vicinal.cli.train import train
 from vicinal.errors import InputError
 
 app = typer.Typer(
@@ -18,6 +20,10 @@ app = typer.Typer(
     rich_markup_mode=None,
     context_settings={"help_option_names": ["-h", "--help"]},
 )
+
+
+app.command()(train)
+app.command()(score)
 
 
 def _show_version(asked: bool) -> None:

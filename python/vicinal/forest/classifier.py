@@ -111,7 +111,11 @@ class SimilarityForestClassifier(ClassifierMixin, BaseEstimator):
         "class_weight": [dict, StrOptions({"balanced"}), None],
         "categorical_features": [StrOptions({"from_dtype"}), "array-like", None],
         "n_jobs": [Integral, None],
-        "random_state": ["random_state", np.random.Generator],
+        "random_state": [
+            Interval(Integral, 0, None, closed="left"),
+            "random_state",
+            np.random.Generator,
+        ],
     }
 
     def __init__(
@@ -168,7 +172,7 @@ class SimilarityForestClassifier(ClassifierMixin, BaseEstimator):
         self._validate_params()
         attributes = Attributes.learn(X, self.categorical_features)
         classes, kept, rows = self._training_rows(attributes, X, y, sample_weight)
-        prevalence = self._prevalence(rows)
+        prevalence = self._prevalence(rows, classes)
         forest = Forest.grow(
             rows,
             self._growth(attributes.width),
@@ -404,10 +408,17 @@ class SimilarityForestClassifier(ClassifierMixin, BaseEstimator):
             min_leaf_rows=self.min_samples_leaf,
         )
 
-    def _prevalence(self, rows: TrainingRows) -> float | None:
+    def _prevalence(self, rows: TrainingRows, classes: NDArray[Any]) -> float | None:
         if rows.n_classes == 2:
-            stated = self.prevalence
-            return float(rows.class_shares[1]) if stated is None else parse_prevalence(stated)
+            if self.prevalence is None:
+                return float(rows.class_shares[1])
+            stated = parse_prevalence(self.prevalence)
+            if isinstance(classes[1], str) and stated < 0.5 < rows.class_shares[1]:
+                raise InputError(
+                    f"prevalence is that of the label that sorts last, {str(classes[1])!r}, which "
+                    "is the common one here; pass y as booleans, true for the positives"
+                )
+            return stated
         if self.prevalence is not None or (self.cutoff, self.cutoff_target) != ("probability", 0.5):
             raise InputError(f"prevalence and cutoff need two classes, and y has {rows.n_classes}")
         return None

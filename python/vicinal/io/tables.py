@@ -63,6 +63,9 @@ class Table:
                 hint = f"its columns begin {', '.join(map(repr, self.columns[:12]))}"
             raise self.error(f"there is no column {name!r}; {hint}") from None
 
+    def with_column(self, column: pl.Series) -> "Table":
+        return replace(self, frame=self.frame.with_columns(column))
+
     def text(self, column: str) -> pl.Series:
         """A column as strings. ``NA`` and ``nan`` stay text: they can be gene names."""
         values = self.column(column)

@@ -1,0 +1,59 @@
+from pathlib import Path
+from typing import Annotated
+
+import typer
+
+from vicinal.cli import console, options
+from vicinal.cli import forest_options as forest
+
+
+def train(
+    table: Annotated[Path, typer.Argument(help="CSV, TSV or Parquet, gzipped or not.")],
+    label: Annotated[str, typer.Option(metavar="COLUMN", help="The column of labels.")],
+    out: Annotated[Path, typer.Option(metavar="MODEL", help="The model file to write.")],
+    prevalence: forest.Prevalence = None,
+    ids: forest.Ids = None,
+    ignore: forest.Ignore = None,
+    categorical: forest.Categorical = None,
+    missing: options.Missing = None,
+    positive: forest.Positive = None,
+    weight: forest.Weight = None,
+    trees: forest.Trees = 200,
+    scoring: forest.Scoring = "learned",
+    neighbors: forest.Neighbors = None,
+    reference_fraction: forest.ReferenceFraction = None,
+    cutoff: forest.Cutoff = "probability",
+    target: forest.Target = 0.5,
+    threads: options.Threads = -1,
+    seed: options.Seed = 0,
+    as_json: options.Json = False,
+) -> None:
+    """Train a model on a table of labelled pairs."""
+    from vicinal.workflows.train import train as workflow
+
+    estimator = forest.estimator(
+        trees=trees,
+        scoring=scoring,
+        neighbors=neighbors,
+        reference_fraction=reference_fraction,
+        prevalence=prevalence,
+        cutoff=cutoff,
+        target=target,
+        threads=threads,
+        seed=seed,
+    )
+    console.run(
+        lambda: workflow(
+            table,
+            label,
+            out,
+            estimator,
+            ids=ids or (),
+            ignore=ignore or (),
+            categorical=categorical or (),
+            missing=missing or (),
+            positive=positive,
+            weight=weight,
+        ),
+        as_json=as_json,
+    )

@@ -1,0 +1,224 @@
+"""Tables with a row for each pair (or other item): ids, perhaps a label, and attributes."""
+
+import re
+from collections.abc import Collection, Sequence
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+import polars as pl
+from numpy.typing import NDArray
+
+from vicinal.io import numbers
+from vicinal.io.atomic import StrPath
+from vicinal.io.tables import Table, read_table
+
+PAIR_IDS = ("protein_a", "protein_b")
+
+_YES = {"true", "t", "yes", "y", "pos", "positive", "+", "interacts", "interacting", "interaction"}
+_NO = r"false|f|n|neg|negative|-|random|no|no[nt]?[ _-]?interact.*"
+_NO_LEVEL = ("NA", "N/A", "#N/A", "<NA>", "NaN", "nan", "NULL")
+_FLOAT32_MAX = float(np.finfo(np.float32).max)
+
+
+@dataclass(frozen=True)
+class LabelledTable:
+    ids: pl.DataFrame
+    attributes: pl.DataFrame
+    """Float32 for numbers and String for categories."""
+    labels: NDArray[Any]
+    """1 and 0 with two classes; otherwise text."""
+    positive: str | None
+    """How the file spells the positive label."""
+    weights: NDArray[np.float64] | None
+    n_self_pairs: int
+    n_repeated_pairs: int
+
+    @property
+    def categorical(self) -> list[str]:
+        return [name for name, dtype in self.attributes.schema.items() if dtype == pl.String]
+
+    @property
+    def is_pairs(self) -> bool:
+        return tuple(map(_plain_name, self.ids.columns)) == PAIR_IDS
+
+
+def read_labelled_table(
+    path: StrPath,
+    label: str,
+    *,
+    ids: Sequence[str] = (),
+    ignore: Sequence[str] = (),
+    categorical: Sequence[str] = (),
+    missing: Collection[str] = (),
+    positive: str | None = None,
+    weight: str | None = None,
+) -> LabelledTable:
+    """Read a table to learn from. Every named column that has no other part is an attribute.
+
+    With ``protein_a`` and ``protein_b``, a pair counts once in either order, self pairs are set
+    aside, and a pair with two labels is an error.
+    """
+    table = read_table(path)
+    ids = id_columns(table, ids)
+    label, *ignore = (find_column(table, name) for name in (label, *ignore))
+    categorical = [find_column(table, name) for name in categorical]
+    weight = weight and find_column(table, weight)
+    if not len(table):
+        raise table.error("the table has no rows")
+    others = {*ids, label, weight, *ignore, *table.unnamed}
+    names = [name for name in table.columns if name not in others]
+    if not names:
+        raise table.error("no column is left to be an attribute")
+    kinds = {name: name in categorical or _is_category(table, name, missing) for name in names}
+    attributes = read_attributes(table, kinds, missing)
+    labels, positive = _read_labels(table, label, positive)
+    weights = _read_weights(table, weight) if weight else None
+
+    is_self = is_repeat = np.zeros(len(table), dtype=bool)
+    if pair := _pair_columns(table):
+        is_self, is_repeat = _self_and_repeated_pairs(table, pair, labels)
+    kept = ~(is_self | is_repeat)
+    return LabelledTable(
+        pl.DataFrame([table.text(name).filter(kept) for name in ids]),
+        attributes.filter(kept),
+        labels[kept],
+        positive,
+        None if weights is None else weights[kept],
+        int(is_self.sum()),
+        int((is_repeat & ~is_self).sum()),
+    )
+
+
+def read_attributes(table: Table, kinds: dict[str, bool], missing: Collection[str]) -> pl.DataFrame:
+    """The columns that ``kinds`` names: those marked true as categories, the rest as numbers."""
+    columns = []
+    for name, is_category in kinds.items():
+        read = _read_levels if is_category else _read_numbers
+        columns.append(read(table, find_column(table, name), missing).alias(name))
+    return pl.DataFrame(columns)
+
+
+def id_columns(table: Table, named: Sequence[str] = ()) -> list[str]:
+    """The two proteins' columns, if the table has them, and those named."""
+    own = [name for name in table.columns if _plain_name(name) in PAIR_IDS]
+    own.sort(key=_plain_name)
+    return list(dict.fromkeys([*own, *(find_column(table, name) for name in named)]))
+
+
+def find_column(table: Table, name: str) -> str:
+    """The column of that name or, failing that, the only one that differs in case or spacing."""
+    if name not in table.frame.schema:
+        alike = [column for column in table.columns if _plain_name(column) == _plain_name(name)]
+        return alike[0] if len(alike) == 1 else table.column(name).name
+    return name
+
+
+def _plain_name(name: str) -> str:
+    return re.sub(r"[\s_.-]+", "_", name.strip().lower())
+
+
+def _pair_columns(table: Table) -> list[str]:
+    own = id_columns(table)
+    return own if tuple(map(_plain_name, own)) == PAIR_IDS else []
+
+
+def _is_category(table: Table, name: str, missing: Collection[str]) -> bool:
+    """Text is a category unless most of it reads as numbers; then the rest are mistakes."""
+    column = table.column(name)
+    if column.dtype != pl.String:
+        return column.dtype in (pl.Categorical, pl.Enum)
+    if column.cast(pl.Float64, strict=False).null_count() == column.null_count():
+        return False
+    cells = column.alias("cell").value_counts(name="rows")
+    cells = cells.filter(~numbers.is_absent(cells["cell"], missing))
+    is_number = cells["cell"].str.contains(
+        r"^[-+\u2212<>(]?[.,]?\d[\d.,]*([eE][-+]?\d+)?( ?%| \S+|\))?$"
+    )
+    is_number |= _flags(cells["cell"]).is_not_null()
+    n_rows = cells["rows"].sum()
+    if 2 * is_number.sum() >= len(cells) or 2 * cells["rows"].filter(is_number).sum() >= n_rows:
+        return False
+    if len(cells) >= 50 and len(cells) > 0.9 * int(n_rows):
+        cause = "nearly every row has its own text; declare it an id, ignored or categorical"
+        raise table.error(cause, column=name)
+    return True
+
+
+def _flags(cells: pl.Series) -> pl.Series:
+    return cells.str.to_lowercase().replace_strict({"true": "1", "false": "0"}, default=None)
+
+
+def _read_numbers(table: Table, name: str, missing: Collection[str]) -> pl.Series:
+    column = table.column(name)
+    if column.dtype == pl.String and column.str.contains("^[TtFf]").any():
+        table = table.with_column(_flags(column).zip_with(_flags(column).is_not_null(), column))
+    values = table.numbers(name, missing)
+    if (huge := np.abs(values) > _FLOAT32_MAX).any():
+        raise table.error("the number is beyond 3.4e38", int(huge.argmax()), name)
+    return pl.Series(values.astype(np.float32))
+
+
+def _read_levels(table: Table, name: str, missing: Collection[str]) -> pl.Series:
+    # A whole number is one level, whether or not it was saved with a point.
+    cells = table.text(name).str.replace(r"^(-?\d+)\.0+$", "${1}")
+    return cells.set(cells.is_in(["", *_NO_LEVEL, *missing]).fill_null(value=False), None)
+
+
+def _read_labels(table: Table, name: str, positive: str | None) -> tuple[NDArray[Any], str | None]:
+    cells = _read_levels(table, name, ()).str.replace(r"^\+(\d)", "${1}")
+    if cells.has_nulls():
+        raise table.error("the label is missing", cells.is_null().arg_true()[0], name)
+    if cells.str.to_lowercase().n_unique() == 2:
+        cells, positive = cells.str.to_lowercase(), positive and positive.lower()
+    sizes = dict(cells.alias("label").value_counts(name="rows").sort("rows", "label").iter_rows())
+    found = list(sizes)
+    if len(found) == 1:
+        raise table.error(f"every label is {found[0]!r}; two classes are needed", column=name)
+    if positive is not None and positive not in found:
+        raise table.error(f"no label is {positive!r}; some are {found[:5]}", column=name)
+    if positive is None and len(found) > 2:
+        if sizes[found[0]] == 1:
+            cause = (
+                f"{found[0]!r} is the label of this row alone; correct it, or name the positive one"
+            )
+            raise table.error(cause, cells.index_of(found[0]), name)
+        return cells.to_numpy().astype(str), None
+    positive = positive or _positive_of(sizes)
+    if positive is None:
+        raise table.error(f"say which of {found[0]!r} and {found[1]!r} is positive", column=name)
+    return (cells == positive).to_numpy().astype(np.int8), positive
+
+
+def _positive_of(sizes: dict[str, int]) -> str | None:
+    """The higher of two numbers, the one that says yes, or else the rarer, which comes first."""
+    rare, common = sizes
+    if all(re.fullmatch(r"-?\d+(\.\d+)?", label) for label in sizes):
+        return max(sizes, key=float)
+    for one, other in ((rare, common), (common, rare)):
+        if one in _YES or re.fullmatch(_NO, other):
+            return one
+    return rare if sizes[rare] < sizes[common] else None
+
+
+def _read_weights(table: Table, name: str) -> NDArray[np.float64]:
+    weights = table.numbers(name)
+    if not (weights >= 0).all():
+        raise table.error("a weight must be zero or more", int(np.argmin(weights >= 0)), name)
+    return weights
+
+
+def _self_and_repeated_pairs(
+    table: Table, pair: Sequence[str], labels: NDArray[Any]
+) -> tuple[NDArray[np.bool_], NDArray[np.bool_]]:
+    a, b = (table.text(name) for name in pair)
+    for ids in (a, b):
+        if ids.has_nulls():
+            raise table.error("the protein is not named", ids.is_null().arg_true()[0], ids.name)
+    pairs = pl.select(low=pl.min_horizontal(a, b), high=pl.max_horizontal(a, b)).with_row_index()
+    first = pairs.select(pl.col("index").first().over("low", "high")).to_series().to_numpy()
+    is_self = (a == b).to_numpy()
+    if (conflicts := (labels != labels[first]) & ~is_self).any():
+        row = int(conflicts.argmax())
+        raise table.error(f"the pair {a[row]}, {b[row]} stands earlier with another label", row)
+    return is_self, first != np.arange(len(first))
