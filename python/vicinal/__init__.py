@@ -6,11 +6,13 @@ from typing import TYPE_CHECKING, Any
 if TYPE_CHECKING:
     from vicinal.errors import InputError as InputError
     from vicinal.forest import SimilarityForestClassifier as SimilarityForestClassifier
+    from vicinal.map import SimilarityMap as SimilarityMap
 
 # Names load on first use, so that the command starts without NumPy or scikit-learn.
 _HOMES = {
     "InputError": "vicinal.errors",
     "SimilarityForestClassifier": "vicinal.forest",
+    "SimilarityMap": "vicinal.map",
 }
 
 __all__ = list(_HOMES)

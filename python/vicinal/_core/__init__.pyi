@@ -1,3 +1,4 @@
 from . import forest as forest
+from . import map as map
 from . import runtime as runtime
 from . import similarity as similarity

@@ -5,6 +5,7 @@ use pyo3::prelude::*;
 mod arrays;
 mod control;
 mod forest;
+mod map;
 mod runtime;
 mod similarity;
 
@@ -26,6 +27,8 @@ mod _core {
 
     #[pymodule_export]
     use crate::forest::forest;
+    #[pymodule_export]
+    use crate::map::map;
     #[pymodule_export]
     use crate::runtime::runtime;
     #[pymodule_export]

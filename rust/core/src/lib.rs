@@ -5,6 +5,7 @@
 
 pub mod error;
 pub mod forest;
+pub mod map;
 pub mod runtime;
 pub mod similarity;
 

@@ -1,0 +1,97 @@
+"""What is read off the data after mapping it. Each part is worked out when first asked for."""
+
+from functools import cached_property
+
+import numpy as np
+from numpy.typing import NDArray
+
+from vicinal.map import clusters, features
+from vicinal.map.arrays import Doubles, Floats, classical_scaling, one_blas_thread, some_rows
+from vicinal.map.spaces import Space
+from vicinal.map.vectors import Vectors
+
+_MOST_ROWS = 3000
+_FEWEST_ROWS = 600
+_SEARCH_WORK = 1e10
+_PIVOTS = 256
+_COORDINATES = 12
+_USEFUL = 0.1
+"""Clusters use the features whose score is at least this share of the best."""
+
+
+class Analysis:
+    """Feature scores and soft clusters, both learnt from a sample of the rows.
+
+    Parameters
+    ----------
+    data, usable
+        The user's array, and which of its rows are those of ``space``.
+    """
+
+    def __init__(
+        self,
+        space: Space,
+        data: NDArray[np.floating],
+        usable: NDArray[np.intp],
+        n_clusters: int | None,
+        seed: int,
+    ) -> None:
+        self.space, self._n_clusters, self._seed = space, n_clusters, seed
+        count = _MOST_ROWS
+        if isinstance(space, Vectors):
+            count = int(np.clip(np.sqrt(_SEARCH_WORK / data.shape[1]), _FEWEST_ROWS, _MOST_ROWS))
+        self.rows = some_rows(len(space), max(count, n_clusters or 0), seed)
+        self._raw = data[usable[self.rows]] if isinstance(space, Vectors) else np.empty((0, 0))
+
+    @property
+    def vectors(self) -> Vectors:
+        if not isinstance(self.space, Vectors):
+            raise AttributeError("precomputed distances have no features")
+        return self.space
+
+    @property
+    def scores(self) -> Doubles:
+        return self._scored[0]
+
+    @cached_property
+    def _scored(self) -> tuple[Doubles, Floats]:
+        return features.score_features(self.vectors.subset(self.rows), self._seed)
+
+    @cached_property
+    def p_values(self) -> Doubles:
+        metric = "correlation" if self.vectors.by_correlation else "euclidean"
+        return features.cross_fitted_p_values(self._raw, metric, self._seed, self.space.n_jobs)
+
+    def memberships(self, places: Floats) -> Doubles:
+        """Of every row of the space, whose map is ``places``."""
+        with one_blas_thread():
+            if isinstance(self.space, Vectors):
+                seed_map = self._scored[1]
+                points = self.space.points[:, self._useful]
+            else:
+                pivots = some_rows(len(self.space), _PIVOTS, self._seed)
+                points = classical_scaling(self.space.block(slice(None), pivots), _COORDINATES)
+                spread = points.std(axis=0)
+                points, seed_map = points[:, spread >= 1e-2 * spread[0]], places[self.rows]
+            sample = points[self.rows].astype(np.float64)
+            seeds = clusters.Seeds(sample, seed_map)
+            count = self._n_clusters or (
+                1 if self._is_one_blob() else clusters.count_clusters(seeds)
+            )
+            return clusters.fit_clusters(sample, seeds, count).memberships(points)
+
+    @property
+    def _useful(self) -> NDArray[np.bool_]:
+        best = self.scores.max()
+        return self.scores >= min(_USEFUL * best, best)
+
+    def _is_one_blob(self) -> bool:
+        """Whether rows that are compared by correlation are one Gaussian before they are scaled.
+
+        Scaling puts them on a sphere, which a mixture would tile with clusters.
+        """
+        if not (isinstance(self.space, Vectors) and self.space.by_correlation):
+            return False
+        centred = self._raw - np.nanmean(self._raw, axis=1, keepdims=True)
+        points = Vectors.of(centred[:, self._useful], "euclidean", 1).points.astype(np.float64)
+        return clusters.count_clusters(clusters.Seeds(points, self._scored[1]), most=12) == 1

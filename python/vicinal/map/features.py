@@ -1,0 +1,110 @@
+"""Which features shape the map: scores, p-values that are not circular, and places."""
+
+import numpy as np
+from numpy.typing import NDArray
+from scipy import sparse
+from scipy.spatial import KDTree
+from scipy.special import gammaincc
+
+from vicinal.map.arrays import Doubles, Floats
+from vicinal.map.layout import Plan, lay_out
+from vicinal.map.vectors import Vectors
+from vicinal.runtime import progress_to, report_progress
+from vicinal.stats.correlation import normal_scores, standardize
+
+_NEIGHBORS = 30
+_REMAPS = 3
+_FOLDS = 5
+
+
+def smoother(places: Floats) -> sparse.csr_array:
+    """The matrix that averages over each point's nearest others on the map."""
+    n = len(places)
+    k = min(_NEIGHBORS, max(1, n // 5))
+    found = KDTree(places).query(places, k + 1)[1]
+    is_self = found == np.arange(n)[:, None]
+    is_self[:, -1] |= ~is_self.any(axis=1)  # among many duplicates a point may miss itself
+    cells = (np.full(n * k, 1 / k), found[~is_self], np.arange(n + 1) * k)
+    return sparse.csr_array(cells, shape=(n, n))
+
+
+def z_scores(values: NDArray[np.floating], gaps: NDArray[np.bool_] | None = None) -> Doubles:
+    """Each column with mean 0 and variance 1, and 0 in gaps."""
+    columns = values.T if gaps is None else np.where(gaps, np.nan, values).T
+    return np.ascontiguousarray(np.nan_to_num(standardize(columns), copy=False).T)
+
+
+def morans_i(z: Doubles, smooth: sparse.csr_array) -> Doubles:
+    """How alike each centred column is among neighbours: about 0 for noise, 1 at the most."""
+    return np.einsum("ij,ij->j", z, smooth @ z) / np.maximum(np.einsum("ij,ij->j", z, z), 1e-30)
+
+
+def weights_from(scores: Doubles) -> Doubles:
+    """By how much to stretch each feature."""
+    return np.sqrt(np.maximum(scores, 0)) if scores.max() > 0 else np.ones(len(scores))
+
+
+def score_features(space: Vectors, seed: int) -> tuple[Doubles, Floats]:
+    """Map, stretch each feature by its score, and map again. Returns the last scores and map."""
+    z, weighted = z_scores(space.points, space.gaps), space
+    plan = Plan(method="sparse" if len(space) > 200 else "exact", fast=True, seed=seed)
+    scores = np.ones(z.shape[1])
+    for _ in range(1 + _REMAPS):
+        weighted = space.weighted(weights_from(scores))
+        with progress_to(None):
+            places = lay_out(weighted, plan).places
+        scores = morans_i(z, smoother(places))
+    return scores, places
+
+
+def cross_fitted_p_values(
+    data: NDArray[np.floating], metric: str, seed: int, n_jobs: int | None
+) -> Doubles:
+    """Test each feature on a map that was made, and weighted, without it.
+
+    The held-out values are the raw ones: standardising a row would tie them to the others.
+    """
+    width = data.shape[1]
+    p_values = np.full(width, np.nan)
+    if width < 2 or len(data) < 10:
+        return p_values
+    folds = np.random.default_rng(seed).permutation(width) % _FOLDS
+    for fold in range(folds.max() + 1):
+        held_out = folds == fold
+        others = data[:, ~held_out]
+        space = Vectors.of(others, metric if others.shape[1] >= 3 else "euclidean", n_jobs)
+        smooth = smoother(score_features(space, seed)[1])
+        z = z_scores(normal_scores(data[:, held_out].T).T)
+        p_values[held_out] = _upper_tail(z, smooth)
+        report_progress("Testing features", fold + 1, int(folds.max()) + 1)
+    return p_values
+
+
+def _upper_tail(z: Doubles, smooth: sparse.csr_array) -> Doubles:
+    """The chance of so large an I under shuffling, from a gamma law that fits three moments."""
+    n, both = len(z), (smooth + smooth.T) / 2
+    sums = both.sum(axis=1)
+    # Traces of the powers of the doubly centred matrix.
+    mean = -1 / (n - 1)
+    second = both.power(2).sum() - 2 * sums @ sums / n + 1
+    third = (
+        (both @ both).multiply(both).sum() - 3 * sums @ (both @ sums) / n + 3 * sums @ sums / n - 1
+    )
+    variance = 2 * (second + mean) / (n * n - 1)
+    # Ties and gaps leave even ranked values skewed, which lengthens the tail.
+    skew = np.mean(z**3, axis=0) ** 2 / np.maximum(np.mean(z**2, axis=0), 1e-30) ** 3
+    cubed = 8 * (third - 3 * mean * second - 2 * mean**2) + 4 * skew * both.power(3).sum()
+    shape = 4 * variance**3 / np.maximum(cubed / ((n * n - 1) * (n + 3)), 1e-3 * variance**1.5) ** 2
+    score = (morans_i(z, smooth) - mean) / np.sqrt(variance)
+    tail = gammaincc(shape, np.maximum(shape + score * np.sqrt(shape), 0))
+    return np.where(z.any(axis=0), tail, 1.0)
+
+
+def feature_places(space: Vectors, places: Floats, how: str) -> Floats:
+    """Each feature where its smoothed z-score peaks, or at the barycentre of its high values."""
+    z = z_scores(space.points, space.gaps)
+    if how == "peak":
+        smooth = smoother(places)
+        return places[np.argmax(smooth @ (smooth @ z + z), axis=0)]
+    pull = np.maximum(z, 0) ** 2 + 1e-12
+    return (pull.T @ places / pull.sum(axis=0)[:, None]).astype(np.float32)

@@ -1,0 +1,211 @@
+"""Distances between feature vectors that may have gaps."""
+
+from dataclasses import dataclass, replace
+from typing import Self
+
+import numpy as np
+from numpy.typing import NDArray
+
+from vicinal._core import map as core
+from vicinal.errors import InputError
+from vicinal.map.arrays import (
+    Doubles,
+    Floats,
+    Indices,
+    floats,
+    principal_axes,
+    row_blocks,
+    some_rows,
+)
+from vicinal.map.spaces import Neighbors, Space
+from vicinal.runtime import control
+from vicinal.stats.correlation import MIN_OVERLAP, Profiles, standardize
+
+_EXACT_SEARCH_WORK = 2e10
+"""Multiplications, about a third of a second's worth."""
+_EXACT_SEARCH_ROWS = 8_000
+_SEARCH_DIMENSIONS = 64
+
+
+@dataclass(frozen=True)
+class Vectors(Space):
+    """Rows of features. The correlation distance is ``sqrt(2 - 2r)``.
+
+    Without gaps both metrics are Euclidean distances between ``points``. With gaps a pair is
+    measured on the features that both rows have, and ``points`` serve to search for neighbours.
+    """
+
+    points: Floats
+    """Standardised for correlation, centred, scaled, and with zeros in the gaps."""
+    gaps: NDArray[np.bool_] | None
+    by_correlation: bool
+    centre: Doubles
+    scales: Doubles
+    unit: float
+    n_jobs: int | None
+    training: "Vectors | None" = None
+    weights: Floats | None = None
+
+    @classmethod
+    def of(cls, data: NDArray[np.floating], metric: str, n_jobs: int | None) -> "Vectors":
+        width = data.shape[1]
+        if metric == "correlation":
+            if width < 3:
+                raise InputError(
+                    f"a correlation needs at least 3 values a row, not {width} feature(s); "
+                    "use the Euclidean metric"
+                )
+            centre, unit = np.zeros(width), np.sqrt(2)
+            scales = np.full(width, 1 / np.sqrt(2 * width))
+        else:
+            centre, unit = _centre_and_spread(data)
+            scales = np.full(width, 1 / unit)
+        empty = np.empty((0, width), np.float32)
+        blank = cls(empty, None, metric == "correlation", centre, scales, unit, n_jobs)
+        return replace(blank.like(data), training=None)
+
+    def like(self, data: NDArray[np.floating]) -> Self:
+        points = np.empty(data.shape, np.float32)
+        for rows in row_blocks(*data.shape):
+            part = standardize(data[rows]) if self.by_correlation else data[rows] - self.centre
+            np.multiply(part, self.scales, out=points[rows])
+        if self.weights is not None:
+            points *= self.weights
+        gaps = np.isnan(points)
+        if not gaps.any():
+            return replace(self, points=points, gaps=None, training=self)
+        points[gaps] = 0
+        return replace(self, points=points, gaps=gaps, training=self)
+
+    def weighted(self, weights: Doubles) -> Self:
+        """The Euclidean space of ``points`` with each feature scaled by its weight."""
+        factors = floats(weights / np.sqrt(np.mean(weights**2)))
+        return replace(self, points=self.points * factors, weights=factors)
+
+    def __len__(self) -> int:
+        return len(self.points)
+
+    def usable(self) -> NDArray[np.bool_]:
+        if self.gaps is None:
+            return np.ones(len(self), dtype=bool)
+        return (~self.gaps).sum(axis=1) >= (self._min_overlap if self.by_correlation else 1)
+
+    def subset(self, rows: Indices) -> Self:
+        gaps = None if self.gaps is None or not self.gaps[rows].any() else self.gaps[rows]
+        return replace(self, points=self.points[rows], gaps=gaps)
+
+    def matrix(self) -> Floats:
+        if not self._respects_gaps:
+            return core.distances(control(self.n_jobs, "Measuring distances"), self.points)
+        if self.by_correlation:
+            return _from_correlation(self._profiles(self._with_gaps(slice(None))).matrix())
+        distances, everyone = np.empty((len(self),) * 2, np.float32), np.arange(len(self))
+        for rows in row_blocks(*distances.shape):
+            distances[rows] = self.block(rows, everyone)
+        return distances
+
+    def block(self, rows: slice | Indices, columns: Indices) -> Floats:
+        if not self._respects_gaps:
+            return core.distances(
+                control(self.n_jobs), self.points[rows], self._own.points[columns]
+            )
+        first, second = self._with_gaps(rows), self._own._with_gaps(columns)
+        if self.by_correlation:
+            both, split = self._profiles(np.vstack([first, second])), len(first)
+            return _from_correlation(both.block(slice(split), slice(split, None)))
+        from sklearn.metrics.pairwise import nan_euclidean_distances
+
+        distances = floats(nan_euclidean_distances(first.astype(float), second.astype(float)))
+        distances[distances < 1e-6] = 0  # rounding
+        return distances
+
+    def pairs(self, first: Indices, second: Indices) -> Floats:
+        distances = np.empty(len(first), np.float32)
+        width = self.points.shape[1]
+        if self._respects_gaps and self.by_correlation:
+            mine, theirs = self._with_gaps(slice(None)), self._own._with_gaps(slice(None))
+            both = self._profiles(mine if self.training is None else np.vstack([theirs, mine]))
+            return _from_correlation(both.pairs(first + (len(both) - len(self)), second))
+        for part in row_blocks(len(first), 32 * width):
+            if self._respects_gaps:
+                offsets = self._with_gaps(first[part]) - self._own._with_gaps(second[part])
+                shared = np.count_nonzero(offsets == offsets, axis=1)
+                with np.errstate(invalid="ignore"):
+                    distances[part] = np.nansum(offsets**2, axis=1) * width / shared
+            else:
+                offsets = self.points[first[part]] - self._own.points[second[part]]
+                distances[part] = np.einsum("ij,ij->i", offsets, offsets)
+        return np.sqrt(distances)
+
+    def nearest(self, k: int, seed: int = 0, *, fast: bool = False) -> Neighbors:
+        n, width = self.points.shape
+        is_large = n > _EXACT_SEARCH_ROWS and n * n * width > _EXACT_SEARCH_WORK
+        project = self.training is None and is_large and width > 2 * _SEARCH_DIMENSIONS
+        if not project and (fast or not self._respects_gaps):
+            return self._search(self.points, k, seed, is_large)
+        points = self.points
+        if project:
+            sample = points[some_rows(n, 3000, seed)]
+            points = floats(points @ principal_axes(sample - sample.mean(0), _SEARCH_DIMENSIONS))
+        # Take a longer list by the rough measure, and keep the best by the true one.
+        indices, distances = self._search(points, k + (k if project else k // 3), seed, is_large)
+        found = ~np.isnan(distances)
+        distances[found] = self.pairs(np.nonzero(found)[0], indices[found].astype(np.intp))
+        best = np.argsort(distances, axis=1, kind="stable")[:, :k]
+        return np.take_along_axis(indices, best, 1), np.take_along_axis(distances, best, 1)
+
+    def _search(self, points: Floats, k: int, seed: int, is_large: bool) -> Neighbors:
+        stage = control(self.n_jobs, "Finding neighbours")
+        if self.training is not None:
+            return core.nearest(stage, self.training.points, k, points)
+        if not is_large:
+            return core.nearest(stage, points, k)
+        cells = int(2 * np.sqrt(len(points)))
+        return core.nearest_in_cells(stage, points, k, n_cells=cells, probes=20, seed=seed)
+
+    @property
+    def _own(self) -> "Vectors":
+        return self if self.training is None else self.training
+
+    @property
+    def _respects_gaps(self) -> bool:
+        return self.weights is None and (self.gaps is not None or self._own.gaps is not None)
+
+    @property
+    def _min_overlap(self) -> int:
+        return min(MIN_OVERLAP, self.points.shape[1])
+
+    def _with_gaps(self, rows: slice | Indices) -> Floats:
+        if self.gaps is None:
+            return self.points[rows]
+        return np.where(self.gaps[rows], np.float32(np.nan), self.points[rows])
+
+    def _profiles(self, values: Floats) -> Profiles:
+        return Profiles(values, min_overlap=self._min_overlap, dtype=np.float32)
+
+
+def _from_correlation(correlations: NDArray[np.floating]) -> Floats:
+    squares = np.subtract(1, correlations, out=correlations)
+    squares[squares < 1e-6] = 0  # rounding
+    return floats(np.sqrt(squares, out=squares))
+
+
+def _centre_and_spread(data: NDArray[np.floating]) -> tuple[Doubles, float]:
+    """The mean row, and the root mean square distance between two rows."""
+    largest = max(np.fmax.reduce(data, None, initial=0), -np.fmin.reduce(data, None, initial=0))
+    largest = np.float64(largest or 1)  # dividing by it keeps the squares finite
+    counts, centre, scatter = np.zeros((3, data.shape[1]))
+    for rows in row_blocks(*data.shape):
+        part = data[rows] / largest
+        gaps = np.isnan(part)
+        part[gaps] = 0
+        added = len(part) - gaps.sum(axis=0)
+        mean = part.sum(axis=0) / np.maximum(added, 1)
+        part -= mean
+        part[gaps] = 0
+        share = added / np.maximum(counts + added, 1)
+        scatter += np.einsum("ij,ij->j", part, part) + (mean - centre) ** 2 * counts * share
+        centre += (mean - centre) * share
+        counts += added
+    spread = np.sqrt(2 * np.sum(scatter / np.maximum(counts, 1)))
+    return centre * largest, float((spread or 1) * largest)

@@ -1,0 +1,158 @@
+//! Euclidean distances between feature vectors.
+//!
+//! They are summed from differences, not from dot products: duplicates are exactly zero apart, and
+//! a tight cluster far from the origin loses no digits.
+
+use rayon::prelude::*;
+
+use super::lanes::{Lanes, Vector, WIDTH, vectorized};
+use crate::runtime::Job;
+use crate::{Result, ensure};
+
+/// Points in one panel, and queries that meet it at a time.
+pub(super) const PANEL: usize = 2 * WIDTH;
+pub(super) const QUERIES: usize = 4;
+const ROWS_PER_TASK: usize = 32;
+
+/// Row-major feature vectors.
+#[derive(Debug, Clone, Copy)]
+pub struct Points<'a> {
+    values: &'a [f32],
+    dims: usize,
+}
+
+impl<'a> Points<'a> {
+    pub fn new(values: &'a [f32], dims: usize) -> Result<Self> {
+        ensure!(
+            dims > 0 && !values.is_empty() && values.len().is_multiple_of(dims),
+            "{} values do not make rows of {dims}",
+            values.len()
+        );
+        Ok(Self { values, dims })
+    }
+
+    pub fn count(&self) -> usize {
+        self.values.len() / self.dims
+    }
+
+    pub fn dims(&self) -> usize {
+        self.dims
+    }
+
+    #[inline(always)]
+    pub fn row(&self, index: usize) -> &'a [f32] {
+        &self.values[index * self.dims..][..self.dims]
+    }
+}
+
+/// Some points, transposed sixteen at a time. The last panel is filled with infinity.
+pub(super) struct Panels {
+    pub members: Vec<u32>,
+    values: Vec<[Lanes; 2]>,
+    dims: usize,
+}
+
+impl Panels {
+    pub fn new(points: Points, members: Vec<u32>) -> Self {
+        let dims = points.dims;
+        let blank = [Lanes::splat(f32::INFINITY); 2];
+        let mut values = vec![blank; members.len().div_ceil(PANEL) * dims];
+        for (panel, members) in values.chunks_mut(dims).zip(members.chunks(PANEL)) {
+            for (place, &member) in members.iter().enumerate() {
+                for (cell, &value) in panel.iter_mut().zip(points.row(member as usize)) {
+                    cell[place / WIDTH].0[place % WIDTH] = value;
+                }
+            }
+        }
+        Self {
+            members,
+            values,
+            dims,
+        }
+    }
+
+    pub fn count(&self) -> usize {
+        self.values.len() / self.dims
+    }
+
+    /// The squared distances from each query to the members of one panel.
+    #[inline(always)]
+    pub fn squares<V: Vector>(
+        &self,
+        panel: usize,
+        queries: [&[f32]; QUERIES],
+    ) -> [[V; 2]; QUERIES] {
+        let panel = &self.values[panel * self.dims..][..self.dims];
+        let [a, b, c, d] = queries;
+        let mut sums = [[V::splat(0.0); 2]; QUERIES];
+        for ((((members, &a), &b), &c), &d) in panel.iter().zip(a).zip(b).zip(c).zip(d) {
+            for (sums, value) in sums.iter_mut().zip([a, b, c, d]) {
+                for (sum, members) in sums.iter_mut().zip(members) {
+                    let offset = V::load(members) - V::splat(value);
+                    *sum = offset.mul_add(offset, *sum);
+                }
+            }
+        }
+        sums
+    }
+}
+
+/// Fills `out` with the distance from each of `rows` to each of `columns`, or among `rows`.
+pub fn distances(rows: Points, columns: Option<Points>, out: &mut [f32], job: &Job) -> Result<()> {
+    let others = columns.unwrap_or(rows);
+    let width = others.count();
+    ensure!(
+        rows.dims == others.dims && out.len() == rows.count() * width,
+        "the shapes of the points and of their distances disagree"
+    );
+    let panels = Panels::new(others, (0..width as u32).collect());
+    job.expect(rows.count());
+    let strips = out.par_chunks_mut(ROWS_PER_TASK * width).enumerate();
+    strips.with_max_len(1).try_for_each(|(strip, out)| {
+        let (top, height) = (strip * ROWS_PER_TASK, out.len() / width);
+        let first = if columns.is_some() { 0 } else { top / PANEL };
+        vectorized!(V => for panel in first..panels.count() {
+            let span = PANEL.min(width - panel * PANEL);
+            for start in (0..height).step_by(QUERIES) {
+                let query = |k: usize| rows.row(top + (start + k).min(height - 1));
+                let squares = panels.squares::<V>(panel, std::array::from_fn(query));
+                for (row, [left, right]) in (start..height).zip(squares) {
+                    let roots: [f32; PANEL] = bytemuck::cast([left.sqrt().store(), right.sqrt().store()]);
+                    let cells = &mut out[row * width + panel * PANEL..][..span];
+                    match cells.first_chunk_mut() {
+                        Some(whole) => *whole = roots,
+                        None => cells.copy_from_slice(&roots[..span]),
+                    }
+                }
+            }
+        });
+        job.advance(height)
+    })?;
+    if columns.is_none() {
+        mirror(out.chunks_mut(width).collect(), 0);
+    }
+    Ok(())
+}
+
+/// Copies the upper triangle to the lower one. The first of `rows` is row `top` of the matrix.
+fn mirror(mut rows: Vec<&mut [f32]>, top: usize) {
+    if rows.len() <= ROWS_PER_TASK {
+        for row in 1..rows.len() {
+            for column in 0..row {
+                rows[row][top + column] = rows[column][top + row];
+            }
+        }
+        return;
+    }
+    let half = rows.len() / 2;
+    let mut lower = rows.split_off(half);
+    let strips = lower.par_chunks_mut(PANEL).enumerate();
+    strips.with_min_len(4).for_each(|(strip, lower)| {
+        for (column, upper) in rows.iter().enumerate() {
+            for (row, &value) in lower.iter_mut().zip(&upper[top + half + strip * PANEL..]) {
+                row[top + column] = value;
+            }
+        }
+    });
+    rayon::join(|| mirror(rows, top), || mirror(lower, top + half));
+}
