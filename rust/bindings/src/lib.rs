@@ -6,6 +6,7 @@ mod arrays;
 mod control;
 mod forest;
 mod map;
+mod pairs;
 mod runtime;
 mod similarity;
 
@@ -29,6 +30,8 @@ mod _core {
     use crate::forest::forest;
     #[pymodule_export]
     use crate::map::map;
+    #[pymodule_export]
+    use crate::pairs::pairs;
     #[pymodule_export]
     use crate::runtime::runtime;
     #[pymodule_export]

@@ -1,0 +1,166 @@
+use pyo3::prelude::*;
+
+#[pymodule(submodule)]
+pub mod pairs {
+    use numpy::{
+        IntoPyArray, PyArray1, PyArray2, PyReadonlyArray1, PyReadonlyArray2, PyReadwriteArray2,
+        PyUntypedArrayMethods,
+    };
+    use pyo3::exceptions::PyValueError;
+    use pyo3::prelude::*;
+    use vicinal_core::pairs::{
+        self, Combine, Kernel, Paths, Profiles, RankKnots, Reduction, Sparse,
+    };
+
+    use crate::arrays::{matrix, row_major};
+    use crate::control::{Control, python_error};
+
+    /// Row starts, columns, values and the number of columns.
+    type Csr<'py> = (
+        PyReadonlyArray1<'py, i64>,
+        PyReadonlyArray1<'py, u32>,
+        PyReadonlyArray1<'py, f32>,
+        usize,
+    );
+
+    fn sparse((starts, columns, values, width): &Csr<'_>) -> PyResult<Sparse> {
+        Sparse::new(
+            row_major(starts)?,
+            row_major(columns)?,
+            row_major(values)?,
+            *width,
+        )
+        .map_err(python_error)
+    }
+
+    fn profiles(values: &PyReadonlyArray2<'_, f32>, min_overlap: usize) -> PyResult<Profiles> {
+        Profiles::new(row_major(values)?, values.shape()[1], min_overlap).map_err(python_error)
+    }
+
+    #[pyclass(module = "vicinal._core.pairs")]
+    struct AttributeTable(pairs::AttributeTable);
+
+    #[pymethods]
+    impl AttributeTable {
+        #[new]
+        fn new(n_proteins: usize) -> Self {
+            Self(pairs::AttributeTable::new(n_proteins))
+        }
+
+        fn add_listed(
+            &mut self,
+            entries: Csr<'_>,
+            roles: PyReadonlyArray1<'_, u8>,
+        ) -> PyResult<()> {
+            let (entries, roles) = (sparse(&entries)?, row_major(&roles)?.to_vec());
+            self.0
+                .push(Kernel::Listed { entries, roles })
+                .map_err(python_error)
+        }
+
+        fn add_paths(
+            &mut self,
+            steps: Vec<Csr<'_>>,
+            combine: &str,
+            scales: PyReadonlyArray1<'_, f32>,
+        ) -> PyResult<()> {
+            let combine = match combine {
+                "sum" => Combine::Sum,
+                "max" => Combine::Max,
+                _ => {
+                    return Err(PyValueError::new_err(format!(
+                        "paths cannot be combined by {combine:?}"
+                    )));
+                }
+            };
+            let steps = steps.iter().map(sparse).collect::<PyResult<_>>()?;
+            let paths = Paths::new(steps, combine).map_err(python_error)?;
+            let scales = row_major(&scales)?.to_vec();
+            self.0
+                .push(Kernel::Paths { paths, scales })
+                .map_err(python_error)
+        }
+
+        fn add_property(
+            &mut self,
+            values: PyReadonlyArray1<'_, f32>,
+            reduction: &str,
+        ) -> PyResult<()> {
+            let reduction = match reduction {
+                "smaller" => Reduction::Smaller,
+                "larger" => Reduction::Larger,
+                "sum" => Reduction::Sum,
+                "difference" => Reduction::Difference,
+                "same" => Reduction::Same,
+                _ => {
+                    return Err(PyValueError::new_err(format!(
+                        "there is no reduction {reduction:?}"
+                    )));
+                }
+            };
+            let values = row_major(&values)?.to_vec();
+            self.0
+                .push(Kernel::Property { values, reduction })
+                .map_err(python_error)
+        }
+
+        fn add_correlation(
+            &mut self,
+            values: PyReadonlyArray2<'_, f32>,
+            min_overlap: usize,
+            knots: Option<(PyReadonlyArray1<'_, u32>, PyReadonlyArray2<'_, f32>)>,
+        ) -> PyResult<()> {
+            let profiles = profiles(&values, min_overlap)?;
+            let knots = knots.map(|(ranks, levels)| {
+                RankKnots::new(row_major(&ranks)?, row_major(&levels)?).map_err(python_error)
+            });
+            let knots = knots.transpose()?;
+            self.0
+                .push(Kernel::Correlation { profiles, knots })
+                .map_err(python_error)
+        }
+
+        fn fill(
+            &self,
+            py: Python<'_>,
+            control: &Control,
+            first: PyReadonlyArray1<'_, u32>,
+            second: PyReadonlyArray1<'_, u32>,
+            mut out: PyReadwriteArray2<'_, f32>,
+        ) -> PyResult<()> {
+            row_major(&out)?;
+            let (first, second, out) =
+                (row_major(&first)?, row_major(&second)?, out.as_slice_mut()?);
+            control.run(py, |job| self.0.fill(first, second, out, job))
+        }
+    }
+
+    #[pyfunction]
+    fn correlations_at_ranks<'py>(
+        py: Python<'py>,
+        control: &Control,
+        values: PyReadonlyArray2<'py, f32>,
+        min_overlap: usize,
+        ranks: PyReadonlyArray1<'py, u32>,
+    ) -> PyResult<Bound<'py, PyArray2<f32>>> {
+        let (profiles, ranks) = (profiles(&values, min_overlap)?, row_major(&ranks)?);
+        let levels = control.run(py, |job| profiles.at_ranks(ranks, job))?;
+        Ok(matrix(py, levels, values.shape()[0], ranks.len()))
+    }
+
+    #[pyfunction]
+    fn best_partners<'py>(
+        py: Python<'py>,
+        first: PyReadonlyArray1<'py, u32>,
+        second: PyReadonlyArray1<'py, u32>,
+        scores: PyReadonlyArray1<'py, f64>,
+        n_proteins: usize,
+        k: usize,
+    ) -> PyResult<Bound<'py, PyArray1<bool>>> {
+        let (first, second, scores) =
+            (row_major(&first)?, row_major(&second)?, row_major(&scores)?);
+        py.detach(|| pairs::best_partners(first, second, scores, n_proteins, k))
+            .map(|kept| kept.into_pyarray(py))
+            .map_err(python_error)
+    }
+}

@@ -1,0 +1,16 @@
+//! Attributes of protein pairs, computed on demand from data held for each protein.
+//!
+//! Every kernel fills one run of pairs that share their first protein. A pair's value depends on
+//! that pair alone, to the last bit, so a screen of the genome and a list of three pairs agree.
+
+mod best;
+mod correlation;
+mod paths;
+mod sparse;
+mod table;
+
+pub use best::best_partners;
+pub use correlation::{Profiles, RankKnots};
+pub use paths::{Combine, Paths};
+pub use sparse::Sparse;
+pub use table::{AttributeTable, Kernel, Reduction};
