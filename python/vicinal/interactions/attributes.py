@@ -1,0 +1,182 @@
+"""Pair attributes, described by data about single proteins and computed when asked for.
+
+Every kind of evidence is made of four kernels: `Listed`, `Paths`, `Property` and `Correlation`.
+They hold only arrays, so a run can store them, and each is symmetric in the pair.
+"""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from functools import cached_property
+from typing import Any, Literal
+
+import numpy as np
+from numpy.typing import ArrayLike, NDArray
+from scipy import sparse
+
+from vicinal._core import pairs as core
+from vicinal.interactions.pairs import Keys, pair_ends
+from vicinal.runtime import control
+
+BAIT, PREY = 1, 2
+
+
+@dataclass(frozen=True)
+class Listed:
+    """A value for each listed pair.
+
+    Attributes
+    ----------
+    entries
+        Proteins by proteins; the part above the diagonal is read.
+    roles
+        For each protein, 0, `BAIT`, `PREY` or their sum. An unlisted pair of a bait and a prey was
+        tested and gets 0; any other unlisted pair is missing.
+    """
+
+    name: str
+    entries: sparse.csr_array
+    roles: NDArray[np.uint8]
+
+    def _add_to(self, table: core.AttributeTable) -> None:
+        table.add_listed(_csr(self.entries), np.ascontiguousarray(self.roles, dtype=np.uint8))
+
+
+@dataclass(frozen=True)
+class Paths:
+    """The entry for the pair in a product of sparse matrices, which should be symmetric.
+
+    Attributes
+    ----------
+    steps
+        The factors; the first has a row and the last a column for each protein.
+    scales
+        The entry is multiplied by both proteins' scales. NaN makes a protein's pairs missing.
+    combine
+        With ``max``, the heaviest path counts instead of the sum of all.
+    """
+
+    name: str
+    steps: Sequence[sparse.csr_array]
+    scales: NDArray[np.floating]
+    combine: Literal["sum", "max"] = "sum"
+
+    def _add_to(self, table: core.AttributeTable) -> None:
+        table.add_paths([_csr(step) for step in self.steps], self.combine, _floats(self.scales))
+
+
+@dataclass(frozen=True)
+class Property:
+    """Two proteins' values made into one. NaN in either makes it missing, except for ``larger``."""
+
+    name: str
+    values: NDArray[np.floating]
+    reduction: Literal["smaller", "larger", "sum", "difference", "same"]
+
+    def _add_to(self, table: core.AttributeTable) -> None:
+        table.add_property(_floats(self.values), self.reduction)
+
+
+@dataclass(frozen=True)
+class Correlation:
+    """The correlation of two standardised profiles over the points that both have.
+
+    With ``ranks`` and ``levels`` (see `ranked`) it gives a second attribute, the mutual rank.
+    """
+
+    name: str
+    profiles: NDArray[np.floating]
+    min_overlap: int
+    ranks: NDArray[np.uint32] | None = None
+    levels: NDArray[np.float32] | None = None
+
+    def ranked(self, n_jobs: int | None) -> "Correlation":
+        """Add the mutual rank: exact for each protein's nearest partners, interpolated beyond."""
+        last = max(len(self.profiles) - 1, 17)
+        ranks = np.unique(np.r_[1:17, np.geomspace(17, last, 32).round()]).astype(np.uint32)
+        profiles = _floats(self.profiles)
+        work = control(n_jobs, "Ranking correlations")
+        levels = core.correlations_at_ranks(work, profiles, self.min_overlap, ranks)
+        return Correlation(self.name, profiles, self.min_overlap, ranks, levels)
+
+    def _add_to(self, table: core.AttributeTable) -> None:
+        knots = None if self.ranks is None or self.levels is None else (self.ranks, self.levels)
+        table.add_correlation(_floats(self.profiles), self.min_overlap, knots)
+
+
+Kernel = Listed | Paths | Property | Correlation
+
+
+def extremes(name: str, values: ArrayLike) -> list[Kernel]:
+    """The smaller and the larger of the two proteins' values."""
+    values = _floats(values)
+    return [
+        Property(f"smaller_{name}", values, "smaller"),
+        Property(f"larger_{name}", values, "larger"),
+    ]
+
+
+class PairAttributes:
+    """The attributes of any pair of a study's proteins.
+
+    Attributes
+    ----------
+    names
+        ``source.attribute`` for each column.
+    sources
+        The source of each column.
+    """
+
+    def __init__(self, n_proteins: int, kernels: dict[str, list[Kernel]]) -> None:
+        self.n_proteins = n_proteins
+        self.kernels = kernels
+        columns = [
+            (source, name)
+            for source, own in kernels.items()
+            for kernel in own
+            for name in _column_names(kernel)
+        ]
+        self.names = [f"{source}.{name}" for source, name in columns]
+        self.sources = [source for source, _ in columns]
+
+    def columns_by_source(self) -> dict[str, list[int]]:
+        """The columns that each source fills."""
+        return {
+            source: [column for column, own in enumerate(self.sources) if own == source]
+            for source in self.kernels
+        }
+
+    def rows(self, keys: Keys, n_jobs: int | None = -1) -> NDArray[np.float32]:
+        """One row for each pair, with NaN for a gap. Sorted keys are fastest."""
+        if (keys[1:] < keys[:-1]).any():
+            distinct, places = np.unique(keys, return_inverse=True)
+            return self.rows(distinct, n_jobs)[places]
+        rows = np.empty((len(keys), len(self.names)), dtype=np.float32)
+        self._table.fill(control(n_jobs), *pair_ends(keys), rows)
+        return rows
+
+    @cached_property
+    def _table(self) -> core.AttributeTable:
+        table = core.AttributeTable(self.n_proteins)
+        for own in self.kernels.values():
+            for kernel in own:
+                kernel._add_to(table)
+        return table
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        return PairAttributes, (self.n_proteins, self.kernels)
+
+
+def _column_names(kernel: Kernel) -> list[str]:
+    is_ranked = isinstance(kernel, Correlation) and kernel.ranks is not None
+    return [kernel.name, "mutual_rank"] if is_ranked else [kernel.name]
+
+
+def _floats(values: ArrayLike) -> NDArray[np.float32]:
+    return np.ascontiguousarray(values, dtype=np.float32)
+
+
+def _csr(matrix: sparse.csr_array) -> tuple[Any, Any, Any, int]:
+    matrix = sparse.csr_array(matrix, copy=True)
+    matrix.sum_duplicates()
+    starts, columns = matrix.indptr.astype(np.int64), matrix.indices.astype(np.uint32)
+    return starts, columns, _floats(matrix.data), matrix.shape[1]

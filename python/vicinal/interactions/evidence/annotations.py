@@ -1,0 +1,113 @@
+"""Terms that proteins share: GO, regulators, localisation, phenotypes, pathways."""
+
+from typing import ClassVar, Literal
+
+import numpy as np
+from numpy.typing import NDArray
+from scipy import sparse
+
+from vicinal.annotations.gene_sets import GeneSets, incidence
+from vicinal.annotations.loading import read_gene_sets
+from vicinal.errors import InputError
+from vicinal.interactions.attributes import Kernel, Paths, extremes
+from vicinal.interactions.evidence.base import Evidence
+from vicinal.interactions.evidence.graphs import present, weighted
+from vicinal.interactions.inputs import DataPath, Many, SetInput
+from vicinal.interactions.inputs.sets import Separator
+from vicinal.interactions.reading import Reading
+
+Aspect = Literal["process", "component", "function"]
+PROTEIN_BINDING = "GO:0005515"
+
+
+class Annotations(Evidence, SetInput):
+    """Sets of proteins.
+
+    Attributes
+    ----------
+    hierarchy
+        What separates the levels of a term such as ``41.11.21``. A protein then also carries
+        ``41`` and ``41.11``.
+    """
+
+    kind: ClassVar[str] = "annotations"
+    hierarchy: Separator | None = None
+
+    def measure(self, reading: Reading) -> list[Kernel]:
+        sets, is_covered = self.read_sets(reading)
+        members = sets.members
+        if self.hierarchy:
+            columns: dict[str, int] = {}
+            links = [
+                (place, columns.setdefault(self.hierarchy.join(levels[:depth]), len(columns)))
+                for place, levels in enumerate(term.split(self.hierarchy) for term in sets.terms)
+                for depth in range(1, len(levels) + 1)
+            ]
+            members = members @ incidence(links, (len(sets.terms), len(columns)))
+        return shared_terms(members, is_covered)
+
+
+class GeneOntology(Evidence):
+    """A GAF file or a GO slim mapping, with attributes for each aspect.
+
+    Attributes
+    ----------
+    ontology
+        An OBO file. With it, former ids are followed and a protein carries its terms' ancestors.
+    exclude_evidence, exclude_terms
+        By default, the annotations that restate physical interactions.
+    """
+
+    kind: ClassVar[str] = "go"
+    file: DataPath
+    ontology: DataPath | None = None
+    aspects: Many[Aspect] = ["process", "component", "function"]  # noqa: RUF012
+    exclude_evidence: Many[str] = ["IPI"]  # noqa: RUF012
+    exclude_terms: Many[str] = [PROTEIN_BINDING]  # noqa: RUF012
+
+    def measure(self, reading: Reading) -> list[Kernel]:
+        sets = read_gene_sets(
+            self.file,
+            self.ontology,
+            exclude_evidence=self.exclude_evidence,
+            exclude_terms=self.exclude_terms,
+        )
+        reading.rows_read += sets.rows_read
+        reading.set_aside.update(sets.dropped)
+        sets = sets.regroup(_links(sets, reading), reading.proteins.ids)
+        sets = sets.keep_terms(np.argsort(sets.terms))
+        if not any(sets.aspects):
+            raise InputError("nothing here tells GO's aspects apart; give `ontology`", self.file)
+        return [
+            kernel
+            for aspect in dict.fromkeys(self.aspects)
+            for own in [sets.of_aspect(aspect)]
+            for kernel in shared_terms(own.members, own.annotated, f"{aspect}_")
+        ]
+
+
+def _links(sets: GeneSets, reading: Reading) -> NDArray[np.intp]:
+    """Match by id or symbol; a synonym may then claim only a protein that is still free."""
+    indices = reading.proteins.resolve([";".join(names[:2]) for names in sets.aliases])
+    taken = set(indices.tolist())
+    for row in np.flatnonzero(indices < 0):
+        candidates = map(reading.proteins.find, sets.aliases[row][2:])
+        indices[row] = next((c for c in candidates if c >= 0 and c not in taken), indices[row])
+    reading.note(sets.genes, indices)
+    return np.c_[indices, np.arange(len(indices))][indices >= 0]
+
+
+def shared_terms(
+    members: sparse.csr_array, is_covered: NDArray[np.bool_], prefix: str = ""
+) -> list[Kernel]:
+    """How much two proteins' terms have in common, each term weighted by -ln of its frequency."""
+    members = sparse.csr_array(members, dtype=np.float64)
+    information = np.log(max(is_covered.sum(), 1) / np.maximum(members.sum(axis=0), 1))
+    steps = [weighted(members, information), sparse.csr_array(members.T)]
+    totals, scales = members @ information, present(is_covered)
+    return [
+        Paths(f"{prefix}shared", steps, scales),
+        Paths(f"{prefix}rarest_shared", steps, scales, "max"),
+        Paths(f"{prefix}cosine", steps, scales / np.sqrt(np.where(totals > 0, totals, 1))),
+        *extremes(f"{prefix}information", totals * scales),
+    ]

@@ -1,0 +1,49 @@
+"""The one interface behind which every kind of evidence stands."""
+
+from abc import abstractmethod
+from importlib.metadata import entry_points
+from typing import Annotated, Any, ClassVar
+
+from pydantic import Field
+
+from vicinal.interactions.attributes import Kernel
+from vicinal.interactions.inputs import Section
+from vicinal.interactions.reading import Reading
+
+_KINDS: dict[str, type["Evidence"]] = {}
+
+
+class Evidence(Section):
+    """One source of evidence. To add a kind, subclass this, set `kind` and write `measure`.
+
+    The subclass's fields are its keys in a study file. Inherit also from `PairInput`, `SetInput`
+    or `TableInput` to get their file formats. The command finds a kind that another package
+    lists under the entry point group ``vicinal.evidence``.
+
+    Attributes
+    ----------
+    name
+        Stands before the names of the source's attributes.
+    """
+
+    kind: ClassVar[str]
+    name: Annotated[str, Field(min_length=1)]
+
+    @abstractmethod
+    def measure(self, reading: Reading) -> list[Kernel]:
+        """Read the source and describe its attributes, the most direct one first."""
+
+    @classmethod
+    def __pydantic_init_subclass__(cls, **options: Any) -> None:
+        if "kind" in vars(cls):
+            _KINDS[cls.kind] = cls
+
+
+def evidence_kind(kind: object) -> type[Evidence]:
+    """The class that a study file means by ``kind``."""
+    if isinstance(kind, str):
+        if kind in _KINDS:
+            return _KINDS[kind]
+        for plugin in entry_points(group="vicinal.evidence", name=kind):
+            return plugin.load()
+    raise ValueError(f"`kind` must be one of {', '.join(map(repr, sorted(_KINDS)))}, not {kind!r}")

@@ -1,0 +1,17 @@
+"""The parts of a study file that point at data: tables, pairs and sets of proteins."""
+
+from vicinal.interactions.inputs.pairs import PairInput, PairRows
+from vicinal.interactions.inputs.sets import SetInput
+from vicinal.interactions.inputs.tables import Column, DataPath, Input, Many, Section, TableInput
+
+__all__ = [
+    "Column",
+    "DataPath",
+    "Input",
+    "Many",
+    "PairInput",
+    "PairRows",
+    "Section",
+    "SetInput",
+    "TableInput",
+]

@@ -1,0 +1,58 @@
+"""Matrices with a row for each protein."""
+
+from pathlib import Path
+
+import numpy as np
+from numpy.typing import NDArray
+
+from vicinal.annotations.gene_sets import incidence
+from vicinal.interactions.inputs.tables import Input
+from vicinal.interactions.reading import Reading
+from vicinal.io.matrices import read_matrix
+from vicinal.io.tables import Table
+
+
+def read_matrix_input(
+    source: Input, origin: Path | None, reading: Reading, id_column: str | None = None
+) -> tuple[NDArray[np.float64], list[str]]:
+    """The values in the study's order of proteins, and the names of their columns.
+
+    Whichever of the row ids, the rows' descriptions and the column names match most proteins are
+    taken for the ids, so a matrix may be either way round.
+    """
+    if origin is None:
+        table = Table(source.data)
+        id_column = id_column or table.columns[0]
+        rows, columns = (
+            table.text(id_column).to_list(),
+            [c for c in table.columns if c != id_column],
+        )
+        values, notes = table.matrix(columns, source.missing), None
+    else:
+        matrix = read_matrix(origin, id_column=id_column, missing=source.missing)
+        values, rows, columns, notes = (
+            matrix.values,
+            matrix.genes,
+            matrix.samples,
+            matrix.descriptions,
+        )
+    readings = [(rows, values, columns), (columns, values.T, rows)]
+    if notes:
+        readings.append(([note.partition(" ")[0] for note in notes], values, columns))
+    ids, values, columns = max(readings, key=lambda r: (reading.proteins.resolve(r[0]) >= 0).sum())
+    reading.rows_read += len(ids)
+    return mean_by_protein(reading.resolve(ids), values, reading), columns
+
+
+def mean_by_protein(
+    indices: NDArray[np.int32], values: NDArray[np.float64], reading: Reading
+) -> NDArray[np.float64]:
+    """Average the rows of one protein, such as its probes or isoforms. Without any it gets NaN."""
+    wanted = reading.keep(indices >= 0, "with an unresolved id")
+    indices, values = indices[wanted], values[wanted]
+    reading.set_aside["merged into another row"] += len(indices) - len(np.unique(indices))
+    merge = incidence(
+        np.c_[indices, np.arange(len(indices))], (len(reading.proteins), len(indices))
+    )
+    with np.errstate(invalid="ignore"):
+        return (merge @ np.nan_to_num(values)) / (merge @ (~np.isnan(values)).astype(np.float64))

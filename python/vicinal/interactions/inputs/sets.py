@@ -1,0 +1,98 @@
+"""Sets of proteins: annotations, domains and complexes."""
+
+import re
+from collections.abc import Iterator
+from pathlib import Path
+from typing import Annotated, Literal, Self
+
+import numpy as np
+import polars as pl
+from numpy.typing import NDArray
+from pydantic import Field, model_validator
+
+from vicinal.annotations.gene_sets import GeneSets
+from vicinal.interactions.inputs.matrices import read_matrix_input
+from vicinal.interactions.inputs.tables import TableInput, split_cells
+from vicinal.interactions.reading import Reading
+from vicinal.io.gmt import read_gmt
+from vicinal.io.text import format_suffix, open_text
+
+Separator = Annotated[str, Field(min_length=1)]
+
+
+class SetInput(TableInput):
+    """Which proteins belong to which sets.
+
+    Attributes
+    ----------
+    format
+        ``table``: ``columns`` are the protein and the set. ``gmt``. ``lines``: the members of one
+        set on each line. ``matrix``: proteins by sets, with ``below`` or ``above``.
+    split
+        What separates several proteins, or several sets, in one cell.
+    below, above
+        A protein belongs to a column's set where its value is below, or above, this.
+    """
+
+    format: Literal["table", "gmt", "lines", "matrix"] | None = None
+    split: Separator | None = None
+    below: float | None = None
+    above: float | None = None
+
+    @model_validator(mode="after")
+    def _has_one_threshold(self) -> Self:
+        thresholds = (self.below is not None) + (self.above is not None)
+        if thresholds > 1 or (self.format and thresholds != (self.format == "matrix")):
+            raise ValueError("a matrix, and only a matrix, takes one of `below` and `above`")
+        return self
+
+    def read_sets(self, reading: Reading) -> tuple[GeneSets, NDArray[np.bool_]]:
+        """A row for each protein, with the sets sorted by name; and which proteins were looked at."""
+        links: set[tuple[int, str]] = set()
+        seen = np.zeros(len(reading.proteins), dtype=bool)
+        for origin in self.origins():
+            for ids, terms in self._memberships(origin, reading, seen):
+                indices = reading.resolve(ids)
+                wanted = reading.keep(indices >= 0, "with an unresolved id")
+                links.update(zip(indices[wanted].tolist(), terms.filter(wanted), strict=True))
+        ordered = sorted(links, key=lambda link: (link[1], link[0]))
+        sets = GeneSets.from_pairs((str(index), term) for index, term in ordered)
+        places = [(int(index), row) for row, index in enumerate(sets.genes)]
+        sets = sets.regroup(places, reading.proteins.ids)
+        return sets, seen | sets.annotated
+
+    def _memberships(
+        self, origin: Path | None, reading: Reading, seen: NDArray[np.bool_]
+    ) -> Iterator[tuple[pl.Series, pl.Series]]:
+        if self.below is not None or self.above is not None:
+            values, samples = read_matrix_input(self, origin, reading)
+            seen |= ~np.isnan(values).all(axis=1)
+            rows, columns = np.nonzero(
+                values > self.above if self.below is None else values < self.below
+            )
+            yield pl.Series(reading.proteins.ids)[rows], pl.Series(samples)[columns]
+        elif origin and (self.format or format_suffix(origin)[1:]) in ("gmt", "lines"):
+            rows = _read_lines(origin) if self.format == "lines" else _read_gmt(origin)
+            reading.rows_read += len({term for _, term in rows})
+            frame = pl.DataFrame(rows, {"id": pl.String, "term": pl.String}, orient="row")
+            yield frame["id"], frame["term"]
+        else:
+            for table in self.batches(origin, reading):
+                ids, terms = self.cells(table, 2)
+                is_given = (terms.is_not_null() & ~terms.is_in(["NA", *self.missing])).to_numpy()
+                wanted = reading.keep(is_given, "without a value")
+                yield split_cells(ids.filter(wanted), terms.filter(wanted), self.split)
+
+
+def _read_gmt(path: Path) -> list[tuple[str, str]]:
+    return [(gene, gene_set.name) for gene_set in read_gmt(path) for gene in gene_set.genes]
+
+
+def _read_lines(path: Path) -> list[tuple[str, str]]:
+    with open_text(path) as stream:
+        return [
+            (member, f"{path.name}, line {number}")
+            for number, line in enumerate(stream, start=1)
+            if not line.startswith("#")
+            for member in re.findall(r'[^\s,;"]+', line)
+        ]

@@ -1,0 +1,277 @@
+"""Files and data frames, and which of their columns and rows a study means."""
+
+import re
+from collections.abc import Iterator, Sequence
+from contextlib import closing
+from dataclasses import replace
+from pathlib import Path
+from typing import Annotated, Any, Self, TypeVar
+
+import narwhals as nw
+import numpy as np
+import polars as pl
+from numpy.typing import NDArray
+from pydantic import (
+    AfterValidator,
+    BaseModel,
+    BeforeValidator,
+    ConfigDict,
+    Field,
+    StrictInt,
+    ValidationInfo,
+    field_validator,
+    model_validator,
+)
+
+from vicinal.errors import InputError
+from vicinal.interactions.reading import Reading
+from vicinal.io.interactions import select_rows
+from vicinal.io.tables import PARQUET_SUFFIXES, Table, iter_tables
+from vicinal.io.text import format_suffix
+
+T = TypeVar("T")
+Many = Annotated[list[T], BeforeValidator(lambda v: v if isinstance(v, list | tuple) else [v])]
+"""One value, or a list of them."""
+Column = StrictInt | str
+"""A column's name, or its number counted from 1."""
+
+
+def _from_folder(file: Path, info: ValidationInfo) -> Path:
+    return (info.context or {}).get("folder", Path()) / file.expanduser()
+
+
+DataPath = Annotated[Path, AfterValidator(_from_folder)]
+"""A path that a study file gives relative to its own folder, or to the data folder."""
+
+_ID_HEADING = re.compile(
+    r"(?i)(^|[^a-z])(id|name|symbol|accession|acc|entry|locus|node|source|target|query|member)s?"
+    r"($|[^a-z])|protein|gene|bait|prey|interactor|uniprot|systematic|^y?orfs?($|[^a-z\d])"
+)
+
+
+class Section(BaseModel):
+    """A part of a study file. A key that it does not know is an error."""
+
+    model_config = ConfigDict(extra="forbid", frozen=True, allow_inf_nan=False)
+
+
+class Input(Section):
+    """One or more files, or in Python a data frame. A bare path or frame stands for this.
+
+    Attributes
+    ----------
+    file
+        Several files are read alike.
+    data
+        A pandas, polars or Arrow table, or a dict of columns.
+    missing
+        Text that means "no value", besides an empty cell and ``NA``.
+    """
+
+    file: Many[DataPath] = []  # noqa: RUF012
+    data: Any = Field(default=None, exclude=True, repr=False)
+    missing: Many[str] = []  # noqa: RUF012
+
+    @model_validator(mode="before")
+    @classmethod
+    def _from_bare_value(cls, value: Any) -> Any:
+        if isinstance(value, dict | BaseModel):
+            return value
+        return {"data": value} if hasattr(value, "columns") else {"file": value}
+
+    @field_validator("data")
+    @classmethod
+    def _to_polars(cls, data: Any) -> pl.DataFrame | None:
+        if data is None or isinstance(data, pl.DataFrame):
+            return data
+        if isinstance(data, dict):
+            return pl.DataFrame(data)
+        if not nw.dependencies.is_into_dataframe(data):
+            raise ValueError(f"a data frame is needed, not {type(data).__name__}")
+        if nw.dependencies.is_pandas_dataframe(data):
+            holds_ids = data.index.name is not None or data.index.inferred_type != "integer"
+            return pl.from_pandas(data.reset_index() if holds_ids else data)
+        return nw.from_native(data, eager_only=True).to_polars()
+
+    @model_validator(mode="after")
+    def _has_one_origin(self) -> Self:
+        if bool(self.file) == (self.data is not None):
+            raise ValueError("give `file` (or, in Python, `data`), and not both")
+        return self
+
+    def origins(self) -> Sequence[Path | None]:
+        """Each file, or ``None`` for the data frame."""
+        return self.file or [None]
+
+
+class TableInput(Input):
+    """A table of which some columns hold ids.
+
+    Attributes
+    ----------
+    columns
+        The columns to use, by name or by number from 1. By default, the first ones.
+    header, separator, quoted
+        As in `vicinal.io.tables.read_table`. By default the first two are found from the file.
+    keep, drop
+        From a column to the text, or any of the texts, that selects a row. ``*`` is any run of
+        characters, and case does not count.
+    pattern
+        A regular expression for the first of ``columns``; its groups are the ids.
+    """
+
+    columns: Many[Column] = []  # noqa: RUF012
+    header: bool | None = None
+    separator: Annotated[str, Field(min_length=1, max_length=1)] | None = None
+    quoted: bool = True
+    keep: dict[Column, Many[str | int | bool]] = {}  # noqa: RUF012
+    drop: dict[Column, Many[str | int | bool]] = {}  # noqa: RUF012
+    pattern: str | None = None
+
+    @field_validator("pattern")
+    @classmethod
+    def _has_groups(cls, pattern: str | None) -> str | None:
+        try:
+            if pattern is not None and not re.compile(pattern).groups:
+                raise ValueError("put the id in round brackets, as in '^(\\S+)'")
+        except re.error as error:
+            raise ValueError(f"this is no regular expression: {error}") from None
+        return pattern
+
+    def batches(
+        self, origin: Path | None, reading: Reading | None, numbers: Sequence[Column] = ()
+    ) -> Iterator[Table]:
+        """The selected rows of one origin. ``numbers`` are columns that should hold numbers."""
+        if origin is None:
+            tables: Iterator[Table] = iter([Table(self.data)])
+        else:
+            header = self.header
+            if header is None:
+                header = self._has_header(origin, reading, numbers)
+            tables = self._open(origin, header=header)
+        return (self.selected(table, reading) for table in tables)
+
+    def read_members(self, reading: Reading) -> NDArray[np.bool_]:
+        """Whether each protein is in the first of ``columns``. A list that matches none is an error."""
+        own = Reading(reading.proteins)
+        members = np.zeros(len(reading.proteins), dtype=bool)
+        for origin in self.origins():
+            for table in self.batches(origin, own):
+                indices = own.resolve(self.cells(table, 1)[0])
+                members[indices[own.keep(indices >= 0, "with an unresolved id")]] = True
+        own.report("this list", "", [str(file) for file in self.file])
+        reading.absorb(own)
+        return members
+
+    def selected(self, table: Table, reading: Reading | None) -> Table:
+        """Apply ``keep`` and ``drop``."""
+        wanted = np.ones(len(table), dtype=bool)
+        for column, texts in self.keep.items():
+            wanted &= _matches(table.text(column_name(table, column)), texts)
+        for column, texts in self.drop.items():
+            wanted &= ~_matches(table.text(column_name(table, column)), texts)
+        if reading:
+            reading.rows_read += len(table)
+            reading.keep(wanted, "not selected")
+        return select_rows(table, wanted)
+
+    def cells(self, table: Table, count: int) -> list[pl.Series]:
+        """The text of the first ``count`` of ``columns``, after ``pattern``."""
+        groups = re.compile(self.pattern).groups if self.pattern else 1
+        wanted = max(1, count - groups + 1)
+        columns = self.columns or self.default_columns(table)
+        if len(columns) < wanted:
+            place = "`columns` names" if self.columns else "it has"
+            raise table.error(f"{wanted} columns are needed here, and {place} {len(columns)}")
+        first, *others = (_id_text(table, column_name(table, c)) for c in columns[:wanted])
+        if not self.pattern:
+            return [first, *others]
+        search = re.compile(self.pattern).search
+        found = [
+            match.groups() if (match := search(cell or "")) else [None] * groups for cell in first
+        ]
+        parts = [pl.Series([row[k] for row in found], dtype=pl.String) for k in range(groups)]
+        return [*parts, *others][:count]
+
+    def default_columns(self, table: Table) -> Sequence[Column]:
+        """The columns in order, less the row numbers that R and pandas write first."""
+        first = table.columns[0] if table.columns else None
+        if first in table.unnamed and len(table.unnamed) < len(table.columns):
+            if table.text(first).str.contains(r"^\d+$").all():
+                return table.columns[1:]
+        return table.columns
+
+    def _open(self, path: Path, *, header: bool) -> Iterator[Table]:
+        return iter_tables(
+            path,
+            header=header,
+            separator=self.separator,
+            quoted=self.quoted,
+            ragged=True,
+            repeated_names=True,
+        )
+
+    def _has_header(self, path: Path, reading: Reading | None, numbers: Sequence[Column]) -> bool:
+        """A first row that names a protein is data, so a file without a header loses nothing."""
+        named = [*self.columns, *self.keep, *self.drop, *numbers]
+        if format_suffix(path) in PARQUET_SUFFIXES or not all(map(_is_number, named)):
+            return True
+        try:
+            with closing(self._open(path, header=True)) as tables:  # type: ignore[type-var]
+                table = next(tables)
+            columns = self.columns or self.default_columns(table)
+            heads = [column_name(table, column) for column in columns[:2]]
+            number_heads = [column_name(table, column) for column in numbers]
+        except InputError:
+            return False  # if the file itself is at fault, reading it again will say so
+        if reading is None:  # the list of proteins itself, where `gene1` is an id
+            return heads[0] in table.unnamed or any(
+                _ID_HEADING.search(head) and not re.search(r"\d", head) for head in heads[:1]
+            )
+        if (reading.proteins.resolve(heads) >= 0).any():
+            return False
+        headings = replace(table, frame=pl.DataFrame({"cells": number_heads}, {"cells": pl.String}))
+        try:
+            headings.numbers("cells", self.missing)
+        except InputError:
+            return True
+        return (
+            any(_ID_HEADING.search(head) or head in table.unnamed for head in heads)
+            or "label" in table.columns
+        )
+
+
+def column_name(table: Table, column: Column) -> str:
+    """The name of a column that was given by name or by number."""
+    if column in table.columns or not _is_number(column):
+        return table.column(str(column)).name
+    if not 1 <= int(column) <= len(table.columns):
+        raise table.error(f"there is no column {column}; they count from 1 to {len(table.columns)}")
+    return table.columns[int(column) - 1]
+
+
+def split_cells(
+    first: pl.Series, second: pl.Series, separator: str | None
+) -> tuple[pl.Series, pl.Series]:
+    """A row for each combination of the values in two columns, less the empty ones."""
+    frame = pl.DataFrame({"first": first, "second": second})
+    for column in frame.columns if separator else ():
+        frame = frame.with_columns(pl.col(column).str.split(separator or "")).explode(column)
+    frame = frame.select(pl.all().str.strip_chars()).filter(pl.all_horizontal(pl.all() != ""))
+    return frame["first"], frame["second"]
+
+
+def _is_number(column: Column) -> bool:
+    return isinstance(column, int) or column.isdecimal()
+
+
+def _id_text(table: Table, column: str) -> pl.Series:
+    values = table.column(column)
+    if values.dtype.is_float():  # pandas stores whole-number ids so once one is missing
+        return values.cast(pl.String).str.strip_suffix(".0")
+    return table.text(column).str.strip_chars()
+
+
+def _matches(cells: pl.Series, texts: Sequence[str | int | bool]) -> NDArray[np.bool_]:
+    choices = (".*".join(map(pl.escape_regex, str(text).split("*"))) for text in texts)
+    return cells.fill_null("").str.contains(f"(?is)^(?:{'|'.join(choices)})$").to_numpy()

@@ -1,0 +1,247 @@
+"""From a study's files to its proteins, search space, labels and attributes."""
+
+import warnings
+from collections.abc import Iterator
+from dataclasses import dataclass, replace
+
+import numpy as np
+from numpy.typing import NDArray
+from scipy import sparse
+from scipy.sparse.csgraph import connected_components
+
+from vicinal.errors import InputError
+from vicinal.interactions.attributes import Kernel, Listed, PairAttributes, Paths
+from vicinal.interactions.inputs import Input, Section
+from vicinal.interactions.inputs.tables import column_name, split_cells
+from vicinal.interactions.pairs import BetweenSets, Keys, PairList, SearchSpace, pair_keys
+from vicinal.interactions.proteins import Proteins
+from vicinal.interactions.reading import Reading, SourceReport
+from vicinal.interactions.study import (
+    ComplexInput,
+    IdInput,
+    ProteinInput,
+    Study,
+    Training,
+    files_of,
+)
+from vicinal.io.matrices import date_like
+from vicinal.runtime import report_progress
+
+MAX_PROTEINS = 200_000
+MAX_KNOWN_PAIRS = 5_000_000
+_OVERLAP_SAMPLE = 20_000
+
+
+@dataclass(frozen=True)
+class PreparedStudy:
+    """A study with its files read. Pairs are sorted keys; see `vicinal.interactions.pairs`.
+
+    Attributes
+    ----------
+    positives, negatives
+        The known ones within the search space.
+    groups
+        If the known interactions are complexes, a number for each positive. Complexes that share a
+        pair of proteins have the same number.
+    reports
+        The known interactions first, and the sources of evidence last, in the study's order.
+    """
+
+    proteins: Proteins
+    space: SearchSpace
+    attributes: PairAttributes
+    positives: Keys
+    groups: NDArray[np.int64] | None
+    negatives: Keys
+    prevalence: float
+    training: Training
+    reports: list[SourceReport]
+    title: str = ""
+
+    def keeping(self, wanted: NDArray[np.bool_] | NDArray[np.integer]) -> "PreparedStudy":
+        """The same study with only some of its positives; the others become unlabelled."""
+        kept = np.sort(np.arange(len(self.positives))[wanted])
+        groups = None if self.groups is None else self.groups[kept]
+        return replace(self, positives=self.positives[kept], groups=groups)
+
+    def without(self, *sources: str) -> "PreparedStudy":
+        """The same study without some sources of evidence."""
+        kernels = {
+            name: own for name, own in self.attributes.kernels.items() if name not in sources
+        }
+        return replace(self, attributes=PairAttributes(len(self.proteins), kernels))
+
+
+def prepare(study: Study, *, n_jobs: int | None = -1) -> PreparedStudy:
+    """Read and check every file of a study. No attribute depends on the known interactions."""
+    proteins = _read_proteins(study.proteins, study.ids)
+    reports: list[SourceReport] = []
+
+    def start() -> Reading:
+        return Reading(proteins, study.taxon, n_jobs)
+
+    def finish(reading: Reading, name: str, kind: str, section: Section) -> None:
+        reports.append(reading.report(name, kind, list(map(str, files_of(section)))))
+
+    space = _read_space(study, space_reading := start())
+    reading, groups = start(), None
+    if study.complexes:
+        positives, groups = _read_complexes(study.complexes, reading)
+    elif study.known:
+        positives = study.known.read_keys(reading, labelled="physical")
+    _check_known_count(len(positives), study.known)
+    inside = reading.keep(space.contains(positives), "pairs outside the search space")
+    positives, groups = positives[inside], None if groups is None else groups[inside]
+    finish(
+        reading,
+        "known",
+        "complexes" if study.complexes else "pairs",
+        study.complexes or study.known,
+    )  # type: ignore[arg-type]
+    negatives = np.empty(0, dtype=np.int64)
+    if study.negatives:
+        negatives = study.negatives.read_keys(reading := start(), labelled="negative")
+        _check_known_count(len(negatives), study.negatives)
+        _check_no_conflict(positives, negatives, proteins, study.negatives)
+        negatives = negatives[
+            reading.keep(space.contains(negatives), "pairs outside the search space")
+        ]
+        finish(reading, "negatives", "pairs", study.negatives)
+    if space_reading.rows_read:
+        finish(space_reading, "space", "search space", study.space)
+
+    kernels: dict[str, list[Kernel]] = {}
+    for done, source in enumerate(study.evidence):
+        report_progress("Reading evidence", done, len(study.evidence))
+        kernels[source.name] = source.measure(reading := start())
+        finish(reading, source.name, source.kind, source)
+    attributes = PairAttributes(len(proteins), kernels)
+    reports[-len(kernels) :] = _with_overlaps(
+        reports[-len(kernels) :], attributes, positives, space, n_jobs
+    )
+    report_progress("Reading evidence", len(kernels), len(kernels))
+    return PreparedStudy(
+        proteins, space, attributes, positives, groups, negatives,
+        study.prevalence, study.training, reports, study.title,
+    )  # fmt: skip
+
+
+def _read_proteins(source: ProteinInput, id_tables: list[IdInput]) -> Proteins:
+    names: dict[str, str | None] = {}
+    for origin in source.origins():
+        for table in source.batches(
+            origin, None, [source.names] if isinstance(source.names, str) else []
+        ):
+            (ids,) = source.cells(table, 1)
+            usual = [
+                c for c in table.columns if c.lower() in ("name", "symbol") and not source.columns
+            ]
+            column = next(
+                iter([source.names] if source.names else source.columns[1:] or usual), None
+            )
+            shown = ids if column is None else table.text(column_name(table, column))
+            for protein, name in zip(ids, shown, strict=True):
+                if protein:
+                    names[protein] = names.get(protein) or name
+    if not 2 <= len(names) <= MAX_PROTEINS:
+        cause = f"a study takes 2 to {MAX_PROTEINS:,} proteins, and this lists {len(names):,}"
+        raise InputError(cause, source.origins()[0])
+    if dates := date_like(list(names)):
+        cause = f"{len(dates)} ids look like dates, as a spreadsheet makes of some gene names"
+        warnings.warn(
+            f"{source.origins()[0] or 'proteins'}: {cause}: {', '.join(dates[:5])}", stacklevel=3
+        )
+    listed = Proteins.build(names)
+    return Proteins.build(names, (column for ids in id_tables for column in _aliases(ids, listed)))
+
+
+def _aliases(source: IdInput, listed: Proteins) -> Iterator[list[tuple[str, str]]]:
+    """Each column of an id table as (protein, alias)."""
+    for origin in source.origins():
+        columns: dict[int, list[tuple[str, str]]] = {}
+        reading = Reading(listed)
+        for table in source.batches(origin, reading):
+            cells = source.cells(
+                table, max(2, len(source.columns or source.default_columns(table)))
+            )
+            # Without `columns`, the study's ids may stand in any column.
+            owners = max(
+                cells[: 1 if source.columns else None], key=lambda c: (listed.resolve(c) >= 0).sum()
+            )
+            reading.resolve(owners)
+            for rank, others in enumerate([owners, *(c for c in cells if c is not owners)]):
+                rows = zip(*split_cells(owners, others, source.split), strict=True)
+                columns.setdefault(rank, []).extend(
+                    row for row in rows if row[1] not in ("-", *source.missing)
+                )
+        reading.report("the id table", "ids", [str(origin)] if origin else [])
+        yield from columns.values()
+
+
+def _read_space(study: Study, reading: Reading) -> SearchSpace:
+    if study.space.pairs:
+        return PairList(study.space.pairs.read_keys(reading))
+    first, second = (
+        listed.read_members(reading) if listed else np.ones(len(reading.proteins), dtype=bool)
+        for listed in (study.space.first, study.space.second)
+    )
+    return BetweenSets(first, second)
+
+
+def _read_complexes(source: ComplexInput, reading: Reading) -> tuple[Keys, NDArray[np.int64]]:
+    sets, _ = source.read_sets(reading)
+    sets = sets.keep_terms(
+        reading.keep(sets.sizes <= (source.max_size or np.inf), "complexes too large")
+    )
+    members = sparse.csr_array(sets.members.T, dtype=np.int64)
+    counts = sets.sizes * (sets.sizes - 1) // 2
+    _check_known_count(int(counts.sum()), source)
+    keys = [np.empty(0, dtype=np.int64)]
+    for proteins in np.split(members.indices, members.indptr[1:-1]):
+        keys.append(pair_keys(*(proteins[side] for side in np.triu_indices(len(proteins), 1))))
+    _, groups = connected_components(members @ members.T >= 2, directed=False)
+    positives, first = np.unique(np.concatenate(keys), return_index=True)
+    return positives, np.repeat(groups, counts)[first].astype(np.int64)
+
+
+def _check_known_count(count: int, source: Input | None) -> None:
+    if count > MAX_KNOWN_PAIRS:
+        cause = f"this gives {count:,} known pairs, and the limit is {MAX_KNOWN_PAIRS:,}"
+        raise InputError(cause, source.origins()[0] if source else None)
+
+
+def _check_no_conflict(positives: Keys, negatives: Keys, proteins: Proteins, source: Input) -> None:
+    if len(both := np.intersect1d(positives, negatives)):
+        a, b, *_ = proteins.frame(both[:1]).row(0)
+        others = f", as are {len(both) - 1:,} more pairs" if len(both) > 1 else ""
+        cause = f"{a} and {b} are listed both as interacting and as not interacting{others}"
+        raise InputError(cause, source.origins()[0])
+
+
+def _with_overlaps(
+    reports: list[SourceReport],
+    attributes: PairAttributes,
+    positives: Keys,
+    space: SearchSpace,
+    n_jobs: int | None,
+) -> Iterator[SourceReport]:
+    if not len(positives):
+        yield from reports
+        return
+    known = attributes.rows(positives[:: 1 + len(positives) // 200_000], n_jobs)
+    random = attributes.rows(space.sample(_OVERLAP_SAMPLE, seed=0), n_jobs)
+    for report in reports:
+        column = attributes.sources.index(report.name)
+        report = replace(report, known_measured=float(np.mean(~np.isnan(known[:, column]))))
+        if isinstance(kernel := attributes.kernels[report.name][0], Listed | Paths):
+            on_known, on_random = (
+                float(np.mean(np.abs(x[:, column]) > 0)) for x in (known, random)
+            )
+            report = replace(report, known_supported=on_known, random_supported=on_random)
+            if isinstance(kernel, Listed) and on_known > 0.9 and on_random < 0.5:
+                warnings.warn(
+                    f"{report.name!r} lists {on_known:.0%} of the known interactions. If they "
+                    "were taken from it, the run will only repeat it and overstate its precision.",
+                    stacklevel=3,
+                )
+        yield report

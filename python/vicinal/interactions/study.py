@@ -1,0 +1,221 @@
+"""A study: the proteins, what is known of their interactions, and the evidence."""
+
+import tomllib
+from collections.abc import Iterator, Mapping
+from difflib import get_close_matches
+from pathlib import Path
+from typing import Annotated, Any, Literal, Self
+
+from pydantic import (
+    BaseModel,
+    BeforeValidator,
+    Field,
+    SerializeAsAny,
+    ValidationError,
+    ValidationInfo,
+    field_validator,
+    model_validator,
+)
+
+from vicinal.errors import InputError
+from vicinal.interactions.evidence.base import Evidence, evidence_kind
+from vicinal.interactions.inputs import Column, Many, PairInput, Section, SetInput, TableInput
+from vicinal.interactions.inputs.sets import Separator
+from vicinal.io.atomic import StrPath
+from vicinal.io.text import open_text
+from vicinal.stats.curves import parse_prevalence
+
+
+class ProteinInput(TableInput):
+    """The proteins to study.
+
+    Attributes
+    ----------
+    names
+        The column of the names to show beside the ids. By default it is the second of ``columns``
+        or, without those, a column called ``name`` or ``symbol``.
+    """
+
+    names: Column | None = None
+
+
+class IdInput(TableInput):
+    """Other ids of the proteins: ``columns`` are the study's id, then others by falling trust.
+
+    Attributes
+    ----------
+    split
+        What separates several ids in one cell.
+    """
+
+    split: Separator = "|"
+
+
+class ComplexInput(SetInput):
+    """Complexes, within which every pair counts as a known interaction.
+
+    Attributes
+    ----------
+    max_size
+        Larger complexes are left out.
+    """
+
+    max_size: Annotated[int, Field(ge=2)] | None = None
+
+
+class Space(Section):
+    """The pairs to consider: by default all, or ``first`` against ``second``, or a list."""
+
+    first: TableInput | None = None
+    second: TableInput | None = None
+    pairs: PairInput | None = None
+
+    @model_validator(mode="after")
+    def _has_one_form(self) -> Self:
+        if self.pairs and (self.first or self.second):
+            raise ValueError("give `pairs`, or `first` and `second`, and not both")
+        return self
+
+
+class Training(Section):
+    """How the models are trained; docs/study-file.md explains each setting."""
+
+    scoring: Literal["learned", "knn", "log_odds", "vote"] = "learned"
+    negatives: Literal["mined", "random"] = "mined"
+    n_negatives: Annotated[int, Field(ge=100, le=5_000_000)] | None = None
+    folds: Annotated[int, Field(ge=2, le=50)] = 5
+    n_estimators: Annotated[int, Field(ge=1, le=10_000)] = 200
+    n_neighbors: Annotated[int, Field(ge=1)] | None = None
+
+
+def _as_evidence(entry: Any, info: ValidationInfo) -> Any:
+    if not isinstance(entry, dict):
+        return entry
+    fields = {key: value for key, value in entry.items() if key != "kind"}
+    return evidence_kind(entry.get("kind")).model_validate(fields, context=info.context)
+
+
+class Study(Section):
+    """Everything that a run needs. Read one with `from_file`, or build it from data frames.
+
+    Attributes
+    ----------
+    prevalence
+        The share of the search space that truly interacts, as a number or as in ``"1:600"``.
+    known, complexes
+        The known interactions; one of the two is needed.
+    negatives
+        Pairs known not to interact.
+    taxon
+        The NCBI ids of the species, to select the rows of MITAB and BioGRID files.
+
+    Examples
+    --------
+    ``Study(prevalence="1:600", proteins=ids, known=pairs, evidence=[Screen(name="tap", data=hits)])``
+    """
+
+    title: str = ""
+    prevalence: float
+    taxon: Many[int] = []  # noqa: RUF012
+    proteins: ProteinInput
+    ids: Many[IdInput] = []  # noqa: RUF012
+    known: PairInput | None = None
+    complexes: ComplexInput | None = None
+    negatives: PairInput | None = None
+    space: Space = Space()
+    training: Training = Training()
+    evidence: Annotated[
+        Many[Annotated[SerializeAsAny[Evidence], BeforeValidator(_as_evidence)]],
+        Field(min_length=1),
+    ]
+
+    @field_validator("prevalence", mode="before")
+    @classmethod
+    def _as_share(cls, value: Any) -> float:
+        return parse_prevalence(value)
+
+    @model_validator(mode="after")
+    def _is_whole(self) -> Self:
+        if (self.known is None) == (self.complexes is None):
+            raise ValueError("give the known interactions as [known] pairs or as [complexes]")
+        names = [source.name for source in self.evidence]
+        if repeated := [name for name in names if names.count(name) > 1]:
+            raise ValueError(f"two sources of evidence are called {repeated[0]!r}")
+        return self
+
+    @classmethod
+    def from_file(
+        cls, path: StrPath, *, data_dir: StrPath | None = None, positives: StrPath | None = None
+    ) -> Self:
+        """Read a TOML study file.
+
+        Parameters
+        ----------
+        data_dir
+            The folder that the file's paths start from; by default its own.
+        positives
+            A table of pairs that replaces the known interactions.
+        """
+        try:
+            with open_text(path) as stream:
+                fields = tomllib.loads(stream.read())
+        except tomllib.TOMLDecodeError as error:
+            raise InputError(f"this is not valid TOML: {error}", path) from None
+        if positives is not None:
+            fields.pop("complexes", None)
+            fields["known"] = PairInput.model_validate(Path(positives))
+        folder = Path(path).parent if data_dir is None else Path(data_dir)
+        try:
+            study = cls.model_validate(fields, context={"folder": folder})
+        except ValidationError as error:
+            faults = dict.fromkeys(_explain(fault, fields) for fault in error.errors())
+            raise InputError("; ".join(list(faults)[:3]), path) from None
+        for file in study.files():
+            if not file.exists():
+                start = "--data-dir" if data_dir else "the study file's folder, or from --data-dir"
+                raise InputError(f"there is no file {str(file)!r}; paths start from {start}", path)
+        return study
+
+    def files(self) -> list[Path]:
+        """Every file that the study reads."""
+        return files_of(self)
+
+
+def files_of(section: BaseModel) -> list[Path]:
+    """The files that a part of a study names, each once."""
+
+    def walk(value: Any) -> Iterator[Path]:
+        if isinstance(value, Path):
+            yield value
+        elif isinstance(value, BaseModel | list | tuple):
+            for item in value:
+                yield from walk(item)
+
+    return list(dict.fromkeys(walk(section)))
+
+
+def _explain(fault: Mapping[str, Any], fields: dict[str, Any]) -> str:
+    """Say where in the file a fault lies, as in ``evidence 'tap', model``."""
+    place: list[str] = []
+    value: Any = fields
+    for step in fault["loc"]:
+        if isinstance(step, int) and isinstance(value, list):
+            value = value[step]
+            name = value.get("name") if isinstance(value, dict) else None
+            place[-1] += f" {name!r}" if name else f" no. {step + 1}"
+        elif isinstance(value, dict) and isinstance(step, str):
+            place.append(step)
+            value = value.get(step)
+    cause = str(fault["msg"]).removeprefix("Value error, ")
+    if fault["type"] == "missing":
+        cause = "this is required"
+        if place == ["prevalence"]:
+            cause += ': the share of pairs that truly interact, such as "1:600" for all of yeast'
+    elif fault["type"] == "extra_forbidden":
+        close = get_close_matches(place[-1], _all_keys(Section) - {place[-1]}, n=1)
+        cause = "there is no such key here" + (f"; did you mean {close[0]!r}?" if close else "")
+    return f"{', '.join(place)}: {cause}" if place else cause
+
+
+def _all_keys(section: type[BaseModel]) -> set[str]:
+    return set(section.model_fields).union(*map(_all_keys, section.__subclasses__()))
