@@ -5,55 +5,62 @@ use rayon::prelude::*;
 use crate::runtime::{Job, simd};
 use crate::{Result, ensure};
 
-const LANES: usize = 8;
+const LANES: usize = 16;
 type Lanes = [f32; LANES];
 
 /// A spread this small beside the sum of squares is rounding error: the profile is constant there.
-const CONSTANT: f32 = 64.0 * f32::EPSILON;
+const CONSTANT: f64 = 64.0 * f32::EPSILON as f64;
 
-#[derive(Debug, Clone, Copy, PartialEq)]
-enum Extent {
-    Absent,
-    Partial,
-    Whole,
+/// The number, sum and sum of squares of some points of a profile.
+#[derive(Debug, Clone, Copy, Default)]
+struct Moments {
+    count: usize,
+    sum: f64,
+    squares: f64,
 }
 
-/// Profiles of mean 0 and variance 1, with NaN in their gaps.
+/// Profiles of mean 0 and variance 1. Gaps are few, so a pair costs one dot product, and each
+/// profile's moments are then corrected for the other's gaps.
 #[derive(Debug)]
 pub struct Profiles {
-    /// Rows padded to whole lanes: with zeros if the row has no gap, otherwise with NaN.
+    /// Rows padded to whole lanes, with zero in the gaps.
     values: Vec<Lanes>,
-    extents: Vec<Extent>,
+    gaps: Vec<Vec<u32>>,
+    moments: Vec<Moments>,
     n_points: usize,
     min_overlap: usize,
 }
 
 impl Profiles {
+    /// `values` has NaN in the gaps.
     pub fn new(values: &[f32], n_points: usize, min_overlap: usize) -> Result<Self> {
         ensure!(n_points > 0, "a profile needs at least one point");
-        let min_overlap = min_overlap.max(2);
-        let (mut padded, mut extents) = (Vec::new(), Vec::new());
+        let (mut padded, mut gaps, mut moments) = (Vec::new(), Vec::new(), Vec::new());
         for row in values.chunks_exact(n_points) {
-            let (extent, padding) = match row.iter().filter(|value| !value.is_nan()).count() {
-                known if known < min_overlap => (Extent::Absent, f32::NAN),
-                known if known < n_points => (Extent::Partial, f32::NAN),
-                _ => (Extent::Whole, 0.0),
-            };
-            extents.push(extent);
+            let known = || row.iter().filter(|x| !x.is_nan()).map(|&x| f64::from(x));
+            moments.push(Moments {
+                count: known().count(),
+                sum: known().sum(),
+                squares: known().map(|x| x * x).sum(),
+            });
+            gaps.push((0..n_points as u32).filter(|&k| row[k as usize].is_nan()).collect());
+            // A gap is -0.0 and a measured zero +0.0: both add nothing, yet they can be told apart.
+            let coded = |x: f32| if x.is_nan() { -0.0 } else { x + 0.0 };
             padded.extend(row.chunks(LANES).map(|chunk| {
-                std::array::from_fn(|lane| chunk.get(lane).copied().unwrap_or(padding))
+                std::array::from_fn(|lane| chunk.get(lane).copied().map_or(0.0, coded))
             }));
         }
         Ok(Self {
             values: padded,
-            extents,
+            gaps,
+            moments,
             n_points,
-            min_overlap,
+            min_overlap: min_overlap.max(2),
         })
     }
 
     pub(super) fn n_proteins(&self) -> usize {
-        self.extents.len()
+        self.moments.len()
     }
 
     #[inline(always)]
@@ -62,15 +69,35 @@ impl Profiles {
         &self.values[protein * width..][..width]
     }
 
+    /// The moments of `own` over the points that `other` has too.
+    #[inline(always)]
+    fn shared(&self, own: usize, other: usize) -> Moments {
+        let (row, mut moments) = (self.row(own).as_flattened(), self.moments[own]);
+        for &gap in &self.gaps[other] {
+            let x = row[gap as usize];
+            moments.count -= usize::from(x.to_bits() != (-0.0f32).to_bits());
+            moments.sum -= f64::from(x);
+            moments.squares -= f64::from(x) * f64::from(x);
+        }
+        moments
+    }
+
     /// Symmetric in `a` and `b` to the last bit.
     #[inline(always)]
     pub(super) fn correlation(&self, a: usize, b: usize) -> f32 {
-        let value = match (self.extents[a], self.extents[b]) {
-            (Extent::Absent, _) | (_, Extent::Absent) => return f32::NAN,
-            (Extent::Whole, Extent::Whole) => dot(self.row(a), self.row(b)) / self.n_points as f32,
-            _ => with_gaps(self.row(a), self.row(b), self.min_overlap),
-        };
-        value.clamp(-1.0, 1.0)
+        if self.moments[a].count.min(self.moments[b].count) < self.min_overlap {
+            return f32::NAN;
+        }
+        let products = f64::from(dot(self.row(a), self.row(b)));
+        let (x, y) = (self.shared(a, b), self.shared(b, a));
+        let n = x.count as f64;
+        let spread = |m: Moments| n * m.squares - m.sum * m.sum;
+        let varies = |m: Moments| spread(m) > CONSTANT * n * m.squares.max(CONSTANT * n);
+        if x.count < self.min_overlap || !varies(x) || !varies(y) {
+            return f32::NAN;
+        }
+        let scale = ((spread(x) * spread(y)) as f32).sqrt();
+        ((n * products - x.sum * y.sum) as f32 / scale).clamp(-1.0, 1.0)
     }
 
     /// For each protein, its correlation with the partner at each of `ranks`, which count from 1.
@@ -122,12 +149,6 @@ fn descending(bits: u32) -> u32 {
 }
 
 #[inline(always)]
-fn total(lanes: Lanes) -> f32 {
-    let half: [f32; 4] = std::array::from_fn(|lane| lanes[lane] + lanes[lane + 4]);
-    (half[0] + half[2]) + (half[1] + half[3])
-}
-
-#[inline(always)]
 fn dot(xs: &[Lanes], ys: &[Lanes]) -> f32 {
     let mut sums = [0.0; LANES];
     for (x, y) in xs.iter().zip(ys) {
@@ -135,32 +156,14 @@ fn dot(xs: &[Lanes], ys: &[Lanes]) -> f32 {
             sums[lane] += x[lane] * y[lane];
         }
     }
-    total(sums)
-}
-
-#[inline(always)]
-fn with_gaps(xs: &[Lanes], ys: &[Lanes], min_overlap: usize) -> f32 {
-    let [mut n, mut sx, mut sy, mut sxx, mut syy, mut sxy] = [[0.0; LANES]; 6];
-    for (x, y) in xs.iter().zip(ys) {
-        for lane in 0..LANES {
-            let shared = u32::from(!x[lane].is_nan() & !y[lane].is_nan()).wrapping_neg();
-            let keep = |value: f32| f32::from_bits(value.to_bits() & shared);
-            let (x, y) = (keep(x[lane]), keep(y[lane]));
-            n[lane] += keep(1.0);
-            sx[lane] += x;
-            sy[lane] += y;
-            sxx[lane] += x * x;
-            syy[lane] += y * y;
-            sxy[lane] += x * y;
+    // Hidden from the optimiser, which would otherwise scramble the loop above to suit this sum.
+    let mut sums = std::hint::black_box(sums);
+    for width in [8, 4, 2, 1] {
+        for lane in 0..width {
+            sums[lane] += sums[lane + width];
         }
     }
-    let (n, sx, sy) = (total(n), total(sx), total(sy));
-    let (sxx, syy, sxy) = (total(sxx), total(syy), total(sxy));
-    let (spread_x, spread_y) = (sxx - sx * sx / n, syy - sy * sy / n);
-    if n < min_overlap as f32 || spread_x <= CONSTANT * sxx || spread_y <= CONSTANT * syy {
-        return f32::NAN;
-    }
-    (sxy - sx * sy / n) / (spread_x * spread_y).sqrt()
+    sums[0]
 }
 
 /// Each protein's correlations at a few ranks, which stand in for a protein-by-protein matrix.
