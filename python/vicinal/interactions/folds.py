@@ -1,0 +1,38 @@
+"""Which of the cross-fitted models is responsible for which pair."""
+
+from dataclasses import dataclass
+
+import numpy as np
+from numpy.typing import NDArray
+
+from vicinal.interactions.pairs import Keys, locate, pair_draws
+
+
+@dataclass(frozen=True)
+class PairFolds:
+    """A fold for every pair of the genome, by a hash of the pair.
+
+    Attributes
+    ----------
+    placed_keys, placed_folds
+        The exceptions: the known pairs of one group of complexes all go to one fold.
+    """
+
+    count: int
+    seed: int
+    placed_keys: Keys
+    placed_folds: NDArray[np.int64]
+
+    @classmethod
+    def make(cls, count: int, seed: int, positives: Keys, groups: NDArray[np.int64] | None) -> "PairFolds":
+        """Hash every pair, except that ``groups`` of positives stay whole."""
+        if groups is None:
+            return cls(count, seed, np.empty(0, np.int64), np.empty(0, np.int64))
+        return cls(count, seed, positives, GROUPED(groups, count, seed))
+
+    def of(self, keys: Keys) -> NDArray[np.int64]:
+        """The fold of each pair."""
+        folds = (pair_draws(keys, self.seed) * self.count).astype(np.int64)
+        places = locate(keys, self.placed_keys)
+        folds[places >= 0] = self.placed_folds[places[places >= 0]]
+        return folds

@@ -1,0 +1,108 @@
+"""The screen: every pair of the search space is scored, and only the best are kept."""
+
+from dataclasses import dataclass
+
+import numpy as np
+from numpy.typing import NDArray
+
+from vicinal._core import pairs as core
+from vicinal.interactions.attributes import PairAttributes
+from vicinal.interactions.forests import FoldScorer
+from vicinal.interactions.pairs import Keys, SearchSpace, locate, pair_ends
+from vicinal.interactions.shards import blocks
+
+Floats = NDArray[np.float64]
+
+
+@dataclass(frozen=True)
+class ScoredPairs:
+    """Pairs in ascending order of key, with their scores."""
+
+    keys: Keys
+    scores: Floats
+
+    def __getitem__(self, wanted: NDArray[np.bool_] | NDArray[np.intp]) -> "ScoredPairs":
+        return ScoredPairs(self.keys[wanted], self.scores[wanted])
+
+    @classmethod
+    def merge(cls, parts: "list[ScoredPairs]") -> "ScoredPairs":
+        """The pairs of disjoint parts, in whatever order those come."""
+        keys = np.concatenate([part.keys for part in parts])
+        scores = np.concatenate([part.scores for part in parts])
+        return cls(keys, scores)[np.argsort(keys, kind="stable")]
+
+    def among_best(self, n_proteins: int, count: int) -> "ScoredPairs":
+        """The pairs that are among the ``count`` best of either of their proteins."""
+        return self[core.best_partners(*pair_ends(self.keys), self.scores, n_proteins, count)]
+
+
+@dataclass(frozen=True)
+class ShardResult:
+    """The pairs at or above the floor; the candidates for best partner; if asked, every score."""
+
+    top: ScoredPairs
+    partners: ScoredPairs
+    scores: Floats | None = None
+
+
+@dataclass(frozen=True)
+class Screener:
+    """Scores one shard. It holds all that it needs, so it can be sent to another machine."""
+
+    space: SearchSpace
+    attributes: PairAttributes
+    scorer: FoldScorer
+    floor: float
+    n_partners: int
+    keeps_all: bool
+
+    def __call__(self, shard: range, n_jobs: int | None) -> ShardResult:
+        parts = [
+            (keys, self.scorer(keys, self.attributes.rows(keys, n_jobs), n_jobs))
+            for keys in blocks(self.space, shard, len(self.attributes.names))
+        ]
+        scored = ScoredPairs(*map(np.concatenate, zip(*parts, strict=True)))
+        return ShardResult(
+            scored[scored.scores >= self.floor],
+            scored.among_best(self.attributes.n_proteins, self.n_partners),
+            scored.scores if self.keeps_all else None,
+        )
+
+
+@dataclass(frozen=True)
+class Ranking:
+    """The top of the screen, best first. Pairs of equal score share their figures.
+
+    Attributes
+    ----------
+    recall
+        The share of all known interactions that rank this high.
+    precision
+        The estimated precision of the list down to here, or of a longer one if that is higher.
+    known_share
+        The share of the list down to here that is known to interact.
+    """
+
+    keys: Keys
+    scores: Floats
+    known: NDArray[np.bool_]
+    recall: Floats
+    precision: Floats
+    known_share: Floats
+
+    @classmethod
+    def of(cls, top: ScoredPairs, positives: Keys, n_pairs: int, prevalence: float) -> "Ranking":
+        """Rank ``top``, which must hold every pair that scores as high as any of its own."""
+        order = np.argsort(-top.scores, kind="stable")
+        keys, scores = top.keys[order], top.scores[order]
+        known = locate(keys, positives) >= 0
+        listed = np.searchsorted(-scores, -scores, side="right")
+        found = np.cumsum(known)[listed - 1]
+        recall, false_rate = found / len(positives), (listed - found) / (n_pairs - len(positives))
+        precision = PRECISION(recall, false_rate, prevalence)
+        best_below = np.maximum.accumulate(precision[::-1])[::-1]
+        return cls(keys, scores, known, recall, best_below, found / listed)
+
+    def head(self, count: int) -> "Ranking":
+        """The first ``count`` pairs."""
+        return Ranking(**{name: values[:count] for name, values in vars(self).items()})

@@ -1,0 +1,110 @@
+"""The search space in shards, and the two ways to work through them: here, or on Dask."""
+
+import pickle
+import warnings
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import contextmanager
+from dataclasses import dataclass
+from typing import Any, TypeVar
+
+from vicinal.errors import InputError
+from vicinal.interactions.pairs import Keys, SearchSpace
+from vicinal.runtime import progress_to, report_progress
+
+SHARD_SIZE = 2_000_000
+_BLOCK_CELLS = 8_000_000
+_CONNECT_SECONDS = 10
+
+R = TypeVar("R")
+Work = Callable[[range, int | None], R]
+"""Takes the positions of a shard and a number of threads."""
+
+
+def split(size: int, shard_size: int) -> list[range]:
+    """Consecutive positions, ``shard_size`` at a time."""
+    return [range(start, min(size, start + shard_size)) for start in range(0, size, shard_size)]
+
+
+def block_size(n_attributes: int) -> int:
+    """How many pairs have their attributes in memory at once."""
+    return max(1000, min(500_000, _BLOCK_CELLS // n_attributes))
+
+
+def blocks(space: SearchSpace, shard: range, n_attributes: int) -> Iterator[Keys]:
+    """The pairs of a shard, a block at a time."""
+    for block in split(len(shard), block_size(n_attributes)):
+        yield space.block(shard.start + block.start, shard.start + block.stop)
+
+
+@dataclass(frozen=True)
+class Workers:
+    """Runs shards on this machine's threads or, with a client, on a Dask cluster.
+
+    Results depend on neither this choice nor ``shard_size``.
+    """
+
+    n_jobs: int | None = -1
+    shard_size: int = SHARD_SIZE
+    client: Any = None
+
+    def run(self, work: Work[R], shards: Sequence[range], stage: str) -> Iterator[tuple[range, R]]:
+        """Yield each shard with its result, in the order in which they end."""
+        report_progress(stage, 0, len(shards))
+        results = self._on_cluster(work, shards) if self.client else self._here(work, shards)
+        for done, result in enumerate(results, start=1):
+            yield result
+            report_progress(stage, done, len(shards))
+
+    def _here(self, work: Work[R], shards: Sequence[range]) -> Iterator[tuple[range, R]]:
+        for shard in shards:
+            with progress_to(None):
+                result = work(shard, self.n_jobs)
+            yield shard, result
+
+    def _on_cluster(self, work: Work[R], shards: Sequence[range]) -> Iterator[tuple[range, R]]:
+        from concurrent.futures import CancelledError
+
+        from distributed import KilledWorker, as_completed
+
+        with warnings.catch_warnings():
+            # Scattered data dies with its worker; a task, however large, is simply run again.
+            warnings.filterwarnings("ignore", "Sending large graph")
+            shared = self.client.submit(pickle.loads, pickle.dumps(work), pure=False)
+        running = as_completed(
+            self.client.submit(_on_worker, shared, shard.start, shard.stop, pure=False)
+            for shard in shards
+        )
+        try:
+            for future in running:
+                yield future.result()
+        except (KilledWorker, CancelledError) as error:
+            raise InputError(f"the cluster gave up ({error}); run again to resume") from None
+
+
+def _on_worker(work: Work[R], start: int, stop: int) -> tuple[range, R]:
+    from distributed import get_worker
+
+    # A worker's tasks share one pool of threads in Rust.
+    return range(start, stop), work(range(start, stop), get_worker().state.nthreads)
+
+
+@contextmanager
+def connect(scheduler: str | None, n_jobs: int | None, shard_size: int) -> Iterator[Workers]:
+    """The workers of the Dask scheduler at an address or, without one, this machine."""
+    if shard_size < 1:
+        raise InputError(f"a shard holds at least one pair, not {shard_size}")
+    if scheduler is None:
+        yield Workers(n_jobs, shard_size)
+        return
+    try:
+        from distributed import Client
+    except ImportError:
+        raise InputError("--scheduler needs Dask: install vicinal with its `dask` extra") from None
+    try:
+        client = Client(scheduler, timeout=_CONNECT_SECONDS, set_as_default=False)
+    except (OSError, ValueError) as error:
+        raise InputError(f"no Dask scheduler answers at {scheduler!r}: {error}") from None
+    with client:
+        if not client.nthreads():
+            warnings.warn(f"the scheduler at {scheduler} has no workers yet; waiting", stacklevel=3)
+        yield Workers(n_jobs, shard_size, client)

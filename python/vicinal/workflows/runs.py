@@ -1,0 +1,123 @@
+"""The stored part of a run folder: the study's data and the model. docs/run-folder.md has the format."""
+
+import hashlib
+import json
+from dataclasses import asdict, replace
+from pathlib import Path
+from typing import Any
+
+from vicinal.errors import InputError
+from vicinal.forest import SimilarityForestClassifier
+from vicinal.interactions.attributes import Correlation, Listed, PairAttributes, Paths, Property
+from vicinal.interactions.folds import PairFolds
+from vicinal.interactions.model import CrossFitModel
+from vicinal.interactions.negatives import WeightedPairs
+from vicinal.interactions.pairs import BetweenSets, PairList
+from vicinal.interactions.prepare import PreparedStudy
+from vicinal.interactions.proteins import Proteins
+from vicinal.interactions.reading import SourceReport
+from vicinal.interactions.run import Run
+from vicinal.interactions.storage import pack, unpack
+from vicinal.interactions.study import Training
+from vicinal.io.atomic import StrPath, replacing
+from vicinal.stats.calibration import Calibration
+from vicinal.workflows.folders import RECORD, OutputFolder, describe_file, read_record, versions
+
+COMMAND = "predict"
+_STUDY, _MODEL, _SEAL = "model/study.safetensors", "model/model.safetensors", "model/seal.json"
+_RECORDS = (
+    Proteins, BetweenSets, PairList, Listed, Paths, Property, Correlation,
+    PairFolds, WeightedPairs, Calibration,
+)  # fmt: skip
+
+
+def open_run(path: StrPath, *, n_jobs: int | None = -1) -> Run:
+    """Read a folder that `vicinal predict` finished. The study's own files are not needed."""
+    path = Path(path)
+    record = read_record(path, COMMAND)
+    try:
+        fingerprint, cutoff = record["fingerprint"], record["cutoff"]
+        reports = [SourceReport(**report) for report in record["sources"]]
+        title, cutoff = str(record["title"]), float("inf" if cutoff is None else cutoff)
+    except (KeyError, TypeError, ValueError):
+        raise InputError("this record is damaged", path / RECORD) from None
+    model = load_model(path, fingerprint)
+    fields = unpack(path / _STUDY, _RECORDS)
+    attributes = PairAttributes(len(fields["proteins"]), fields.pop("kernels"))
+    training = Training(**fields.pop("training"))
+    study = PreparedStudy(**fields, attributes=attributes, training=training, reports=reports, title=title)
+    return Run(study, model, cutoff, n_jobs)
+
+
+def pack_study(study: PreparedStudy) -> bytes:
+    """Everything about a study that its scores depend on."""
+    fields = vars(study) | {"kernels": study.attributes.kernels, "training": study.training.model_dump()}
+    return pack({k: v for k, v in fields.items() if k not in ("attributes", "reports", "title")})
+
+
+def fingerprint_of(*parts: Any) -> str:
+    """A hash of bytes and settings, and of the versions that turn them into results."""
+    digest = hashlib.sha256(json.dumps(versions()).encode())
+    for part in parts:
+        digest.update(part if isinstance(part, bytes) else json.dumps(part).encode())
+    return digest.hexdigest()
+
+
+def save_model(folder: OutputFolder, study: bytes, model: CrossFitModel, fingerprint: str) -> None:
+    """Write the files of ``model/``, and last the seal that vouches for them."""
+    folder.file(_SEAL).unlink(missing_ok=True)
+    names = [_STUDY, _MODEL, *_forest_files(model.folds.count)]
+    for name, content in ((_STUDY, study), (_MODEL, pack(replace(model, forests=[]).__dict__))):
+        with replacing(folder.file(name)) as scratch:
+            scratch.write_bytes(content)
+    for name, forest in zip(names[2:], model.forests, strict=True):
+        forest.save(folder.file(name))
+    hashes = {name: describe_file(folder.path / name)["sha256"] for name in names}
+    with replacing(folder.file(_SEAL)) as scratch:
+        scratch.write_text(json.dumps({"fingerprint": fingerprint, "sha256": hashes}, indent=2))
+
+
+def load_model(path: Path, fingerprint: str) -> CrossFitModel:
+    """The model in a run folder, if it is whole and was made for ``fingerprint``."""
+    try:
+        seal = json.loads((path / _SEAL).read_bytes())
+        is_same, hashes = seal["fingerprint"] == fingerprint, dict(seal["sha256"])
+    except (OSError, ValueError, KeyError, TypeError):
+        raise InputError("this file is missing or damaged", path / _SEAL) from None
+    if not is_same:
+        raise InputError("this model belongs to another run", path / _SEAL)
+
+    def checked(name: str) -> Path:
+        if describe_file(path / name).get("sha256") != hashes.get(name, ""):
+            raise InputError("this file is missing, or has changed since the run", path / name)
+        return path / name
+
+    checked(_STUDY)
+    fields = unpack(checked(_MODEL), _RECORDS)
+    forests = map(checked, _forest_files(fields["folds"].count))
+    return CrossFitModel(**fields | {"forests": list(map(SimilarityForestClassifier.load, forests))})
+
+
+def reuse_model(folder: OutputFolder, fingerprint: str) -> CrossFitModel | None:
+    """Keep the model that an earlier run of the same study left in this folder, if there is one."""
+    try:
+        model = load_model(folder.path, fingerprint)
+    except InputError:
+        return None
+    for name in (_STUDY, _MODEL, _SEAL, *_forest_files(model.folds.count)):
+        folder.file(name)
+    return model
+
+
+def run_record(run: Run, fingerprint: str) -> dict[str, Any]:
+    """The entries of the folder's record that `open_run` reads."""
+    return {
+        "title": run.study.title,
+        "fingerprint": fingerprint,
+        "cutoff": run.cutoff,
+        "sources": list(map(asdict, run.study.reports)),
+    }
+
+
+def _forest_files(count: int) -> list[str]:
+    return [f"model/fold-{fold + 1}.vicinal" for fold in range(count)]

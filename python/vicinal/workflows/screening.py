@@ -1,0 +1,75 @@
+"""The screen of a run folder: shard by shard, each saved as it ends, so that a run can resume."""
+
+import shutil
+from collections.abc import Iterator
+from pathlib import Path
+
+from vicinal.errors import InputError
+from vicinal.interactions.model import CrossFitModel
+from vicinal.interactions.prepare import PreparedStudy
+from vicinal.interactions.screen import ScoredPairs, Screener, ShardResult
+from vicinal.interactions.shards import Workers, split
+from vicinal.interactions.storage import pack, unpack
+from vicinal.io.atomic import replacing
+from vicinal.io.output import write_table
+from vicinal.workflows.folders import OutputFolder
+
+WORK = "work"
+
+
+class Screening:
+    """One screen of one folder. ``fingerprint`` covers everything that a shard depends on."""
+
+    def __init__(self, folder: OutputFolder, study: PreparedStudy, model: CrossFitModel, fingerprint: str) -> None:
+        self.folder, self.study, self.model = folder, study, model
+        self.work = folder.path / WORK / fingerprint
+        self.n_resumed = 0
+
+    def run(self, screener: Screener, workers: Workers) -> tuple[ScoredPairs, ScoredPairs]:
+        """The pairs at or above the screener's floor, and each protein's best partners."""
+        tops, partners = [], []
+        for result in self._results(screener, workers):
+            tops.append(result.top)
+            merged = ScoredPairs.merge([*partners, result.partners])
+            partners = [merged.among_best(len(self.study.proteins), screener.n_partners)]
+        return ScoredPairs.merge(tops), partners[0]
+
+    def clear(self) -> None:
+        """Forget the saved shards."""
+        shutil.rmtree(self.work.parent, ignore_errors=True)
+
+    def _results(self, screener: Screener, workers: Workers) -> Iterator[ShardResult]:
+        if not self.work.exists():
+            self.clear()
+            for stale in (self.folder.path / "scores").glob("part-*.parquet"):
+                stale.unlink()
+        pending = []
+        for shard in split(self.study.space.size, workers.shard_size):
+            has_scores = not screener.keeps_all or self._scores_file(shard).exists()
+            if has_scores and (saved := self._saved(shard)):
+                self.n_resumed += 1
+                yield saved
+            else:
+                pending.append(shard)
+        for shard, result in workers.run(screener, pending, "Screening"):
+            if result.scores is not None:
+                pairs = self.study.proteins.frame(self.study.space.block(shard.start, shard.stop))
+                table = pairs.select("protein_a", "protein_b").with_columns(
+                    score=result.scores, probability=self.model.probability(result.scores)
+                )
+                write_table(table, self._scores_file(shard))
+            with replacing(self._shard_file(shard)) as scratch:
+                scratch.write_bytes(pack(ShardResult(result.top, result.partners)))
+            yield result
+
+    def _saved(self, shard: range) -> ShardResult | None:
+        try:
+            return unpack(self._shard_file(shard), [ShardResult, ScoredPairs])
+        except (InputError, FileNotFoundError):
+            return None
+
+    def _shard_file(self, shard: range) -> Path:
+        return self.work / f"{shard.start}.safetensors"
+
+    def _scores_file(self, shard: range) -> Path:
+        return self.folder.file(f"scores/part-{shard.start:012}.parquet")
