@@ -34,4 +34,6 @@ def explain(
     """Show why a pair scored as it did."""
     from vicinal.workflows.lookup import explain
 
-    console.run(lambda: explain(run, first, second, n_similar=similar, n_jobs=threads), as_json=as_json)
+    console.run(
+        lambda: explain(run, first, second, n_similar=similar, n_jobs=threads), as_json=as_json
+    )

@@ -1,5 +1,6 @@
 """The flags that mean the same in every command."""
 
+from pathlib import Path
 from typing import Annotated
 
 import typer
@@ -7,6 +8,14 @@ import typer
 Threads = Annotated[int, typer.Option("--threads", help="Threads to use; -1 is every core.")]
 Seed = Annotated[int, typer.Option("--seed", min=0, help="The same seed gives the same result.")]
 Json = Annotated[bool, typer.Option("--json", help="Print the summary as JSON.")]
+DataDir = Annotated[
+    Path | None,
+    typer.Option("--data-dir", metavar="DIR", help="Where the study file's paths start."),
+]
+Positives = Annotated[
+    Path | None,
+    typer.Option("--positives", metavar="FILE", help="Pairs that replace the known interactions."),
+]
 Missing = Annotated[
     list[str] | None,
     typer.Option(

@@ -8,7 +8,14 @@ from pathlib import Path
 import numpy as np
 import polars as pl
 
-from vicinal.datasets.cell import N_COMPARTMENTS, Cell, Integers, pairs_within, simulate_cell, thinned
+from vicinal.datasets.cell import (
+    N_COMPARTMENTS,
+    Cell,
+    Integers,
+    pairs_within,
+    simulate_cell,
+    thinned,
+)
 from vicinal.errors import InputError
 from vicinal.io.atomic import StrPath, replacing
 from vicinal.io.output import write_table
@@ -77,7 +84,9 @@ def simulate_study(
         return pl.DataFrame({"protein": ids, **columns}).filter(rng.random(n_proteins) < share)
 
     def mistaken(labels: Integers, n_labels: int, rate: float) -> Integers:
-        return np.where(rng.random(n_proteins) < rate, rng.integers(n_labels, size=n_proteins), labels)
+        return np.where(
+            rng.random(n_proteins) < rate, rng.integers(n_labels, size=n_proteins), labels
+        )
 
     def named(prefix: str, numbers: Integers) -> pl.Series:
         return prefix + pl.Series(numbers + 1).cast(pl.String)
@@ -93,12 +102,22 @@ def simulate_study(
         "two_hybrid": pairs(_two_hybrid(cell, rng), "bait", "prey"),
         "purifications": pairs(_purifications(cell, rng), "bait", "prey"),
         "genome_context": pairs(context).with_columns(score=context_scores).sort(pl.all()),
-        "expression": measured(0.95, **{f"condition_{k + 1}": x for k, x in enumerate(expression.T)}).fill_nan(None),
-        "pathways": measured(0.7, pathway=named("pathway ", mistaken(cell.pathway, cell.pathway.max() + 1, 0.15))),
-        "compartments": measured(0.7, compartment=_COMPARTMENTS[mistaken(cell.compartment, N_COMPARTMENTS, 0.15)]),
+        "expression": measured(
+            0.95, **{f"condition_{k + 1}": x for k, x in enumerate(expression.T)}
+        ).fill_nan(None),
+        "pathways": measured(
+            0.7, pathway=named("pathway ", mistaken(cell.pathway, cell.pathway.max() + 1, 0.15))
+        ),
+        "compartments": measured(
+            0.7, compartment=_COMPARTMENTS[mistaken(cell.compartment, N_COMPARTMENTS, 0.15)]
+        ),
         "abundance": measured(0.65, copies=np.ceil(10**cell.log_abundance).astype(np.int64)),
-        "domains": pl.DataFrame({"protein": ids[cell.domains[:, 0]], "domain": named("D", cell.domains[:, 1])}),
-        "domain_pairs": pl.DataFrame({"domain_a": named("D", binding[:, 0]), "domain_b": named("D", binding[:, 1])}),
+        "domains": pl.DataFrame(
+            {"protein": ids[cell.domains[:, 0]], "domain": named("D", cell.domains[:, 1])}
+        ),
+        "domain_pairs": pl.DataFrame(
+            {"domain_a": named("D", binding[:, 0]), "domain_b": named("D", binding[:, 1])}
+        ),
     }
     n_pairs = n_proteins * (n_proteins - 1) // 2
     return SimulatedStudy(tables, pairs(cell.interactions), len(cell.interactions) / n_pairs)
@@ -111,7 +130,9 @@ def _names(cell: Cell) -> list[str]:
     for pathway in cell.pathway:
         counts[pathway] += 1
         digits = np.base_repr(pathway, 26).rjust(2, "0")
-        names.append("X" + "".join(chr(ord("A") + int(d, 26)) for d in digits) + str(counts[pathway]))
+        names.append(
+            "X" + "".join(chr(ord("A") + int(d, 26)) for d in digits) + str(counts[pathway])
+        )
     return names
 
 
@@ -124,7 +145,9 @@ def _two_hybrid(cell: Cell, rng: np.random.Generator) -> Integers:
     false_hits = _chance_pairs(cell, 0.6, rng)
     stickiness = rng.pareto(1.5, len(cell))
     false_hits[:, 0] = rng.choice(len(cell), len(false_hits), p=stickiness / stickiness.sum())
-    return np.unique(np.r_[rng.permuted(thinned(cell.interactions, 0.2, rng), axis=1), false_hits], axis=0)
+    return np.unique(
+        np.r_[rng.permuted(thinned(cell.interactions, 0.2, rng), axis=1), false_hits], axis=0
+    )
 
 
 def _purifications(cell: Cell, rng: np.random.Generator) -> Integers:

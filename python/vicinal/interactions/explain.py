@@ -7,7 +7,7 @@ import polars as pl
 
 from vicinal.interactions.model import CrossFitModel
 from vicinal.interactions.pairs import Keys
-from vicinal.interactions.prepare import PreparedStudy
+from vicinal.interactions.preparation import PreparedStudy
 
 _ORDERS = 512
 
@@ -58,15 +58,22 @@ def contributions(
     )
     gains = np.take_along_axis(np.diff(scores, axis=1), turns, axis=1).mean(axis=0)
     frame = pl.DataFrame({"source": sources, "contribution": gains})
-    return float(scores[:, 0].mean()), frame.sort(-pl.col("contribution").abs(), maintain_order=True)
+    return float(scores[:, 0].mean()), frame.sort(
+        -pl.col("contribution").abs(), maintain_order=True
+    )
 
 
 def evidence_of(study: PreparedStudy, key: Keys, n_jobs: int | None) -> pl.DataFrame:
     """One row for each attribute of the pair."""
     attributes = study.attributes
-    names = [name[len(source) + 1 :] for name, source in zip(attributes.names, attributes.sources, strict=True)]
+    names = [
+        name[len(source) + 1 :]
+        for name, source in zip(attributes.names, attributes.sources, strict=True)
+    ]
     values = attributes.rows(key, n_jobs)[0]
-    return pl.DataFrame({"source": attributes.sources, "attribute": names, "value": values}).fill_nan(None)
+    return pl.DataFrame(
+        {"source": attributes.sources, "attribute": names, "value": values}
+    ).fill_nan(None)
 
 
 def similar_known(

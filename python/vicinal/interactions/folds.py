@@ -24,7 +24,9 @@ class PairFolds:
     placed_folds: NDArray[np.int64]
 
     @classmethod
-    def make(cls, count: int, seed: int, positives: Keys, groups: NDArray[np.int64] | None) -> "PairFolds":
+    def make(
+        cls, count: int, seed: int, positives: Keys, groups: NDArray[np.int64] | None
+    ) -> "PairFolds":
         """Hash every pair, except that ``groups`` of positives stay whole."""
         if groups is None:
             return cls(count, seed, np.empty(0, np.int64), np.empty(0, np.int64))

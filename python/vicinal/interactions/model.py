@@ -12,7 +12,7 @@ from vicinal.interactions.folds import PairFolds
 from vicinal.interactions.forests import FoldScorer, fit_forest
 from vicinal.interactions.negatives import WeightedPairs, draw_examples
 from vicinal.interactions.pairs import Keys
-from vicinal.interactions.prepare import PreparedStudy
+from vicinal.interactions.preparation import PreparedStudy
 from vicinal.interactions.shards import Workers, block_size, split
 from vicinal.runtime import progress_to, report_progress, require_memory
 from vicinal.stats.calibration import Calibration
@@ -93,7 +93,16 @@ def train(study: PreparedStudy, *, seed: int = 0, workers: Workers | None = None
         used = row_folds != fold
         labels, weights = training.labels[used], training.weights[used]
         with progress_to(None):
-            forests.append(fit_forest(rows[used], labels, weights, settings, (forest_seed + fold) % 2**32, workers.n_jobs))
+            forests.append(
+                fit_forest(
+                    rows[used],
+                    labels,
+                    weights,
+                    settings,
+                    (forest_seed + fold) % 2**32,
+                    workers.n_jobs,
+                )
+            )
     report_progress("Growing forests", folds.count, folds.count)
     scores = _score(FoldScorer(folds, forests), study.attributes, held_out.keys, workers.n_jobs)
     calibration = Calibration.fit(scores, held_out.labels, held_out.weights, study.prevalence)
@@ -118,7 +127,9 @@ def check_trainable(study: PreparedStudy) -> None:
         )
 
 
-def _score(scorer: FoldScorer, attributes: PairAttributes, keys: Keys, n_jobs: int | None) -> Floats:
+def _score(
+    scorer: FoldScorer, attributes: PairAttributes, keys: Keys, n_jobs: int | None
+) -> Floats:
     order, scores = np.argsort(keys, kind="stable"), np.empty(len(keys))
     with progress_to(None):
         for block in split(len(keys), block_size(len(attributes.names))):

@@ -14,7 +14,7 @@ from vicinal.interactions.attributes import PairAttributes
 from vicinal.interactions.folds import PairFolds
 from vicinal.interactions.forests import Scorer, fit_miner, score_by_fold
 from vicinal.interactions.pairs import Keys, SearchSpace, locate, pair_draws
-from vicinal.interactions.prepare import PreparedStudy
+from vicinal.interactions.preparation import PreparedStudy
 from vicinal.interactions.shards import Workers, blocks, split
 
 N_NEGATIVES = 40_000
@@ -55,7 +55,9 @@ class _Sampler:
             folds = self.folds.of(block)
             chance = self.floors[folds]
             if any(self.miners):
-                scores = score_by_fold(self.miners, folds, self.attributes.rows(block, n_jobs), n_jobs)
+                scores = score_by_fold(
+                    self.miners, folds, self.attributes.rows(block, n_jobs), n_jobs
+                )
                 chance = chance + np.exp(np.minimum(scores + self.shifts[folds], 0))
             is_drawn = pair_draws(block, self.seed) < self.held_out_chance(chance)
             keys.append(block[is_drawn])
@@ -92,7 +94,9 @@ def draw_examples(
     return training, with_known(keys, sampler.held_out_chance(chances))
 
 
-def _make_sampler(study: PreparedStudy, folds: PairFolds, seed: int, n_jobs: int | None) -> _Sampler:
+def _make_sampler(
+    study: PreparedStudy, folds: PairFolds, seed: int, n_jobs: int | None
+) -> _Sampler:
     wanted = study.training.n_negatives or N_NEGATIVES
     rate = wanted / study.space.size
     floors, shifts = np.full(folds.count, rate), np.full(folds.count, -np.inf)

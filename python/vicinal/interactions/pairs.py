@@ -4,6 +4,7 @@ A pair's key is ``lower_index << 32 | higher_index``, so (A, B) and (B, A) are o
 """
 
 from abc import ABC, abstractmethod
+from dataclasses import dataclass
 
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
@@ -66,11 +67,15 @@ class SearchSpace(ABC):
         return np.sort(keys[~np.isin(keys, excluding)][:count])
 
 
+@dataclass(eq=False)
 class BetweenSets(SearchSpace):
     """Every pair with one protein in each of two sets, given as masks. The sets may overlap."""
 
-    def __init__(self, first: NDArray[np.bool_], second: NDArray[np.bool_]) -> None:
-        self.first, self.second = first, second
+    first: NDArray[np.bool_]
+    second: NDArray[np.bool_]
+
+    def __post_init__(self) -> None:
+        first, second = self.first, self.second
         # A protein's partners are those of higher index in one of three pools.
         pools = [np.flatnonzero(mask) for mask in (second, first, first | second)]
         members = [
@@ -107,11 +112,14 @@ class BetweenSets(SearchSpace):
         )
 
 
+@dataclass(eq=False)
 class PairList(SearchSpace):
     """Just the listed pairs."""
 
-    def __init__(self, keys: Keys) -> None:
-        self.keys = np.unique(keys)
+    keys: Keys
+
+    def __post_init__(self) -> None:
+        self.keys = np.unique(self.keys)
         self.size = len(self.keys)
 
     def take(self, positions: NDArray[np.int64]) -> Keys:

@@ -9,7 +9,7 @@ from vicinal.errors import InputError
 from vicinal.interactions.explain import Explanation, contributions, evidence_of, similar_known
 from vicinal.interactions.model import CrossFitModel, Floats
 from vicinal.interactions.pairs import Keys, locate, pair_keys
-from vicinal.interactions.prepare import PreparedStudy
+from vicinal.interactions.preparation import PreparedStudy
 from vicinal.interactions.support import supporting_sources
 
 
@@ -64,7 +64,9 @@ class Run:
         best = np.argsort(-scores, kind="stable")[:count]
         keys = pair_keys(own, others[best])
         pairs = proteins.frame_of(np.full(len(best), own), others[best])
-        support = supporting_sources(self.study, self.n_jobs)(self.study.attributes.rows(keys, self.n_jobs))
+        support = supporting_sources(self.study, self.n_jobs)(
+            self.study.attributes.rows(keys, self.n_jobs)
+        )
         return pairs.hstack(self.verdicts(keys, scores[best])).with_columns(evidence=support)
 
     def explain(self, first: str, second: str, n_similar: int = 5) -> Explanation:

@@ -29,7 +29,11 @@ def pack(value: Any) -> bytes:
             return {"array": name}
         if sparse.issparse(value):
             parts = [value.data, value.indices, value.indptr] if value.format == "csr" else None
-            return {"csr": describe(parts), "shape": value.shape} if parts else describe(sparse.csr_array(value))
+            return (
+                {"csr": describe(parts), "shape": value.shape}
+                if parts
+                else describe(sparse.csr_array(value))
+            )
         if dataclasses.is_dataclass(value):
             fields = {f.name: describe(getattr(value, f.name)) for f in dataclasses.fields(value)}
             return {"record": type(value).__name__, "fields": fields}

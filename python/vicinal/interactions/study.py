@@ -1,8 +1,8 @@
 """A study: the proteins, what is known of their interactions, and the evidence."""
 
+import os
 import tomllib
-from collections.abc import Iterator, Mapping
-from difflib import get_close_matches
+from collections.abc import Iterator
 from pathlib import Path
 from typing import Annotated, Any, Literal, Self
 
@@ -20,6 +20,7 @@ from pydantic import (
 from vicinal.errors import InputError
 from vicinal.interactions.evidence.base import Evidence, evidence_kind
 from vicinal.interactions.inputs import Column, Many, PairInput, Section, SetInput, TableInput
+from vicinal.interactions.inputs.sections import explain_faults
 from vicinal.interactions.inputs.sets import Separator
 from vicinal.io.atomic import StrPath
 from vicinal.io.text import open_text
@@ -116,9 +117,9 @@ class Study(Section):
 
     title: str = ""
     prevalence: float
-    taxon: Many[int] = []  # noqa: RUF012
+    taxon: Many[int] = []
     proteins: ProteinInput
-    ids: Many[IdInput] = []  # noqa: RUF012
+    ids: Many[IdInput] = []
     known: PairInput | None = None
     complexes: ComplexInput | None = None
     negatives: PairInput | None = None
@@ -162,23 +163,48 @@ class Study(Section):
         except tomllib.TOMLDecodeError as error:
             raise InputError(f"this is not valid TOML: {error}", path) from None
         if positives is not None:
-            fields.pop("complexes", None)
-            fields["known"] = PairInput.model_validate(Path(positives))
+            fields |= _known_from(positives)
         folder = Path(path).parent if data_dir is None else Path(data_dir)
         try:
             study = cls.model_validate(fields, context={"folder": folder})
         except ValidationError as error:
-            faults = dict.fromkeys(_explain(fault, fields) for fault in error.errors())
-            raise InputError("; ".join(list(faults)[:3]), path) from None
+            raise InputError(explain_faults(error, fields), path) from None
         for file in study.files():
             if not file.exists():
                 start = "--data-dir" if data_dir else "the study file's folder, or from --data-dir"
                 raise InputError(f"there is no file {str(file)!r}; paths start from {start}", path)
         return study
 
+    @classmethod
+    def given(
+        cls,
+        study: "Self | StrPath",
+        *,
+        data_dir: StrPath | None = None,
+        positives: StrPath | None = None,
+        scoring: str | None = None,
+    ) -> Self:
+        """A study or its file, with the changes that a command's options ask for."""
+        if isinstance(study, str | os.PathLike):
+            study = cls.from_file(study, data_dir=data_dir, positives=positives)
+        elif data_dir is not None:
+            raise InputError("data_dir applies to a study file, not to a Study")
+        elif positives is not None:
+            study = study.model_copy(update=_known_from(positives))
+        if scoring is None:
+            return study
+        training = Training(**study.training.model_dump() | {"scoring": scoring})
+        return study.model_copy(update={"training": training})
+
     def files(self) -> list[Path]:
         """Every file that the study reads."""
         return files_of(self)
+
+
+def _known_from(positives: StrPath) -> dict[str, Any]:
+    if not Path(positives).exists():
+        raise InputError("there is no such file", positives)
+    return {"known": PairInput(file=[Path(positives)]), "complexes": None}
 
 
 def files_of(section: BaseModel) -> list[Path]:
@@ -192,30 +218,3 @@ def files_of(section: BaseModel) -> list[Path]:
                 yield from walk(item)
 
     return list(dict.fromkeys(walk(section)))
-
-
-def _explain(fault: Mapping[str, Any], fields: dict[str, Any]) -> str:
-    """Say where in the file a fault lies, as in ``evidence 'tap', model``."""
-    place: list[str] = []
-    value: Any = fields
-    for step in fault["loc"]:
-        if isinstance(step, int) and isinstance(value, list):
-            value = value[step]
-            name = value.get("name") if isinstance(value, dict) else None
-            place[-1] += f" {name!r}" if name else f" no. {step + 1}"
-        elif isinstance(value, dict) and isinstance(step, str):
-            place.append(step)
-            value = value.get(step)
-    cause = str(fault["msg"]).removeprefix("Value error, ")
-    if fault["type"] == "missing":
-        cause = "this is required"
-        if place == ["prevalence"]:
-            cause += ': the share of pairs that truly interact, such as "1:600" for all of yeast'
-    elif fault["type"] == "extra_forbidden":
-        close = get_close_matches(place[-1], _all_keys(Section) - {place[-1]}, n=1)
-        cause = "there is no such key here" + (f"; did you mean {close[0]!r}?" if close else "")
-    return f"{', '.join(place)}: {cause}" if place else cause
-
-
-def _all_keys(section: type[BaseModel]) -> set[str]:
-    return set(section.model_fields).union(*map(_all_keys, section.__subclasses__()))

@@ -7,7 +7,7 @@ import polars as pl
 from numpy.typing import NDArray
 
 from vicinal.interactions.attributes import Listed, Property
-from vicinal.interactions.prepare import PreparedStudy
+from vicinal.interactions.preparation import PreparedStudy
 
 _RANDOM_PAIRS = 20_000
 _QUANTILE = 0.99
@@ -30,6 +30,10 @@ def supporting_sources(
             continue
         value = pl.nth(columns[source]).fill_nan(0)
         usual = np.quantile(np.nan_to_num(random[:, columns[source]]), _QUANTILE)
-        labels.append(pl.when(value != 0 if isinstance(kernel, Listed) else value > usual).then(pl.lit(source)))
+        labels.append(
+            pl.when(value != 0 if isinstance(kernel, Listed) else value > usual).then(
+                pl.lit(source)
+            )
+        )
     text = pl.concat_str(labels, separator="; ", ignore_nulls=True).replace("", None)
     return lambda rows: pl.from_numpy(rows, orient="row").with_columns(text=text)["text"]

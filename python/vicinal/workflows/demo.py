@@ -50,7 +50,9 @@ def demo(out: StrPath, *, seed: int = 0, n_jobs: int | None = -1) -> DemoSummary
             return written[-1]
 
         study_file = simulated.write(place)
-        folder.finish({"seed": seed}, sha256={file.name: describe_file(file)["sha256"] for file in written})
+        folder.finish(
+            {"seed": seed}, sha256={file.name: describe_file(file)["sha256"] for file in written}
+        )
         summary = predict(study_file, folder.path / "run", seed=seed, n_jobs=n_jobs)
     ranked = read_table(summary.out / RANKED).frame
     passing = ranked.head(summary.n_predicted)

@@ -84,6 +84,8 @@ def claim_folder(
     except Timeout:
         raise InputError("another run is writing in this folder", path) from None
     try:
+        for leftover in path.rglob(".partial-*"):  # of a run that was killed
+            leftover.unlink()
         sources = list(dict.fromkeys(map(Path, inputs)))
         yield OutputFolder(path, command, sources, _earlier_outputs(path, command))
     finally:

@@ -6,8 +6,9 @@ from typing import Any
 
 from vicinal.io.atomic import StrPath, check_writable
 from vicinal.io.output import write_table
+from vicinal.workflows.lines import aligned
 from vicinal.workflows.runs import open_run
-from vicinal.workflows.summary import Summary, aligned
+from vicinal.workflows.summary import Summary
 
 Row = dict[str, Any]
 
@@ -20,11 +21,20 @@ class PartnersSummary(Summary):
 
     def lines(self) -> list[str]:
         rows = [
-            [_called(row, "b"), f"{row['score']:.3f}", f"{row['probability']:.3f}", _status(row), row["evidence"] or ""]
+            [
+                _called(row, "b"),
+                f"{row['score']:.3f}",
+                f"{row['probability']:.3f}",
+                _status(row),
+                row["evidence"] or "",
+            ]
             for row in self.partners
         ]
         heading = ["partner", "score", "probability", "status", "evidence"]
-        return [f"The best partners of {_called(self.partners[0], 'a')}:", *aligned([heading, *rows], left=(0, 3, 4))]
+        return [
+            f"The best partners of {_called(self.partners[0], 'a')}:",
+            *aligned([heading, *rows], left=(0, 3, 4)),
+        ]
 
 
 @dataclass(frozen=True)
@@ -39,8 +49,14 @@ class ExplainSummary(Summary):
 
     def lines(self) -> list[str]:
         pair = self.pair
-        sources = [[s["source"], f"{s['contribution']:+.3f}", self._values(s["source"])] for s in self.sources]
-        similar = [[_called(row, "a"), _called(row, "b"), f"{row['similarity']:.2f}"] for row in self.similar]
+        sources = [
+            [s["source"], f"{s['contribution']:+.3f}", self._values(s["source"])]
+            for s in self.sources
+        ]
+        similar = [
+            [_called(row, "a"), _called(row, "b"), f"{row['similarity']:.2f}"]
+            for row in self.similar
+        ]
         return [
             f"{_called(pair, 'a')} and {_called(pair, 'b')}: score {pair['score']:.3f}, probability {pair['probability']:.3f}; {_status(pair)}.",
             f"A random pair scores {self.baseline:.3f}, and the sources move that by:",
@@ -55,7 +71,12 @@ class ExplainSummary(Summary):
 
 
 def partners(
-    run: StrPath, protein: str, *, top: int = 20, out: StrPath | None = None, n_jobs: int | None = -1
+    run: StrPath,
+    protein: str,
+    *,
+    top: int = 20,
+    out: StrPath | None = None,
+    n_jobs: int | None = -1,
 ) -> PartnersSummary:
     """List the ``top`` best partners of a protein, and write them to ``out`` if it is given."""
     if out is not None:
@@ -66,7 +87,9 @@ def partners(
     return PartnersSummary(table.to_dicts())
 
 
-def explain(run: StrPath, first: str, second: str, *, n_similar: int = 5, n_jobs: int | None = -1) -> ExplainSummary:
+def explain(
+    run: StrPath, first: str, second: str, *, n_similar: int = 5, n_jobs: int | None = -1
+) -> ExplainSummary:
     """Explain the score of one pair."""
     found = open_run(run, n_jobs=n_jobs).explain(first, second, n_similar)
     tables = (table.to_dicts() for table in (found.sources, found.evidence, found.similar))

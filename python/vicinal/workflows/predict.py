@@ -7,7 +7,7 @@ import numpy as np
 
 from vicinal.errors import InputError
 from vicinal.interactions.model import CrossFitModel, check_trainable, train
-from vicinal.interactions.prepare import PreparedStudy, prepare
+from vicinal.interactions.preparation import PreparedStudy, prepare
 from vicinal.interactions.run import Run
 from vicinal.interactions.screen import Ranking, Screener
 from vicinal.interactions.shards import SHARD_SIZE, Workers, connect
@@ -16,8 +16,9 @@ from vicinal.io.atomic import StrPath
 from vicinal.runtime import require_memory, thread_count
 from vicinal.workflows import run_tables, runs
 from vicinal.workflows.folders import OutputFolder, claim_folder
+from vicinal.workflows.lines import aligned, share
 from vicinal.workflows.screening import Screening
-from vicinal.workflows.summary import Summary, aligned, share
+from vicinal.workflows.summary import Summary
 
 _BYTES_PER_RANKED_PAIR = 150
 
@@ -52,12 +53,26 @@ class PredictSummary(Summary):
     n_resumed_shards: int
 
     def lines(self) -> list[str]:
-        heading = ["source", "rows", "ids not resolved", "proteins covered", "known pairs supported"]
+        heading = [
+            "source",
+            "rows",
+            "ids not resolved",
+            "proteins covered",
+            "known pairs supported",
+        ]
         sources = [
-            [s["source"], f"{s['rows_read']:,}", f"{s['ids_unresolved']:,}", share(s["coverage"]), share(s["known_supported"])]
+            [
+                s["source"],
+                f"{s['rows_read']:,}",
+                f"{s['ids_unresolved']:,}",
+                share(s["coverage"]),
+                share(s["known_supported"]),
+            ]
             for s in self.sources
         ]
-        found = [f"No cutoff reaches an estimated precision of {self.precision:g}; the best pairs are listed all the same."]
+        found = [
+            f"No cutoff reaches an estimated precision of {self.precision:g}; the best pairs are listed all the same."
+        ]
         if self.n_predicted:
             found = [
                 f"{self.n_predicted:,} pairs pass the cutoff for an estimated precision of {self.precision:g}; {self.n_new:,} are new.",
@@ -130,8 +145,12 @@ def predict(
         model, fingerprint = _model_for(prepared, folder, seed, workers)
         floor = model.floor(precision, top)
         n_kept = model.held_out.weights[model.held_out_scores >= floor].sum()
-        require_memory(int(n_kept) * _BYTES_PER_RANKED_PAIR, "the ranked list", "ask for a higher precision")
-        screener = Screener(prepared.space, prepared.attributes, model.scorer, floor, n_partners, all_scores)
+        require_memory(
+            int(n_kept) * _BYTES_PER_RANKED_PAIR, "the ranked list", "ask for a higher precision"
+        )
+        screener = Screener(
+            prepared.space, prepared.attributes, model.scorer, floor, n_partners, all_scores
+        )
         screen_print = runs.fingerprint_of(fingerprint, floor, n_partners, all_scores, shard_size)
         screening = Screening(folder, prepared, model, screen_print)
         best, partners = screening.run(screener, workers)
@@ -162,7 +181,9 @@ def _model_for(
     return model, fingerprint
 
 
-def _summarise(out: Path, run: Run, passing: Ranking, precision: float, n_resumed: int) -> PredictSummary:
+def _summarise(
+    out: Path, run: Run, passing: Ranking, precision: float, n_resumed: int
+) -> PredictSummary:
     study, n_found = run.study, int(passing.known.sum())
     return PredictSummary(
         out=out,

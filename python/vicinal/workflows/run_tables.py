@@ -37,14 +37,21 @@ def write_ranking(folder: OutputFolder, run: Run, ranking: Ranking) -> None:
     network = pl.concat(edges)
     nodes = pl.concat(network.select(id=f"protein_{end}", name=f"name_{end}") for end in "ab")
     ends = ["protein_a", "protein_b"]
-    network = network.select(*ends, pl.exclude(*ends, "name_a", "name_b", "interacts", "known_share"))
+    network = network.select(
+        *ends, pl.exclude(*ends, "name_a", "name_b", "interacts", "known_share")
+    )
     write_graphml(folder.file(NETWORK), network, nodes.unique().sort("id"))
 
 
 def write_partners(folder: OutputFolder, run: Run, best: ScoredPairs, count: int) -> None:
     """Each protein's ``count`` best partners, whether or not they pass the cutoff."""
     a, b = pair_ends(best.keys)
-    own, other, keys, scores = np.r_[a, b], np.r_[b, a], np.tile(best.keys, 2), np.tile(best.scores, 2)
+    own, other, keys, scores = (
+        np.r_[a, b],
+        np.r_[b, a],
+        np.tile(best.keys, 2),
+        np.tile(best.scores, 2),
+    )
     order = np.lexsort((other, -scores, own))
     ranks = 1 + np.arange(len(order)) - np.searchsorted(own[order], own[order])
     order, ranks = order[ranks <= count], ranks[ranks <= count]
@@ -84,5 +91,7 @@ def source_table(reports: list[SourceReport]) -> pl.DataFrame:
         }
         for report in reports
     ]
-    frame = pl.DataFrame(rows, schema_overrides=dict.fromkeys(shares, pl.Float64), infer_schema_length=None)
+    frame = pl.DataFrame(
+        rows, schema_overrides=dict.fromkeys(shares, pl.Float64), infer_schema_length=None
+    )
     return frame.with_columns(pl.col(shares).round(5))

@@ -13,7 +13,7 @@ from vicinal.interactions.folds import PairFolds
 from vicinal.interactions.model import CrossFitModel
 from vicinal.interactions.negatives import WeightedPairs
 from vicinal.interactions.pairs import BetweenSets, PairList
-from vicinal.interactions.prepare import PreparedStudy
+from vicinal.interactions.preparation import PreparedStudy
 from vicinal.interactions.proteins import Proteins
 from vicinal.interactions.reading import SourceReport
 from vicinal.interactions.run import Run
@@ -45,13 +45,18 @@ def open_run(path: StrPath, *, n_jobs: int | None = -1) -> Run:
     fields = unpack(path / _STUDY, _RECORDS)
     attributes = PairAttributes(len(fields["proteins"]), fields.pop("kernels"))
     training = Training(**fields.pop("training"))
-    study = PreparedStudy(**fields, attributes=attributes, training=training, reports=reports, title=title)
+    study = PreparedStudy(
+        **fields, attributes=attributes, training=training, reports=reports, title=title
+    )
     return Run(study, model, cutoff, n_jobs)
 
 
 def pack_study(study: PreparedStudy) -> bytes:
     """Everything about a study that its scores depend on."""
-    fields = vars(study) | {"kernels": study.attributes.kernels, "training": study.training.model_dump()}
+    fields = vars(study) | {
+        "kernels": study.attributes.kernels,
+        "training": study.training.model_dump(),
+    }
     return pack({k: v for k, v in fields.items() if k not in ("attributes", "reports", "title")})
 
 
@@ -95,7 +100,9 @@ def load_model(path: Path, fingerprint: str) -> CrossFitModel:
     checked(_STUDY)
     fields = unpack(checked(_MODEL), _RECORDS)
     forests = map(checked, _forest_files(fields["folds"].count))
-    return CrossFitModel(**fields | {"forests": list(map(SimilarityForestClassifier.load, forests))})
+    return CrossFitModel(
+        **fields | {"forests": list(map(SimilarityForestClassifier.load, forests))}
+    )
 
 
 def reuse_model(folder: OutputFolder, fingerprint: str) -> CrossFitModel | None:

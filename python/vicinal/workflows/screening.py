@@ -6,7 +6,7 @@ from pathlib import Path
 
 from vicinal.errors import InputError
 from vicinal.interactions.model import CrossFitModel
-from vicinal.interactions.prepare import PreparedStudy
+from vicinal.interactions.preparation import PreparedStudy
 from vicinal.interactions.screen import ScoredPairs, Screener, ShardResult
 from vicinal.interactions.shards import Workers, split
 from vicinal.interactions.storage import pack, unpack
@@ -20,7 +20,9 @@ WORK = "work"
 class Screening:
     """One screen of one folder. ``fingerprint`` covers everything that a shard depends on."""
 
-    def __init__(self, folder: OutputFolder, study: PreparedStudy, model: CrossFitModel, fingerprint: str) -> None:
+    def __init__(
+        self, folder: OutputFolder, study: PreparedStudy, model: CrossFitModel, fingerprint: str
+    ) -> None:
         self.folder, self.study, self.model = folder, study, model
         self.work = folder.path / WORK / fingerprint
         self.n_resumed = 0

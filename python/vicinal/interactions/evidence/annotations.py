@@ -61,9 +61,9 @@ class GeneOntology(Evidence):
     kind: ClassVar[str] = "go"
     file: DataPath
     ontology: DataPath | None = None
-    aspects: Many[Aspect] = ["process", "component", "function"]  # noqa: RUF012
-    exclude_evidence: Many[str] = ["IPI"]  # noqa: RUF012
-    exclude_terms: Many[str] = [PROTEIN_BINDING]  # noqa: RUF012
+    aspects: Many[Aspect] = ["process", "component", "function"]
+    exclude_evidence: Many[str] = ["IPI"]
+    exclude_terms: Many[str] = [PROTEIN_BINDING]
 
     def measure(self, reading: Reading) -> list[Kernel]:
         sets = read_gene_sets(

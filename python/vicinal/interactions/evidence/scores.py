@@ -29,7 +29,7 @@ class Scores(Evidence, PairInput):
     """
 
     kind: ClassVar[str] = "scores"
-    values: Many[Column] = []  # noqa: RUF012
+    values: Many[Column] = []
     best: Literal["largest", "smallest"] = "largest"
     unlisted: Literal["zero", "missing"] | None = None
     network: bool = False

@@ -5,54 +5,35 @@ from collections.abc import Iterator, Sequence
 from contextlib import closing
 from dataclasses import replace
 from pathlib import Path
-from typing import Annotated, Any, Self, TypeVar
+from typing import Annotated, Any, Self
 
 import narwhals as nw
 import numpy as np
 import polars as pl
 from numpy.typing import NDArray
 from pydantic import (
-    AfterValidator,
     BaseModel,
-    BeforeValidator,
-    ConfigDict,
     Field,
     StrictInt,
-    ValidationInfo,
     field_validator,
     model_validator,
 )
 
 from vicinal.errors import InputError
+from vicinal.interactions.inputs.sections import DataPath, Many, Section
 from vicinal.interactions.reading import Reading
 from vicinal.io.interactions import select_rows
 from vicinal.io.tables import PARQUET_SUFFIXES, Table, iter_tables
 from vicinal.io.text import format_suffix
 
-T = TypeVar("T")
-Many = Annotated[list[T], BeforeValidator(lambda v: v if isinstance(v, list | tuple) else [v])]
-"""One value, or a list of them."""
 Column = StrictInt | str
 """A column's name, or its number counted from 1."""
 
-
-def _from_folder(file: Path, info: ValidationInfo) -> Path:
-    return (info.context or {}).get("folder", Path()) / file.expanduser()
-
-
-DataPath = Annotated[Path, AfterValidator(_from_folder)]
-"""A path that a study file gives relative to its own folder, or to the data folder."""
 
 _ID_HEADING = re.compile(
     r"(?i)(^|[^a-z])(id|name|symbol|accession|acc|entry|locus|node|source|target|query|member)s?"
     r"($|[^a-z])|protein|gene|bait|prey|interactor|uniprot|systematic|^y?orfs?($|[^a-z\d])"
 )
-
-
-class Section(BaseModel):
-    """A part of a study file. A key that it does not know is an error."""
-
-    model_config = ConfigDict(extra="forbid", frozen=True, allow_inf_nan=False)
 
 
 class Input(Section):
@@ -68,9 +49,9 @@ class Input(Section):
         Text that means "no value", besides an empty cell and ``NA``.
     """
 
-    file: Many[DataPath] = []  # noqa: RUF012
+    file: Many[DataPath] = []
     data: Any = Field(default=None, exclude=True, repr=False)
-    missing: Many[str] = []  # noqa: RUF012
+    missing: Many[str] = []
 
     @model_validator(mode="before")
     @classmethod
@@ -120,12 +101,12 @@ class TableInput(Input):
         A regular expression for the first of ``columns``; its groups are the ids.
     """
 
-    columns: Many[Column] = []  # noqa: RUF012
+    columns: Many[Column] = []
     header: bool | None = None
     separator: Annotated[str, Field(min_length=1, max_length=1)] | None = None
     quoted: bool = True
-    keep: dict[Column, Many[str | int | bool]] = {}  # noqa: RUF012
-    drop: dict[Column, Many[str | int | bool]] = {}  # noqa: RUF012
+    keep: dict[Column, Many[str | int | bool]] = {}
+    drop: dict[Column, Many[str | int | bool]] = {}
     pattern: str | None = None
 
     @field_validator("pattern")

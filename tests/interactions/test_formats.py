@@ -1,0 +1,141 @@
+import polars as pl
+import pytest
+
+from vicinal import InputError
+from vicinal.interactions import Profiles, Scores, Screen
+from vicinal.io.interactions import READERS, interaction_format
+
+
+def mitab(a, b, width=42, **cells):
+    row = [a, b, *["-"] * (width - 2)]
+    row[9] = row[10] = "taxid:4932(yeast)"
+    row[11] = 'psi-mi:"MI:0915"(physical association)'
+    for column, text in cells.items():
+        row[int(column[1:]) - 1] = text
+    return "\t".join(row) + "\n"
+
+
+def biogrid(*rows):
+    sides = [
+        "Entrez Gene",
+        "Systematic Name",
+        "Official Symbol",
+        "Organism ID",
+        "SWISS-PROT Accessions",
+        "TREMBL Accessions",
+        "REFSEQ Accessions",
+    ]
+    header = ["#BioGRID Interaction ID", "Experimental System", "Experimental System Type"]
+    lines = [header + [f"{side} Interactor {end}" for end in "AB" for side in sides]]
+    for a, b, system, kind, taxon in rows:
+        ends = [cell for name in (a, b) for cell in ("-", "-", name, taxon, "-", "-", "-")]
+        lines.append(["1", system, kind, *ends])
+    return "".join("\t".join(line) + "\n" for line in lines)
+
+
+def test_mitab_as_the_specification_says(small, write):
+    rows = [
+        mitab("intact:EBI-1|uniprotkb:P00", "uniprotkb:P01"),
+        mitab('db:"x|P09"|db:"P02"(a|b)', "intact:EBI-2", c4="db:P03"),
+        mitab("db:x", "db:P05", c5="uniprotkb:P09(gene name synonym)|uniprotkb:P04(gene name)"),
+        mitab("db:P06", "-"),
+        mitab("db:P06", 'chebi:"CHEBI:15422"', c6="db:P07(gene name)"),
+        mitab("db:P06", "db:P07", c22='psi-mi:"MI:0320"(ribonucleic acid)'),
+        mitab("db:P06", "db:P07", c12='psi-mi:"MI:0208"(genetic interaction)'),
+        mitab("db:P06", "db:y", c6="uniprotkb:P07(gene name)", c11="taxid:9606(human)"),
+        mitab("db:P08", "db:P09", c36="true"),
+    ]
+    file = write("#ID(s) interactor A\tID(s) interactor B\n" + "".join(rows))
+    study = small(known=file, negatives=file)
+    assert study.known == [("P00", "P01"), ("P02", "P03"), ("P04", "P05")]
+    assert study.named(study.study.negatives) == [("P08", "P09")]
+    assert study.reports["known"].set_aside == {"not physical": 5, "of another species": 1}
+
+
+def test_mitab_puts_the_bait_first_and_refuses_a_cut_row(write):
+    row = mitab(
+        "db:A",
+        "db:B",
+        c19='psi-mi:"MI:0498"(prey)',
+        c20='psi-mi:"MI:0496"(bait)',
+        c15="intact-miscore:0.56",
+    )
+    (table,) = READERS["mitab"](write(row))
+    assert table.frame.select("protein_a", "protein_b", "score").row(0) == ("B", "A", "0.56")
+    with pytest.raises(InputError, match="line 2: this row has too few"):
+        list(READERS["mitab"](write(row + "db:A\tdb:B\t-\n")))
+
+
+def test_biogrid_keeps_genetic_rows_and_other_species_apart(small, write):
+    file = write(
+        biogrid(
+            ("P00", "P01", "Two-hybrid", "physical", "559292"),
+            ("P00", "P02", "Two-hybrid", "physical", "559292"),
+            ("P03", "P04", "Two-hybrid", "physical", "9606"),
+            ("P05", "P06", "Affinity Capture-RNA", "physical", "559292"),
+            ("P07", "P08", "Synthetic Lethality", "genetic", "559292"),
+        )
+    )
+    study = small(Screen(name="s", file=file, relation="genetic"), known=file)
+    assert study.known == [("P00", "P01"), ("P00", "P02")]
+    assert (study.row("P07", "P08")["found"], study.reports["s"].proteins) == (1, 2)
+    assert small(known=file, taxon=9606).known == [("P03", "P04")]
+
+
+def test_string_counts_a_pair_once_and_needs_channels(small, write):
+    file = write("protein1 protein2 fusion combined_score\n1.P02 1.P03 5 900\n1.P03 1.P02 5 900\n")
+    assert small(Scores(name="s", file=file, values="fusion")).row("P02", "P03") == {"fusion": 5}
+    with pytest.raises(InputError, match="choose STRING channels"):
+        small(Scores(name="s", file=file))
+
+
+def test_sif_has_many_targets_and_types(small, write):
+    file = write("P00 pp P01 P02\nP03\nP04 pd P05\n", "net.sif")
+    assert small(known=file).known == [("P00", "P01"), ("P00", "P02")]
+
+
+@pytest.mark.parametrize(
+    ("name", "format", "relations"),
+    [
+        ("dip_core_head.mitab25.txt", "mitab", {"physical": 199}),
+        ("intact_10075675.mitab27.txt", "mitab", {"physical": 3}),
+        ("intact.mitab28.txt", "mitab", {"physical": 4}),
+        (
+            "BIOGRID-GENE-111808-4.4.214.tab3.txt",
+            "biogrid",
+            {"physical": 153, "genetic": 3, "other": 3},
+        ),
+        ("4932.protein.physical.links.full.v12.0.head.txt", "string", {"physical": 199}),
+        ("9606.protein.links.full.v11.5.txt.gz", "string", {"physical": 9}),
+        ("string_links_detailed.txt", "string", {"physical": 18}),
+        ("galFiltered.sif", "sif", {"physical": 251, "other": 108}),
+        ("yeastHighQuality.head.sif", "sif", {"physical": 200}),
+    ],
+)
+def test_real_files(real_data, name, format, relations):
+    path = real_data / "formats" / name
+    assert interaction_format(path) == format
+    frame = pl.concat(table.frame for table in READERS[format](path))
+    assert dict(frame["relation"].value_counts().rows()) == relations
+    assert frame.select(pl.col("protein_a", "protein_b").str.len_chars().min()).row(0) > (2, 2)
+
+
+def test_real_files_reach_the_proteins(real_data, small):
+    yeast, formats = real_data / "yeast", real_data / "formats"
+    dip = {"file": yeast / "gold/dip_core_Scere20170205CR.mitab.gz"}
+    study = small(
+        {"name": "go", "kind": "go", "file": formats / "goa_yeast.head.gaf"},
+        Profiles(name="pcl", file=formats / "GSE3431.head.pcl", mutual_rank=False),
+        Profiles(name="cdt", file=formats / "spellman.cdt", mutual_rank=False),
+        proteins={
+            "file": yeast / "ids/SGD_features.tab.gz",
+            "columns": [4, 5],
+            "keep": {2: "ORF"},
+            "quoted": False,
+        },
+        ids=yeast / "ids/uniprot_to_orf.tsv",
+        known=dip,
+    )
+    assert len(study.known) == pytest.approx(4920, rel=0.01)  # as counted independently
+    assert study.reports["pcl"].proteins > 190
+    assert study.reports["cdt"].proteins > 90
