@@ -99,11 +99,11 @@ def test_sif_has_many_targets_and_types(small, write):
     [
         ("dip_core_head.mitab25.txt", "mitab", {"physical": 199}),
         ("intact_10075675.mitab27.txt", "mitab", {"physical": 3}),
-        ("intact.mitab28.txt", "mitab", {"physical": 4}),
+        ("intact.mitab28.txt", "mitab", {"physical": 2, "negative": 2}),
         (
             "BIOGRID-GENE-111808-4.4.214.tab3.txt",
             "biogrid",
-            {"physical": 153, "genetic": 3, "other": 3},
+            {"physical": 154, "genetic": 3, "other": 2},
         ),
         ("4932.protein.physical.links.full.v12.0.head.txt", "string", {"physical": 199}),
         ("9606.protein.links.full.v11.5.txt.gz", "string", {"physical": 9}),

@@ -161,7 +161,7 @@ def test_complexes_that_share_a_pair_form_one_group(small, write, name, text, op
     assert (study.study.groups == study.study.groups[0]).tolist() == [True] * 5 + [False]
 
 
-def test_evidence_that_repeats_the_labels_is_pointed_out(small):
-    pairs = pl.DataFrame(PAIRS, orient="row")
+def test_evidence_that_repeats_the_labels_is_pointed_out(small, ids):
+    pairs = pl.DataFrame({"a": ids[:15], "b": ids[15:]})
     with pytest.warns(UserWarning, match="'s' lists 100% of the known"):
         small(Scores(name="s", data=pairs), known=pairs)

@@ -19,6 +19,7 @@ from vicinal.datasets.cell import (
 from vicinal.errors import InputError
 from vicinal.io.atomic import StrPath, replacing
 from vicinal.io.output import write_table
+from vicinal.stats.curves import format_prevalence
 
 STUDY_FILE = "study.toml"
 _COMPARTMENTS = np.array(
@@ -54,7 +55,7 @@ class SimulatedStudy:
             write_table(table, place(f"{name}.tsv"))
         template = (files("vicinal.datasets") / "simulated.toml").read_text(encoding="utf-8")
         with replacing(path := place(STUDY_FILE)) as scratch:
-            odds = f"1:{1 / self.prevalence - 1:.0f}"
+            odds = format_prevalence(self.prevalence)
             scratch.write_text(template.replace("PREVALENCE", odds), encoding="utf-8")
         return path
 

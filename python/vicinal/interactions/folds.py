@@ -6,6 +6,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from vicinal.interactions.pairs import Keys, locate, pair_draws
+from vicinal.stats.folds import grouped_folds
 
 
 @dataclass(frozen=True)
@@ -30,7 +31,7 @@ class PairFolds:
         """Hash every pair, except that ``groups`` of positives stay whole."""
         if groups is None:
             return cls(count, seed, np.empty(0, np.int64), np.empty(0, np.int64))
-        return cls(count, seed, positives, GROUPED(groups, count, seed))
+        return cls(count, seed, positives, grouped_folds(groups, count, seed).astype(np.int64))
 
     def of(self, keys: Keys) -> NDArray[np.int64]:
         """The fold of each pair."""

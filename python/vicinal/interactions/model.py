@@ -16,6 +16,7 @@ from vicinal.interactions.preparation import PreparedStudy
 from vicinal.interactions.shards import Workers, block_size, split
 from vicinal.runtime import progress_to, report_progress, require_memory
 from vicinal.stats.calibration import Calibration
+from vicinal.stats.curves import Curve, precision_recall
 
 MIN_POSITIVES = 20
 Floats = NDArray[np.float64]
@@ -55,18 +56,23 @@ class CrossFitModel:
 
     def probability(self, scores: Floats) -> Floats:
         """The chance that a pair interacts, at the study's prevalence. It rises with the score."""
-        return self.calibration(scores)
+        return self.calibration.probability(scores)
+
+    def curve(self) -> Curve:
+        """Estimated precision and recall, from the held-out scores."""
+        rows = self.held_out
+        return precision_recall(rows.labels, self.held_out_scores, self.prevalence, rows.weights)
 
     def floor(self, precision: float, n_pairs: int) -> float:
         """A score safely below both the cutoff for ``precision`` and the first ``n_pairs`` pairs."""
-        order = np.argsort(-self.held_out_scores, kind="stable")
-        labels, weights = self.held_out.labels[order], self.held_out.weights[order]
-        found, wrong = np.cumsum(labels), np.cumsum(weights * (1 - labels))
-        estimate = PRECISION(found / found[-1], wrong / wrong[-1], self.prevalence)
-        needed = max(n_pairs, (found + wrong)[estimate >= 0.9 * precision].max(initial=0))
+        scores, curve = self.held_out_scores, self.curve()
+        order = np.argsort(-scores, kind="stable")
+        listed = np.cumsum(self.held_out.weights[order])
+        lowest = curve.thresholds[curve.precision >= 0.9 * precision].min(initial=np.inf)
+        needed = max(n_pairs, self.held_out.weights[scores >= lowest].sum())
         # The sample only estimates these counts, so go on for half as far again, and 100 rows more.
-        last = np.searchsorted(found + wrong, 1.5 * needed) + 100
-        return float(self.held_out_scores[order[last]]) if last < len(order) else -np.inf
+        last = np.searchsorted(listed, 1.5 * needed) + 100
+        return float(scores[order[last]]) if last < len(order) else -np.inf
 
 
 def train(study: PreparedStudy, *, seed: int = 0, workers: Workers | None = None) -> CrossFitModel:
@@ -105,7 +111,7 @@ def train(study: PreparedStudy, *, seed: int = 0, workers: Workers | None = None
             )
     report_progress("Growing forests", folds.count, folds.count)
     scores = _score(FoldScorer(folds, forests), study.attributes, held_out.keys, workers.n_jobs)
-    calibration = Calibration.fit(scores, held_out.labels, held_out.weights, study.prevalence)
+    calibration = Calibration.fit(held_out.labels, scores, study.prevalence, held_out.weights)
     return CrossFitModel(folds, forests, training, held_out, scores, calibration, study.prevalence)
 
 

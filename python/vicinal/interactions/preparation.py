@@ -238,7 +238,7 @@ def _with_overlaps(
                 float(np.mean(np.abs(x[:, column]) > 0)) for x in (known, random)
             )
             report = replace(report, known_supported=on_known, random_supported=on_random)
-            if isinstance(kernel, Listed) and on_known > 0.9 and on_random < 0.5:
+            if isinstance(kernel, Listed) and len(known) >= 10 and on_known > 0.9 > 2 * on_random:
                 warnings.warn(
                     f"{report.name!r} lists {on_known:.0%} of the known interactions. If they "
                     "were taken from it, the run will only repeat it and overstate its precision.",

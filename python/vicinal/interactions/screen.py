@@ -10,6 +10,7 @@ from vicinal.interactions.attributes import PairAttributes
 from vicinal.interactions.forests import FoldScorer
 from vicinal.interactions.pairs import Keys, SearchSpace, locate, pair_ends
 from vicinal.interactions.shards import blocks
+from vicinal.stats.curves import precision_recall
 
 Floats = NDArray[np.float64]
 
@@ -75,8 +76,6 @@ class Ranking:
 
     Attributes
     ----------
-    recall
-        The share of all known interactions that rank this high.
     precision
         The estimated precision of the list down to here, or of a longer one if that is higher.
     known_share
@@ -86,7 +85,6 @@ class Ranking:
     keys: Keys
     scores: Floats
     known: NDArray[np.bool_]
-    recall: Floats
     precision: Floats
     known_share: Floats
 
@@ -98,10 +96,15 @@ class Ranking:
         known = locate(keys, positives) >= 0
         listed = np.searchsorted(-scores, -scores, side="right")
         found = np.cumsum(known)[listed - 1]
-        recall, false_rate = found / len(positives), (listed - found) / (n_pairs - len(positives))
-        precision = PRECISION(recall, false_rate, prevalence)
-        best_below = np.maximum.accumulate(precision[::-1])[::-1]
-        return cls(keys, scores, known, recall, best_below, found / listed)
+        # Two last rows stand for all the known and the unlabelled pairs that rank lower.
+        n_unlisted = len(positives) - known.sum()
+        weights = np.r_[np.ones(len(keys)), n_unlisted, n_pairs - len(keys) - n_unlisted]
+        curve = precision_recall(
+            np.r_[known, 1, 0], np.r_[scores, -np.inf, -np.inf], prevalence, weights
+        )
+        points = np.searchsorted(-curve.thresholds, -scores)
+        best_below = np.maximum.accumulate(curve.precision[points][::-1])[::-1]
+        return cls(keys, scores, known, best_below, found / listed)
 
     def head(self, count: int) -> "Ranking":
         """The first ``count`` pairs."""

@@ -35,6 +35,7 @@ _MITAB_25_WIDTH, _MITAB_26_WIDTH = 15, 36
 _MITAB_FIELD = r'(?:"(?:[^"\\]|\\.)*"|[^|"])+'
 _MITAB_VALUE = r'^\s*(?:(?:"[^"]*"|[^:"(]*):)?\s*"?((?:[^"(\\]|\\.)*)'
 _GENETIC = r"(?i)genetic|synthetic|suppress|MI:0208|MI:079[4-9]|MI:080[0-2]"
+_COLOCALIZATION = "MI:0403"
 _PROTEIN_OR_GENE = r"^-$|MI:032[679]|MI:0250"
 _SIF_RELATIONS = {"gl": "genetic", "gi": "genetic", "genetic": "genetic"} | dict.fromkeys(
     ["pd", "pr", "rc", "cr", "pm", "mp"], "other"
@@ -99,14 +100,18 @@ def _interpret_mitab(frame: pl.DataFrame) -> pl.DataFrame:
         "taxon": lambda side: pl.col(f"species_{side}").str.extract(r"taxid:\W*?(-?\d+)"),
     }
     bait_is_second = says("role_b", "MI:0496") & ~says("role_a", "MI:0496")
+    # DIP gives a type for each experiment, and one physical experiment is enough.
+    types = pl.col("type").fill_null("-").str.extract_all(_MITAB_FIELD)
+    is_physical = types.list.eval(~pl.element().str.contains(f"{_GENETIC}|{_COLOCALIZATION}")).list.any()
+    is_negative = says("negative", r"(?i)^true$")
     return frame.with_columns(
-        relation=pl.when(~(is_protein("a") & is_protein("b")) | says("type", "MI:0403"))
+        relation=pl.when(~(is_protein("a") & is_protein("b")))
         .then(pl.lit("other"))
-        .when(says("negative", r"(?i)^true$"))
-        .then(pl.when(says("type", _GENETIC)).then(pl.lit("other")).otherwise(pl.lit("negative")))
-        .when(says("type", _GENETIC))
+        .when(is_physical)
+        .then(pl.when(is_negative).then(pl.lit("negative")).otherwise(pl.lit("physical")))
+        .when(says("type", _GENETIC) & ~is_negative)
         .then(pl.lit("genetic"))
-        .otherwise(pl.lit("physical")),
+        .otherwise(pl.lit("other")),
         score=pl.col("confidence").str.extract(r"(?i)score:\"?(-?\d*\.?\d+(?:e[-+]?\d+)?)"),
         **{
             f"{field}_{side}": pl.when(bait_is_second).then(of(other)).otherwise(of(side))

@@ -14,6 +14,7 @@ from vicinal.interactions.shards import SHARD_SIZE, Workers, connect
 from vicinal.interactions.study import Study
 from vicinal.io.atomic import StrPath
 from vicinal.runtime import require_memory, thread_count
+from vicinal.stats.curves import format_prevalence
 from vicinal.workflows import run_tables, runs
 from vicinal.workflows.folders import OutputFolder, claim_folder
 from vicinal.workflows.lines import aligned, share
@@ -85,7 +86,7 @@ class PredictSummary(Summary):
             "",
             *(resumed if self.n_resumed_shards else []),
             f"Scored {self.n_pairs:,} pairs of {self.n_proteins:,} proteins on {self.n_attributes} attributes, from {self.n_known:,} known interactions.",
-            f"The figures assume a prevalence of 1:{1 / self.prevalence - 1:,.4g}.",
+            f"The figures assume a prevalence of {format_prevalence(self.prevalence)}.",
             *found,
             f"The ranked list is {self.out / run_tables.RANKED}.",
         ]

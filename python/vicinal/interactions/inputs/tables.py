@@ -205,19 +205,19 @@ class TableInput(Input):
             number_heads = [column_name(table, column) for column in numbers]
         except InputError:
             return False  # if the file itself is at fault, reading it again will say so
-        if reading is None:  # the list of proteins itself, where `gene1` is an id
-            return heads[0] in table.unnamed or any(
-                _ID_HEADING.search(head) and not re.search(r"\d", head) for head in heads[:1]
-            )
-        if (reading.proteins.resolve(heads) >= 0).any():
+        if reading and (reading.proteins.resolve(heads) >= 0).any():
             return False
+        if table.columns[0] in table.unnamed:
+            return True
+        if reading is None:  # the list of proteins itself, where `gene1` is an id
+            return bool(_ID_HEADING.search(heads[0])) and not re.search(r"\d", heads[0])
         headings = replace(table, frame=pl.DataFrame({"cells": number_heads}, {"cells": pl.String}))
         try:
             headings.numbers("cells", self.missing)
         except InputError:
             return True
         return (
-            any(_ID_HEADING.search(head) or head in table.unnamed for head in heads)
+            any(_ID_HEADING.search(head) for head in heads)
             or "label" in table.columns
         )
 

@@ -1,0 +1,288 @@
+import hashlib
+import json
+import shutil
+import subprocess
+import sys
+import time
+from dataclasses import replace
+
+import networkx as nx
+import numpy as np
+import polars as pl
+import pytest
+from polars.testing import assert_frame_equal
+
+from vicinal import InputError, open_run, predict
+from vicinal.datasets import simulate_study
+from vicinal.interactions import Profiles, Screen, Study, Training, Workers, prepare, train
+from vicinal.interactions.pairs import locate
+from vicinal.stats.curves import precision_recall
+
+PAIR = ["protein_a", "protein_b"]
+QUICK = Training(n_estimators=30, n_negatives=6000, folds=3)
+OPTIONS = {"all_scores": True, "shard_size": 20_000}
+
+
+@pytest.fixture(scope="module")
+def simulated():
+    return simulate_study(600, known_share=0.35, seed=1)
+
+
+@pytest.fixture(scope="module")
+def study_file(simulated, tmp_path_factory):
+    path = simulated.write(tmp_path_factory.mktemp("study"))
+    settings = "".join(f"{key} = {value}\n" for key, value in QUICK.model_dump(exclude_unset=True).items())
+    path.write_text(f"{path.read_text()}\n[training]\n{settings}")
+    return path
+
+
+@pytest.fixture(scope="module")
+def summary(study_file):
+    return predict(study_file, study_file.parent / "run", **OPTIONS)
+
+
+@pytest.fixture(scope="module")
+def run(summary):
+    return open_run(summary.out)
+
+
+@pytest.fixture(scope="module")
+def everything(summary, simulated):
+    truth = simulated.truth.with_columns(true=True)
+    scores = pl.read_parquet(summary.out / "scores").join(truth, on=PAIR, how="left", maintain_order="left")
+    return scores.fill_null(False)
+
+
+def read(path):
+    return pl.read_csv(path, separator="\t", infer_schema_length=None)
+
+
+def contents(folder):
+    files = (path for path in folder.rglob("*") if path.is_file())
+    return {str(path.relative_to(folder)): hashlib.sha256(path.read_bytes()).hexdigest() for path in files}
+
+
+def test_the_ranked_table_is_the_top_of_all_scores(summary, everything, run):
+    ranked = read(summary.out / "ranked.tsv")
+    assert everything.height == everything.select(PAIR).n_unique() == 600 * 599 // 2
+    best = everything.sort("score", descending=True, maintain_order=True).head(ranked.height)
+    columns = [*PAIR, "score", "probability"]
+    assert_frame_equal(ranked.select(columns), best.select(columns), check_exact=True)
+    assert ranked["interacts"].sum() == summary.n_predicted == (everything["score"] >= run.cutoff).sum()
+    assert (ranked["interacts"] == (ranked["estimated_precision"] >= 0.5)).all()
+    assert ranked["probability"].is_sorted(descending=True)
+
+
+def test_estimated_precision_follows_its_definition(summary):
+    passing = read(summary.out / "ranked.tsv").filter("interacts")
+    true_rate = passing["known"].sum() / summary.n_known
+    false_rate = (~passing["known"]).sum() / (summary.n_pairs - summary.n_known)
+    hits = summary.prevalence * true_rate
+    assert passing["estimated_precision"][-1] == pytest.approx(hits / (hits + (1 - summary.prevalence) * false_rate))
+    assert passing["known_share"][-1] == pytest.approx(passing["known"].mean())
+
+
+def test_the_figures_agree_with_the_hidden_truth(summary, everything, run, simulated):
+    passing = everything.filter(pl.col("score") >= run.cutoff)
+    true_precision = passing["true"].mean()
+    assert summary.known_share < 0.5 <= true_precision
+    assert summary.known_share == pytest.approx(true_precision * summary.n_known / simulated.truth.height, abs=0.04)
+    assert summary.recall == pytest.approx(passing["true"].sum() / simulated.truth.height, abs=0.06)
+    assert precision_recall(everything["true"], everything["score"]).average_precision > 0.6
+
+
+def test_probabilities_are_calibrated_and_cautious(everything):
+    for low, high in [(0.001, 0.02), (0.02, 0.2), (0.2, 1)]:
+        band = everything.filter(pl.col("probability").is_between(low, high))
+        ratio = band["true"].mean() / band["probability"].mean()
+        assert 0.6 < ratio < 2
+
+
+def test_each_proteins_best_partners(summary, everything, run):
+    both = pl.concat([everything, everything.rename({"protein_a": "protein_b", "protein_b": "protein_a"})], how="diagonal")
+    best = both.sort("protein_a", -pl.col("score"), "protein_b").group_by("protein_a", maintain_order=True).head(10)
+    listed = read(summary.out / "partners.tsv")
+    assert_frame_equal(listed.select(*PAIR, "score"), best.select(*PAIR, "score"), check_exact=True)
+    name = listed["name_a"][50]
+    assert run.partners(name.lower(), 10)["protein_b"].to_list() == listed.filter(name_a=name)["protein_b"].to_list()
+
+
+def test_the_network_holds_the_pairs_that_pass(summary):
+    graph = nx.read_graphml(summary.out / "network.graphml")
+    passing = read(summary.out / "ranked.tsv").filter("interacts")
+    assert set(map(frozenset, graph.edges)) == set(map(frozenset, passing.select(PAIR).rows()))
+
+
+def test_score_gives_the_very_scores_of_the_screen(summary, everything, command, tmp_path):
+    some = everything.sample(300, seed=0, shuffle=True)
+    asked = some.select(protein_a="protein_b", protein_b=pl.col("protein_a").str.to_lowercase())
+    odd = pl.DataFrame({"protein_a": ["nobody", "SIM00001"], "protein_b": ["SIM00001"] * 2})
+    pl.concat([asked, odd]).write_csv(tmp_path / "pairs.csv")
+    moved = shutil.copytree(summary.out, tmp_path / "moved")
+    command("score", moved, tmp_path / "pairs.csv", "--out", tmp_path / "scores.tsv")
+    scores = read(tmp_path / "scores.tsv")
+    assert scores["score"].to_list() == [*some["score"], None, None]
+    assert scores["probability"].to_list() == [*some["probability"], None, None]
+
+
+def test_contributions_add_up_and_similar_pairs_are_known(summary, run, command):
+    top = read(summary.out / "ranked.tsv").filter(~pl.col("known")).row(0, named=True)
+    found = run.explain(top["name_b"], top["protein_a"])
+    assert found.baseline + found.sources["contribution"].sum() == pytest.approx(top["score"])
+    assert found.sources["source"][0] in top["evidence"]
+    assert run.score(found.similar["protein_a"], found.similar["protein_b"])["known"].all()
+    assert found.similar["similarity"].is_sorted(descending=True)
+    assert found.similar["name_a"][0] in command("explain", summary.out, top["name_a"], top["name_b"]).stdout
+    assert "no protein 'nobody'" in command("partners", summary.out, "nobody", exit_code=1).stderr
+
+
+def test_no_pair_is_scored_by_a_model_that_knew_its_label(run):
+    study, folds = run.study, run.model.folds
+    in_first_fold = folds.of(study.positives) == 0
+    changed = train(study.keeping(~in_first_fold | (np.arange(len(study.positives)) % 2 == 0)))
+    keys = study.space.block(0, study.space.size)[::5]
+    before, after = (model.score(study.attributes, keys) for model in (run.model, changed))
+    is_first = folds.of(keys) == 0
+    np.testing.assert_array_equal(before[is_first], after[is_first])
+    assert (before[~is_first] != after[~is_first]).any()
+
+
+def test_weighted_negatives_represent_the_space(run, everything):
+    for rows in (run.model.training, run.model.held_out):
+        assert rows.weights.sum() == pytest.approx(run.study.space.size, rel=0.08)
+        assert (rows.weights[rows.labels == 1] == 1).all()
+    keys = run.study.space.block(0, run.study.space.size)
+    is_mined = locate(keys, run.model.training.keys) >= 0
+    assert is_mined[everything["score"].to_numpy() >= run.cutoff].mean() > 10 * is_mined.mean()
+
+
+def test_knn_scoring_is_equation_3(run):
+    study = replace(run.study, training=QUICK.model_copy(update={"scoring": "knn", "n_neighbors": 25, "negatives": "random"}))
+    model = train(study)
+    keys = study.positives[model.folds.of(study.positives) == 1][:20]
+    grown_on = model.folds.of(model.training.keys) != 1
+    leaves = model.forests[1].apply(study.attributes.rows(model.training.keys[grown_on]))
+    signs = 2.0 * model.training.labels[grown_on] - 1
+    queries = model.forests[1].apply(study.attributes.rows(keys))
+    for own, score in zip(queries, model.score(study.attributes, keys), strict=True):
+        similarity = (leaves == own).mean(axis=1)
+        last = np.sort(similarity)[-25]
+        shares = np.where(similarity == last, (25 - (similarity > last).sum()) / (similarity == last).sum(), similarity > last)
+        assert score == pytest.approx(np.sum(shares * similarity * signs))
+
+
+def test_shuffled_labels_score_at_chance(run):
+    study = replace(run.study, positives=run.study.space.sample(400, seed=5))
+    assert train(study).curve().average_precision < 3 * study.prevalence
+
+
+def test_complexes_are_held_out_whole(simulated):
+    tables = simulated.tables
+    complexes = tables["pathways"].with_columns(pl.format("{}/{}", "pathway", pl.int_range(pl.len()).over("pathway") // 5))
+    evidence = [Profiles(name="expression", data=tables["expression"])]
+    study = prepare(Study(prevalence=0.01, proteins=tables["proteins"], complexes=complexes, evidence=evidence, training=QUICK))
+    folds = train(study).folds.of(study.positives)
+    assert len(set(zip(study.groups, folds, strict=True))) == len(set(study.groups)) > 50
+    assert set(folds) == {0, 1, 2}
+
+
+@pytest.mark.parametrize("form", ["sets", "list"])
+def test_everything_stays_within_the_search_space(simulated, everything, tmp_path, form):
+    tables, ids = simulated.tables, simulated.tables["proteins"].select("protein")
+    inside = everything.filter(pl.col("protein_a") <= "SIM00200", pl.col("protein_b") > "SIM00200")
+    space = {"first": ids[:200], "second": ids[200:]} if form == "sets" else {"pairs": inside.select(PAIR)}
+    negatives = inside.filter(~pl.col("true")).select(PAIR).head(50)
+    study = Study(
+        prevalence=0.01, proteins=ids.to_pandas(), known=tables["known"], negatives=negatives, space=space, training=QUICK,
+        evidence=[Screen(name="ap", data=tables["purifications"].to_arrow(), model="matrix")],
+    )  # fmt: skip
+    predict(study, tmp_path, all_scores=True)
+    assert_frame_equal(pl.read_parquet(tmp_path / "scores").select(PAIR), inside.select(PAIR))
+    run = open_run(tmp_path)
+    assert run.study.space.contains(run.model.held_out.keys).all()
+    assert (locate(run.study.negatives, run.model.training.keys) >= 0).sum() == 50
+    assert run.score(["SIM00001"], ["SIM00002"]).row(0) == (None,) * 4
+
+
+def test_threads_and_shards_change_nothing(run):
+    model = train(run.study, workers=Workers(n_jobs=1, shard_size=77_777))
+    np.testing.assert_array_equal(model.held_out_scores, run.model.held_out_scores)
+
+
+def start(study_file, out, *options):
+    arguments = ["predict", study_file, "--out", out, "--all-scores", "--shard-size", 20_000, *options]
+    return subprocess.Popen([sys.executable, "-m", "vicinal", *map(str, arguments)], stdout=subprocess.DEVNULL)
+
+
+def wait_for(process, out, pattern):
+    while not list(out.glob(pattern)):
+        assert process.poll() is None
+        time.sleep(0.002)
+
+
+@pytest.fixture(scope="module")
+def killed(study_file):
+    out = study_file.parent / "killed"
+    with start(study_file, out) as process:
+        wait_for(process, out, "work/*/20000.safetensors")
+        process.kill()
+    return out
+
+
+def test_a_killed_run_resumes_to_the_same_files(study_file, summary, killed, tmp_path):
+    out = shutil.copytree(killed, tmp_path / "run")
+    with pytest.raises(InputError, match="unfinished"):
+        open_run(out)
+    next(out.glob("work/*/0.safetensors")).write_bytes(b"damaged")
+    assert predict(study_file, out, **OPTIONS).n_resumed_shards > 0
+    assert contents(out) == contents(summary.out)
+
+
+def test_changed_inputs_never_mix_with_old_shards(study_file, simulated, killed, tmp_path):
+    out = shutil.copytree(killed, tmp_path / "run")
+    simulated.tables["known"][1:].write_csv(tmp_path / "fewer.csv")
+    for folder in (out, tmp_path / "fresh"):
+        assert predict(study_file, folder, positives=tmp_path / "fewer.csv", **OPTIONS).n_resumed_shards == 0
+    assert contents(out) == contents(tmp_path / "fresh")
+
+
+def test_a_dask_cluster_that_loses_a_worker_gives_the_same_files(study_file, summary, tmp_path):
+    distributed = pytest.importorskip("distributed")
+    import psutil
+
+    out = tmp_path / "run"
+    options = {"host": "127.0.0.1", "dashboard_address": None, "local_directory": tmp_path, "silence_logs": 50}
+    with distributed.LocalCluster(n_workers=2, threads_per_worker=1, **options) as cluster:
+        victim = psutil.Process(cluster.workers[0].pid)
+        with start(study_file, out, "--scheduler", cluster.scheduler_address) as process:
+            wait_for(process, out, "work/*/*.safetensors")
+            victim.kill()
+        assert cluster.scheduler.n_tasks > 18
+    assert process.returncode == 0
+    assert contents(out) == contents(summary.out)
+
+
+def test_the_record_names_inputs_and_settings(summary, study_file):
+    record = json.loads((summary.out / "vicinal.json").read_text())
+    hashes = {entry["path"]: entry["sha256"] for entry in record["inputs"]}
+    known = study_file.parent / "known.tsv"
+    assert hashes[str(known)] == hashlib.sha256(known.read_bytes()).hexdigest()
+    assert record["settings"]["study"]["training"]["n_estimators"] == 30
+
+
+@pytest.mark.parametrize("name", ["study.safetensors", "model.safetensors", "fold-2.vicinal", "seal.json"])
+def test_a_damaged_run_is_refused(summary, tmp_path, name):
+    file = shutil.copytree(summary.out, tmp_path / "run") / "model" / name
+    file.write_bytes(file.read_bytes()[:-9])
+    with pytest.raises(InputError, match=name):
+        open_run(tmp_path / "run")
+
+
+def test_a_failed_run_costs_nothing(study_file, summary, tmp_path):
+    out = shutil.copytree(summary.out, tmp_path / "run")
+    (tmp_path / "few.tsv").write_text("SIM00001\tSIM00002\n")
+    with pytest.raises(InputError, match=r"few.tsv: training needs at least 20"):
+        predict(study_file, out, positives=tmp_path / "few.tsv")
+    assert contents(out) == contents(summary.out)
+    with pytest.raises(InputError, match="did not make"):
+        predict(study_file, tmp_path)
