@@ -11,7 +11,9 @@ from vicinal.datasets.downloads import RemoteFile, remote_files
 from vicinal.interactions import Study, prepare
 from vicinal.workflows import download as workflow
 
-REMOTE = RemoteFile("a.tsv", "owner/data", "0" * 40, "in here/a.tsv", hashlib.sha256(b"abc").hexdigest(), "Credit")
+REMOTE = RemoteFile(
+    "a.tsv", "owner/data", "0" * 40, "in here/a.tsv", hashlib.sha256(b"abc").hexdigest(), "Credit"
+)
 
 
 @pytest.fixture
@@ -29,7 +31,9 @@ def server(tmp_path, monkeypatch):
         path.write_bytes(content)
 
     monkeypatch.setenv("no_proxy", "127.0.0.1")
-    with ThreadingHTTPServer(("127.0.0.1", 0), partial(Handler, directory=tmp_path / "served")) as httpd:
+    with ThreadingHTTPServer(
+        ("127.0.0.1", 0), partial(Handler, directory=tmp_path / "served")
+    ) as httpd:
         threading.Thread(target=httpd.serve_forever, args=[0.01], daemon=True).start()
         yield f"http://127.0.0.1:{httpd.server_port}", put, requests
         httpd.shutdown()
@@ -58,9 +62,19 @@ def test_files_are_checked_credited_and_fetched_once(server, tmp_path, monkeypat
 def test_the_yeast_study_downloads_and_reads(server, real_data, command, tmp_path):
     mirror, put, _ = server
     for remote in remote_files("yeast"):
-        (path,) = (p for p in (real_data / "yeast").rglob("*") if p.name in (remote.file, f"{remote.file}.gz"))
-        put(remote, path.read_bytes() if path.name == remote.file else gzip.decompress(path.read_bytes()))
-    assert "Gavin et al. 2002" in command("download", "yeast", "--out", tmp_path / "out", "--mirror", mirror).stdout
+        (path,) = (
+            p
+            for p in (real_data / "yeast").rglob("*")
+            if p.name in (remote.file, f"{remote.file}.gz")
+        )
+        put(
+            remote,
+            path.read_bytes() if path.name == remote.file else gzip.decompress(path.read_bytes()),
+        )
+    assert (
+        "Gavin et al. 2002"
+        in command("download", "yeast", "--out", tmp_path / "out", "--mirror", mirror).stdout
+    )
     study = prepare(Study.from_file(tmp_path / "out" / "study.toml"))
     assert len(study.proteins) == 6270
     assert len(study.positives) == pytest.approx(3036, rel=0.01)

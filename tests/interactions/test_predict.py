@@ -31,7 +31,9 @@ def simulated():
 @pytest.fixture(scope="module")
 def study_file(simulated, tmp_path_factory):
     path = simulated.write(tmp_path_factory.mktemp("study"))
-    settings = "".join(f"{key} = {value}\n" for key, value in QUICK.model_dump(exclude_unset=True).items())
+    settings = "".join(
+        f"{key} = {value}\n" for key, value in QUICK.model_dump(exclude_unset=True).items()
+    )
     path.write_text(f"{path.read_text()}\n[training]\n{settings}")
     return path
 
@@ -49,7 +51,9 @@ def run(summary):
 @pytest.fixture(scope="module")
 def everything(summary, simulated):
     truth = simulated.truth.with_columns(true=True)
-    scores = pl.read_parquet(summary.out / "scores").join(truth, on=PAIR, how="left", maintain_order="left")
+    scores = pl.read_parquet(summary.out / "scores").join(
+        truth, on=PAIR, how="left", maintain_order="left"
+    )
     return scores.fill_null(False)
 
 
@@ -59,7 +63,10 @@ def read(path):
 
 def contents(folder):
     files = (path for path in folder.rglob("*") if path.is_file())
-    return {str(path.relative_to(folder)): hashlib.sha256(path.read_bytes()).hexdigest() for path in files}
+    return {
+        str(path.relative_to(folder)): hashlib.sha256(path.read_bytes()).hexdigest()
+        for path in files
+    }
 
 
 def test_the_ranked_table_is_the_top_of_all_scores(summary, everything, run):
@@ -68,7 +75,11 @@ def test_the_ranked_table_is_the_top_of_all_scores(summary, everything, run):
     best = everything.sort("score", descending=True, maintain_order=True).head(ranked.height)
     columns = [*PAIR, "score", "probability"]
     assert_frame_equal(ranked.select(columns), best.select(columns), check_exact=True)
-    assert ranked["interacts"].sum() == summary.n_predicted == (everything["score"] >= run.cutoff).sum()
+    assert (
+        ranked["interacts"].sum()
+        == summary.n_predicted
+        == (everything["score"] >= run.cutoff).sum()
+    )
     assert (ranked["interacts"] == (ranked["estimated_precision"] >= 0.5)).all()
     assert ranked["probability"].is_sorted(descending=True)
 
@@ -78,7 +89,9 @@ def test_estimated_precision_follows_its_definition(summary):
     true_rate = passing["known"].sum() / summary.n_known
     false_rate = (~passing["known"]).sum() / (summary.n_pairs - summary.n_known)
     hits = summary.prevalence * true_rate
-    assert passing["estimated_precision"][-1] == pytest.approx(hits / (hits + (1 - summary.prevalence) * false_rate))
+    assert passing["estimated_precision"][-1] == pytest.approx(
+        hits / (hits + (1 - summary.prevalence) * false_rate)
+    )
     assert passing["known_share"][-1] == pytest.approx(passing["known"].mean())
 
 
@@ -86,7 +99,9 @@ def test_the_figures_agree_with_the_hidden_truth(summary, everything, run, simul
     passing = everything.filter(pl.col("score") >= run.cutoff)
     true_precision = passing["true"].mean()
     assert summary.known_share < 0.5 <= true_precision
-    assert summary.known_share == pytest.approx(true_precision * summary.n_known / simulated.truth.height, abs=0.04)
+    assert summary.known_share == pytest.approx(
+        true_precision * summary.n_known / simulated.truth.height, abs=0.04
+    )
     assert summary.recall == pytest.approx(passing["true"].sum() / simulated.truth.height, abs=0.06)
     assert precision_recall(everything["true"], everything["score"]).average_precision > 0.6
 
@@ -99,12 +114,22 @@ def test_probabilities_are_calibrated_and_cautious(everything):
 
 
 def test_each_proteins_best_partners(summary, everything, run):
-    both = pl.concat([everything, everything.rename({"protein_a": "protein_b", "protein_b": "protein_a"})], how="diagonal")
-    best = both.sort("protein_a", -pl.col("score"), "protein_b").group_by("protein_a", maintain_order=True).head(10)
+    both = pl.concat(
+        [everything, everything.rename({"protein_a": "protein_b", "protein_b": "protein_a"})],
+        how="diagonal",
+    )
+    best = (
+        both.sort("protein_a", -pl.col("score"), "protein_b")
+        .group_by("protein_a", maintain_order=True)
+        .head(10)
+    )
     listed = read(summary.out / "partners.tsv")
     assert_frame_equal(listed.select(*PAIR, "score"), best.select(*PAIR, "score"), check_exact=True)
     name = listed["name_a"][50]
-    assert run.partners(name.lower(), 10)["protein_b"].to_list() == listed.filter(name_a=name)["protein_b"].to_list()
+    assert (
+        run.partners(name.lower(), 10)["protein_b"].to_list()
+        == listed.filter(name_a=name)["protein_b"].to_list()
+    )
 
 
 def test_the_network_holds_the_pairs_that_pass(summary):
@@ -132,7 +157,10 @@ def test_contributions_add_up_and_similar_pairs_are_known(summary, run, command)
     assert found.sources["source"][0] in top["evidence"]
     assert run.score(found.similar["protein_a"], found.similar["protein_b"])["known"].all()
     assert found.similar["similarity"].is_sorted(descending=True)
-    assert found.similar["name_a"][0] in command("explain", summary.out, top["name_a"], top["name_b"]).stdout
+    assert (
+        found.similar["name_a"][0]
+        in command("explain", summary.out, top["name_a"], top["name_b"]).stdout
+    )
     assert "no protein 'nobody'" in command("partners", summary.out, "nobody", exit_code=1).stderr
 
 
@@ -157,7 +185,12 @@ def test_weighted_negatives_represent_the_space(run, everything):
 
 
 def test_knn_scoring_is_equation_3(run):
-    study = replace(run.study, training=QUICK.model_copy(update={"scoring": "knn", "n_neighbors": 25, "negatives": "random"}))
+    study = replace(
+        run.study,
+        training=QUICK.model_copy(
+            update={"scoring": "knn", "n_neighbors": 25, "negatives": "random"}
+        ),
+    )
     model = train(study)
     keys = study.positives[model.folds.of(study.positives) == 1][:20]
     grown_on = model.folds.of(model.training.keys) != 1
@@ -167,7 +200,11 @@ def test_knn_scoring_is_equation_3(run):
     for own, score in zip(queries, model.score(study.attributes, keys), strict=True):
         similarity = (leaves == own).mean(axis=1)
         last = np.sort(similarity)[-25]
-        shares = np.where(similarity == last, (25 - (similarity > last).sum()) / (similarity == last).sum(), similarity > last)
+        shares = np.where(
+            similarity == last,
+            (25 - (similarity > last).sum()) / (similarity == last).sum(),
+            similarity > last,
+        )
         assert score == pytest.approx(np.sum(shares * similarity * signs))
 
 
@@ -178,9 +215,19 @@ def test_shuffled_labels_score_at_chance(run):
 
 def test_complexes_are_held_out_whole(simulated):
     tables = simulated.tables
-    complexes = tables["pathways"].with_columns(pl.format("{}/{}", "pathway", pl.int_range(pl.len()).over("pathway") // 5))
+    complexes = tables["pathways"].with_columns(
+        pl.format("{}/{}", "pathway", pl.int_range(pl.len()).over("pathway") // 5)
+    )
     evidence = [Profiles(name="expression", data=tables["expression"])]
-    study = prepare(Study(prevalence=0.01, proteins=tables["proteins"], complexes=complexes, evidence=evidence, training=QUICK))
+    study = prepare(
+        Study(
+            prevalence=0.01,
+            proteins=tables["proteins"],
+            complexes=complexes,
+            evidence=evidence,
+            training=QUICK,
+        )
+    )
     folds = train(study).folds.of(study.positives)
     assert len(set(zip(study.groups, folds, strict=True))) == len(set(study.groups)) > 50
     assert set(folds) == {0, 1, 2}
@@ -190,7 +237,11 @@ def test_complexes_are_held_out_whole(simulated):
 def test_everything_stays_within_the_search_space(simulated, everything, tmp_path, form):
     tables, ids = simulated.tables, simulated.tables["proteins"].select("protein")
     inside = everything.filter(pl.col("protein_a") <= "SIM00200", pl.col("protein_b") > "SIM00200")
-    space = {"first": ids[:200], "second": ids[200:]} if form == "sets" else {"pairs": inside.select(PAIR)}
+    space = (
+        {"first": ids[:200], "second": ids[200:]}
+        if form == "sets"
+        else {"pairs": inside.select(PAIR)}
+    )
     negatives = inside.filter(~pl.col("true")).select(PAIR).head(50)
     study = Study(
         prevalence=0.01, proteins=ids.to_pandas(), known=tables["known"], negatives=negatives, space=space, training=QUICK,
@@ -210,8 +261,19 @@ def test_threads_and_shards_change_nothing(run):
 
 
 def start(study_file, out, *options):
-    arguments = ["predict", study_file, "--out", out, "--all-scores", "--shard-size", 20_000, *options]
-    return subprocess.Popen([sys.executable, "-m", "vicinal", *map(str, arguments)], stdout=subprocess.DEVNULL)
+    arguments = [
+        "predict",
+        study_file,
+        "--out",
+        out,
+        "--all-scores",
+        "--shard-size",
+        20_000,
+        *options,
+    ]
+    return subprocess.Popen(
+        [sys.executable, "-m", "vicinal", *map(str, arguments)], stdout=subprocess.DEVNULL
+    )
 
 
 def wait_for(process, out, pattern):
@@ -242,7 +304,12 @@ def test_changed_inputs_never_mix_with_old_shards(study_file, simulated, killed,
     out = shutil.copytree(killed, tmp_path / "run")
     simulated.tables["known"][1:].write_csv(tmp_path / "fewer.csv")
     for folder in (out, tmp_path / "fresh"):
-        assert predict(study_file, folder, positives=tmp_path / "fewer.csv", **OPTIONS).n_resumed_shards == 0
+        assert (
+            predict(
+                study_file, folder, positives=tmp_path / "fewer.csv", **OPTIONS
+            ).n_resumed_shards
+            == 0
+        )
     assert contents(out) == contents(tmp_path / "fresh")
 
 
@@ -251,7 +318,12 @@ def test_a_dask_cluster_that_loses_a_worker_gives_the_same_files(study_file, sum
     import psutil
 
     out = tmp_path / "run"
-    options = {"host": "127.0.0.1", "dashboard_address": None, "local_directory": tmp_path, "silence_logs": 50}
+    options = {
+        "host": "127.0.0.1",
+        "dashboard_address": None,
+        "local_directory": tmp_path,
+        "silence_logs": 50,
+    }
     with distributed.LocalCluster(n_workers=2, threads_per_worker=1, **options) as cluster:
         victim = psutil.Process(cluster.workers[0].pid)
         with start(study_file, out, "--scheduler", cluster.scheduler_address) as process:
@@ -270,7 +342,9 @@ def test_the_record_names_inputs_and_settings(summary, study_file):
     assert record["settings"]["study"]["training"]["n_estimators"] == 30
 
 
-@pytest.mark.parametrize("name", ["study.safetensors", "model.safetensors", "fold-2.vicinal", "seal.json"])
+@pytest.mark.parametrize(
+    "name", ["study.safetensors", "model.safetensors", "fold-2.vicinal", "seal.json"]
+)
 def test_a_damaged_run_is_refused(summary, tmp_path, name):
     file = shutil.copytree(summary.out, tmp_path / "run") / "model" / name
     file.write_bytes(file.read_bytes()[:-9])

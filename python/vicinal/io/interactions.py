@@ -102,7 +102,9 @@ def _interpret_mitab(frame: pl.DataFrame) -> pl.DataFrame:
     bait_is_second = says("role_b", "MI:0496") & ~says("role_a", "MI:0496")
     # DIP gives a type for each experiment, and one physical experiment is enough.
     types = pl.col("type").fill_null("-").str.extract_all(_MITAB_FIELD)
-    is_physical = types.list.eval(~pl.element().str.contains(f"{_GENETIC}|{_COLOCALIZATION}")).list.any()
+    is_physical = types.list.eval(
+        ~pl.element().str.contains(f"{_GENETIC}|{_COLOCALIZATION}")
+    ).list.any()
     is_negative = says("negative", r"(?i)^true$")
     return frame.with_columns(
         relation=pl.when(~(is_protein("a") & is_protein("b")))

@@ -168,5 +168,5 @@ def _within_species(
         is_native |= by_id >= 0
     wanted = reading.keep(is_native.reshape(2, -1).all(axis=0), "of another species")
     both = np.tile(wanted, 2)
-    reading.note(ids.filter(both), indices[both])
+    reading.note(ids.zip_with(ids != "", names).filter(both), indices[both])
     return *indices[both].reshape(2, -1), numbers[wanted]

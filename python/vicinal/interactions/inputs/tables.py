@@ -216,10 +216,7 @@ class TableInput(Input):
             headings.numbers("cells", self.missing)
         except InputError:
             return True
-        return (
-            any(_ID_HEADING.search(head) for head in heads)
-            or "label" in table.columns
-        )
+        return any(_ID_HEADING.search(head) for head in heads) or "label" in table.columns
 
 
 def column_name(table: Table, column: Column) -> str:

@@ -5,28 +5,51 @@ use rayon::prelude::*;
 use crate::runtime::{Job, simd};
 use crate::{Result, ensure};
 
+/// Partners whose correlations are computed together.
 const LANES: usize = 16;
-type Lanes = [f32; LANES];
+/// Points summed apart, so that no addition waits for the one before.
+const STRIDE: usize = 4;
+type Lanes<T> = [T; LANES];
 
 /// A spread this small beside the sum of squares is rounding error: the profile is constant there.
 const CONSTANT: f64 = 64.0 * f32::EPSILON as f64;
+/// A gap is -0.0 and a measured zero +0.0: both add nothing, yet they can be told apart.
+const GAP: f32 = -0.0;
 
-/// The number, sum and sum of squares of some points of a profile.
-#[derive(Debug, Clone, Copy, Default)]
-struct Moments {
-    count: usize,
-    sum: f64,
-    squares: f64,
+/// The number, sum and sum of squares of some points of a profile, and a zero to fill a vector.
+type Moments = [f64; 4];
+
+#[inline(always)]
+fn moments_of(x: f32) -> Moments {
+    let is_known = x.to_bits() != GAP.to_bits();
+    let x = f64::from(x);
+    [f64::from(u8::from(is_known)), x, x * x, 0.0]
+}
+
+/// The profiles of `LANES` consecutive proteins, side by side.
+#[derive(Debug)]
+struct Panel {
+    points: Vec<Lanes<f32>>,
+    /// Count, sum and squares.
+    totals: [Lanes<f64>; 3],
+    /// The lane and the point of each gap.
+    gaps: Vec<(u8, u32)>,
+}
+
+/// One protein's profile, laid out to meet panel after panel.
+struct Query {
+    points: Vec<f32>,
+    moments: Vec<Moments>,
+    total: Moments,
+    gaps: Vec<usize>,
 }
 
 /// Profiles of mean 0 and variance 1. Gaps are few, so a pair costs one dot product, and each
 /// profile's moments are then corrected for the other's gaps.
 #[derive(Debug)]
 pub struct Profiles {
-    /// Rows padded to whole lanes, with zero in the gaps.
-    values: Vec<Lanes>,
-    gaps: Vec<Vec<u32>>,
-    moments: Vec<Moments>,
+    panels: Vec<Panel>,
+    n_proteins: usize,
     n_points: usize,
     min_overlap: usize,
 }
@@ -35,100 +58,103 @@ impl Profiles {
     /// `values` has NaN in the gaps.
     pub fn new(values: &[f32], n_points: usize, min_overlap: usize) -> Result<Self> {
         ensure!(n_points > 0, "a profile needs at least one point");
-        let (mut padded, mut gaps, mut moments) = (Vec::new(), Vec::new(), Vec::new());
-        for row in values.chunks_exact(n_points) {
-            let known = || row.iter().filter(|x| !x.is_nan()).map(|&x| f64::from(x));
-            moments.push(Moments {
-                count: known().count(),
-                sum: known().sum(),
-                squares: known().map(|x| x * x).sum(),
-            });
-            gaps.push((0..n_points as u32).filter(|&k| row[k as usize].is_nan()).collect());
-            // A gap is -0.0 and a measured zero +0.0: both add nothing, yet they can be told apart.
-            let coded = |x: f32| if x.is_nan() { -0.0 } else { x + 0.0 };
-            padded.extend(row.chunks(LANES).map(|chunk| {
-                std::array::from_fn(|lane| chunk.get(lane).copied().map_or(0.0, coded))
-            }));
-        }
+        let panel = |rows: &[f32]| {
+            let mut panel = Panel {
+                points: vec![[GAP; LANES]; n_points.next_multiple_of(STRIDE)],
+                totals: [[0.0; LANES]; 3],
+                gaps: Vec::new(),
+            };
+            for point in 0..n_points {
+                for (lane, row) in rows.chunks_exact(n_points).enumerate() {
+                    let x = if row[point].is_nan() {
+                        GAP
+                    } else {
+                        row[point] + 0.0
+                    };
+                    panel.points[point][lane] = x;
+                    for (totals, moment) in panel.totals.iter_mut().zip(moments_of(x)) {
+                        totals[lane] += moment;
+                    }
+                    if row[point].is_nan() {
+                        panel.gaps.push((lane as u8, point as u32));
+                    }
+                }
+            }
+            // An empty profile has no correlations, so its many gaps need no correcting.
+            panel
+                .gaps
+                .retain(|&(lane, _)| panel.totals[0][lane as usize] > 0.0);
+            panel
+        };
         Ok(Self {
-            values: padded,
-            gaps,
-            moments,
+            panels: values.chunks(LANES * n_points).map(panel).collect(),
+            n_proteins: values.len() / n_points,
             n_points,
             min_overlap: min_overlap.max(2),
         })
     }
 
     pub(super) fn n_proteins(&self) -> usize {
-        self.moments.len()
+        self.n_proteins
     }
 
+    /// Writes the correlation of `a` with each partner. It is symmetric to the last bit.
     #[inline(always)]
-    fn row(&self, protein: usize) -> &[Lanes] {
-        let width = self.n_points.div_ceil(LANES);
-        &self.values[protein * width..][..width]
-    }
-
-    /// The moments of `own` over the points that `other` has too.
-    #[inline(always)]
-    fn shared(&self, own: usize, other: usize) -> Moments {
-        let (row, mut moments) = (self.row(own).as_flattened(), self.moments[own]);
-        for &gap in &self.gaps[other] {
-            let x = row[gap as usize];
-            moments.count -= usize::from(x.to_bits() != (-0.0f32).to_bits());
-            moments.sum -= f64::from(x);
-            moments.squares -= f64::from(x) * f64::from(x);
+    pub(super) fn fill(&self, a: usize, partners: &[u32], out: &mut [f32]) {
+        let (panel, lane) = (&self.panels[a / LANES], a % LANES);
+        if panel.totals[0][lane] < self.min_overlap as f64 {
+            return out.fill(f32::NAN);
         }
-        moments
-    }
-
-    /// Symmetric in `a` and `b` to the last bit.
-    #[inline(always)]
-    pub(super) fn correlation(&self, a: usize, b: usize) -> f32 {
-        if self.moments[a].count.min(self.moments[b].count) < self.min_overlap {
-            return f32::NAN;
+        let points: Vec<f32> = panel.points.iter().map(|lanes| lanes[lane]).collect();
+        let moments: Vec<Moments> = points.iter().map(|&x| moments_of(x)).collect();
+        let [count, sum, squares] = panel.totals.map(|totals| totals[lane]);
+        let query = Query {
+            gaps: (0..self.n_points)
+                .filter(|&k| moments[k][0] == 0.0)
+                .collect(),
+            total: [count, sum, squares, 0.0],
+            points,
+            moments,
+        };
+        let (mut current, mut values) = (usize::MAX, [0.0; LANES]);
+        for (out, &b) in out.iter_mut().zip(partners) {
+            if b as usize / LANES != current {
+                current = b as usize / LANES;
+                values = correlate(&query, &self.panels[current], self.min_overlap as f64);
+            }
+            *out = values[b as usize % LANES];
         }
-        let products = f64::from(dot(self.row(a), self.row(b)));
-        let (x, y) = (self.shared(a, b), self.shared(b, a));
-        let n = x.count as f64;
-        let spread = |m: Moments| n * m.squares - m.sum * m.sum;
-        let varies = |m: Moments| spread(m) > CONSTANT * n * m.squares.max(CONSTANT * n);
-        if x.count < self.min_overlap || !varies(x) || !varies(y) {
-            return f32::NAN;
-        }
-        let scale = ((spread(x) * spread(y)) as f32).sqrt();
-        ((n * products - x.sum * y.sum) as f32 / scale).clamp(-1.0, 1.0)
     }
 
     /// For each protein, its correlation with the partner at each of `ranks`, which count from 1.
     /// Ranks past its last partner get the lowest correlation possible.
     pub fn at_ranks(&self, ranks: &[u32], job: &Job) -> Result<Vec<f32>> {
         ensure!(
-            !ranks.is_empty() && !ranks.contains(&0),
-            "ranks count from 1"
+            ranks.first() > Some(&0) && ranks.is_sorted_by(|a, b| a < b),
+            "ranks must ascend from 1"
         );
         let n = self.n_proteins();
         let mut levels = vec![-1.0; n * ranks.len()];
         job.expect(n);
+        let everyone: Vec<u32> = (0..n as u32).collect();
         (levels.par_chunks_mut(ranks.len()).enumerate()).try_for_each_init(
-            Vec::new,
-            |found, (a, levels)| {
-                found.clear();
+            || (vec![0.0; n], Vec::new()),
+            |(values, found), (a, levels)| {
                 simd::arch().dispatch(
                     #[inline(always)]
-                    || {
-                        for b in (0..n).filter(|&b| b != a) {
-                            let value = self.correlation(a, b);
-                            if !value.is_nan() {
-                                found.push(descending(value.to_bits()));
-                            }
-                        }
-                    },
+                    || self.fill(a, &everyone, values),
                 );
-                found.sort_unstable();
-                for (level, &rank) in levels.iter_mut().zip(ranks) {
-                    if let Some(&bits) = found.get(rank as usize - 1) {
-                        *level = f32::from_bits(descending(bits));
+                values[a] = f32::NAN;
+                found.clear();
+                let known = values.iter().filter(|value| !value.is_nan());
+                found.extend(known.map(|value| descending(value.to_bits())));
+                // From the last rank down, each selection works on what the one before left.
+                let mut end = found.len();
+                for (level, &rank) in levels.iter_mut().zip(ranks).rev() {
+                    if rank as usize <= end {
+                        let (_, bits, _) = found[..end].select_nth_unstable(rank as usize - 1);
+                        *level = f32::from_bits(descending(*bits));
+                        end = rank as usize - 1;
                     }
                 }
                 job.advance(1)
@@ -149,21 +175,58 @@ fn descending(bits: u32) -> u32 {
 }
 
 #[inline(always)]
-fn dot(xs: &[Lanes], ys: &[Lanes]) -> f32 {
-    let mut sums = [0.0; LANES];
-    for (x, y) in xs.iter().zip(ys) {
-        for lane in 0..LANES {
-            sums[lane] += x[lane] * y[lane];
+fn correlate(query: &Query, panel: &Panel, min_overlap: f64) -> Lanes<f32> {
+    let mut products = [[0.0; LANES]; STRIDE];
+    for (xs, ys) in
+        (query.points.as_chunks::<STRIDE>().0.iter()).zip(panel.points.as_chunks::<STRIDE>().0)
+    {
+        for part in 0..STRIDE {
+            for lane in 0..LANES {
+                products[part][lane] += xs[part] * ys[part][lane];
+            }
         }
     }
-    // Hidden from the optimiser, which would otherwise scramble the loop above to suit this sum.
-    let mut sums = std::hint::black_box(sums);
-    for width in [8, 4, 2, 1] {
-        for lane in 0..width {
-            sums[lane] += sums[lane + width];
+    // Hidden from the optimiser, which would otherwise scramble the loop above to suit those below.
+    let products = std::hint::black_box(products);
+
+    let mut own = [query.total; LANES];
+    for &(lane, point) in &panel.gaps {
+        let (own, lost) = (
+            &mut own[lane as usize % LANES],
+            query.moments[point as usize],
+        );
+        *own = std::array::from_fn(|k| own[k] - lost[k]);
+    }
+    let [_, mut sums, mut squares] = panel.totals;
+    for &point in &query.gaps {
+        for (lane, &y) in panel.points[point].iter().enumerate() {
+            sums[lane] -= f64::from(y);
+            squares[lane] -= f64::from(y) * f64::from(y);
         }
     }
-    sums[0]
+
+    let mut values = [0.0; LANES];
+    for lane in 0..LANES {
+        let [n, own_sum, own_squares, _] = own[lane];
+        let (x, y) = (
+            n * own_squares - own_sum * own_sum,
+            n * squares[lane] - sums[lane] * sums[lane],
+        );
+        let varies = |spread: f64, squares: f64| {
+            (spread > CONSTANT * n * squares) & (squares > CONSTANT * CONSTANT * n)
+        };
+        let product =
+            (products[0][lane] + products[1][lane]) + (products[2][lane] + products[3][lane]);
+        let value =
+            (n * f64::from(product) - own_sum * sums[lane]) as f32 / ((x * y) as f32).sqrt();
+        let is_defined = (n >= min_overlap) & varies(x, own_squares) & varies(y, squares[lane]);
+        values[lane] = if is_defined {
+            value.clamp(-1.0, 1.0)
+        } else {
+            f32::NAN
+        };
+    }
+    values
 }
 
 /// Each protein's correlations at a few ranks, which stand in for a protein-by-protein matrix.

@@ -101,9 +101,7 @@ impl Kernel {
             }
             Self::Correlation { profiles, knots } => {
                 let (correlations, ranks) = out.split_at_mut(partners.len());
-                for (out, &b) in correlations.iter_mut().zip(partners) {
-                    *out = profiles.correlation(own, b as usize);
-                }
+                profiles.fill(own, partners, correlations);
                 if let Some(knots) = knots {
                     for ((out, &b), &value) in ranks.iter_mut().zip(partners).zip(&*correlations) {
                         *out = knots.mutual_rank(own, b as usize, value);
