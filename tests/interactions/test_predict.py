@@ -343,7 +343,7 @@ def test_the_record_names_inputs_and_settings(summary, study_file):
 
 
 @pytest.mark.parametrize(
-    "name", ["study.safetensors", "model.safetensors", "fold-2.vicinal", "seal.json"]
+    "name", ["study.safetensors", "model.safetensors", "seal.json"]
 )
 def test_a_damaged_run_is_refused(summary, tmp_path, name):
     file = shutil.copytree(summary.out, tmp_path / "run") / "model" / name

@@ -82,10 +82,10 @@ def similar_known(
     """The other known interactions that share most leaves with the pair, in the forest that scored it."""
     forest = model.forests[int(model.folds.of(key)[0])]
     others = study.positives[study.positives != key[0]]
-    leaves = forest.apply(study.attributes.rows(key, n_jobs))
+    leaves = forest.apply(study.attributes.rows(key, n_jobs), n_jobs)
     similarity = np.concatenate(
         [
-            (forest.apply(study.attributes.rows(part, n_jobs)) == leaves).mean(axis=1)
+            (forest.apply(study.attributes.rows(part, n_jobs), n_jobs) == leaves).mean(axis=1)
             for part in np.array_split(others, 1 + len(others) // 50_000)
         ]
     )

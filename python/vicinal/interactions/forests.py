@@ -1,11 +1,139 @@
 """The forests of a run: the cheap ones that mine negatives, and the ones that score."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, fields
+from functools import cached_property
+from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
 
-from vicinal.forest import SimilarityForestClassifier
+from vicinal._core import forest as core
+from vicinal.forest.scoring import NeighborRule, fit_rule
+from vicinal.forest.training import TrainingRows
+from vicinal.forest.trees import Forest, Growth, feature_count
+from vicinal.interactions.folds import PairFolds
+from vicinal.interactions.pairs import Keys
+from vicinal.interactions.study import Training
+from vicinal.runtime import control
 
-Scorer = fit_miner = score_by_fold = FoldScorer = fit_forest = object
+Matrix = NDArray[np.float32]
+Floats = NDArray[np.float64]
+
+_MINER_TREES, _MINER_LEAVES = 16, 24
+_LEARNED_LEAVES = 40
+_DEFAULT_NEIGHBORS = 150
+
+
+@dataclass(frozen=True)
+class FoldForest:
+    """Trees and their scoring rule, as plain arrays that can be stored or sent.
+
+    Attributes
+    ----------
+    leaf_values
+        The score is their mean over the trees. Eq. 3 has ``k`` and the neighbours instead.
+    """
+
+    tree_arrays: dict[str, NDArray[Any]]
+    leaf_values: Matrix | None = None
+    k: int = 0
+    neighbor_rows: Matrix | None = None
+    neighbor_labels: NDArray[np.uint32] | None = None
+
+    @cached_property
+    def trees(self) -> core.Forest:
+        """The trees, as `vicinal.forest.importance` takes them."""
+        return core.Forest.from_arrays(self.tree_arrays)
+
+    def apply(self, rows: Matrix, n_jobs: int | None = -1) -> NDArray[np.int32]:
+        """Each row's leaf in each tree. Eq. 2 is the share of these that two rows have in common."""
+        return self.trees.apply(control(n_jobs), rows)
+
+    def score(self, rows: Matrix, n_jobs: int | None = -1) -> Floats:
+        """The score of each row of attributes."""
+        if self.leaf_values is None:
+            return NeighborRule(self.k).score(self._with_neighbors, rows, n_jobs)[:, 0]
+        return self.trees.leaf_means(control(n_jobs), rows, self.leaf_values)[:, 0]
+
+    @cached_property
+    def _with_neighbors(self) -> Forest:
+        if self.neighbor_rows is None or self.neighbor_labels is None:
+            raise ValueError("Eq. 3 needs the training rows")
+        everyone = np.ones(len(self.neighbor_labels), dtype=bool)
+        return Forest(
+            self.trees, _rows(self.neighbor_rows, self.neighbor_labels), everyone, everyone, 0
+        )
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        return FoldForest, tuple(getattr(self, field.name) for field in fields(self))
+
+
+@dataclass(frozen=True)
+class FoldScorer:
+    """Sends each pair to the forest of its fold."""
+
+    folds: PairFolds
+    forests: Sequence[FoldForest | None]
+
+    def __call__(self, keys: Keys, rows: Matrix, n_jobs: int | None = -1) -> Floats:
+        """The score of each pair, given its row of attributes; -inf if its fold has no forest."""
+        folds, scores = self.folds.of(keys), np.full(len(keys), -np.inf)
+        for fold, forest in enumerate(self.forests):
+            if forest and len(places := np.flatnonzero(folds == fold)):
+                scores[places] = forest.score(rows.take(places, axis=0), n_jobs)
+        return scores
+
+
+def fit_miner(x: Matrix, labels: NDArray[np.bool_], seed: int, n_jobs: int | None) -> FoldForest:
+    """A few small trees, whose score is a log-odds."""
+    width = x.shape[1]
+    growth = Growth(
+        _MINER_TREES,
+        max(1, width // 4),
+        width,
+        "entropy",
+        max_leaves=_MINER_LEAVES,
+        min_leaf_rows=3,
+    )
+    return _with_learned_values(growth, _rows(x, labels), seed, n_jobs)
+
+
+def fit_forest(
+    x: Matrix,
+    labels: NDArray[np.int8],
+    weights: Floats,
+    settings: Training,
+    seed: int,
+    n_jobs: int | None,
+) -> FoldForest:
+    """The forest of one fold. ``weights`` say how many pairs each row stands for."""
+    width = x.shape[1]
+    per_node = feature_count("max_features", "sqrt", width)
+    tempered = np.sqrt(weights)
+    weighted = _rows(x, labels, np.where(labels, 1, tempered / tempered[labels == 0].mean()))
+    if settings.scoring == "learned":
+        growth = Growth(
+            settings.n_estimators, per_node, width, "entropy", max_leaves=_LEARNED_LEAVES
+        )
+        return _with_learned_values(growth, weighted, seed, n_jobs)
+    growth = Growth(settings.n_estimators, per_node, width, "entropy", min_leaf_rows=2)
+    if settings.scoring == "knn":
+        rows = _rows(x, labels)
+        k = settings.n_neighbors or _DEFAULT_NEIGHBORS
+        return FoldForest(growth.grow(rows, seed, n_jobs).to_arrays(), None, k, x, rows.classes)
+    forest = Forest.grow(weighted, growth, seed=seed, n_jobs=n_jobs)
+    rule, _ = fit_rule(settings.scoring, forest, n_jobs=n_jobs)
+    return FoldForest(forest.trees.to_arrays(), rule.values)
+
+
+def _rows(x: Matrix, labels: NDArray[Any], weights: Floats | None = None) -> TrainingRows:
+    return TrainingRows(x, [False] * x.shape[1], labels.astype(np.uint32), 2, weights)
+
+
+def _with_learned_values(
+    growth: Growth, rows: TrainingRows, seed: int, n_jobs: int | None
+) -> FoldForest:
+    trees = growth.grow(rows, seed, n_jobs)
+    values = trees.learn_leaf_values(control(n_jobs), rows.x, rows.classes, rows.weights, [1])
+    return FoldForest(trees.to_arrays(), values)

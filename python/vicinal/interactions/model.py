@@ -6,10 +6,9 @@ import numpy as np
 from numpy.typing import NDArray
 
 from vicinal.errors import InputError
-from vicinal.forest import SimilarityForestClassifier
 from vicinal.interactions.attributes import PairAttributes
 from vicinal.interactions.folds import PairFolds
-from vicinal.interactions.forests import FoldScorer, fit_forest
+from vicinal.interactions.forests import FoldForest, FoldScorer, fit_forest
 from vicinal.interactions.negatives import WeightedPairs, draw_examples
 from vicinal.interactions.pairs import Keys
 from vicinal.interactions.preparation import PreparedStudy
@@ -38,7 +37,7 @@ class CrossFitModel:
     """
 
     folds: PairFolds
-    forests: list[SimilarityForestClassifier]
+    forests: list[FoldForest]
     training: WeightedPairs
     held_out: WeightedPairs
     held_out_scores: Floats

@@ -12,7 +12,7 @@ from numpy.typing import NDArray
 
 from vicinal.interactions.attributes import PairAttributes
 from vicinal.interactions.folds import PairFolds
-from vicinal.interactions.forests import Scorer, fit_miner, score_by_fold
+from vicinal.interactions.forests import FoldForest, FoldScorer, fit_miner
 from vicinal.interactions.pairs import Keys, SearchSpace, locate, pair_draws
 from vicinal.interactions.preparation import PreparedStudy
 from vicinal.interactions.shards import Workers, blocks, split
@@ -41,24 +41,21 @@ class _Sampler:
 
     space: SearchSpace
     attributes: PairAttributes
-    folds: PairFolds
+    miners: FoldScorer
     seed: int
     floors: NDArray[np.float64]
     """For each fold, the least chance of being trained on."""
-    miners: list[Scorer | None]
     shifts: NDArray[np.float64]
     """For each fold, what turns its miner's score into the log of a chance."""
 
     def __call__(self, shard: range, n_jobs: int | None) -> tuple[Keys, NDArray[np.float64]]:
         keys, chances = [], []
         for block in blocks(self.space, shard, len(self.attributes.names)):
-            folds = self.folds.of(block)
+            folds = self.miners.folds.of(block)
             chance = self.floors[folds]
-            if any(self.miners):
-                scores = score_by_fold(
-                    self.miners, folds, self.attributes.rows(block, n_jobs), n_jobs
-                )
-                chance = chance + np.exp(np.minimum(scores + self.shifts[folds], 0))
+            if any(self.miners.forests):
+                scores = self.miners(block, self.attributes.rows(block, n_jobs), n_jobs)
+                chance += np.exp(np.minimum(scores + self.shifts[folds], 0))
             is_drawn = pair_draws(block, self.seed) < self.held_out_chance(chance)
             keys.append(block[is_drawn])
             chances.append(chance[is_drawn])
@@ -99,8 +96,8 @@ def _make_sampler(
 ) -> _Sampler:
     wanted = study.training.n_negatives or N_NEGATIVES
     rate = wanted / study.space.size
-    floors, shifts = np.full(folds.count, rate), np.full(folds.count, -np.inf)
-    miners: list[Scorer | None] = [None] * folds.count
+    floors, shifts = np.full(folds.count, rate), np.zeros(folds.count)
+    miners: list[FoldForest | None] = [None] * folds.count
     if study.training.negatives == "mined" and rate < 1:
         pilot = study.space.sample(_PILOT_PAIRS, seed)
         pilot_folds, positive_folds = folds.of(pilot), folds.of(study.positives)
@@ -112,10 +109,10 @@ def _make_sampler(
             keys = np.union1d(positives, random[::4])
             labels = locate(keys, positives) >= 0
             miner = fit_miner(study.attributes.rows(keys, n_jobs), labels, seed + fold, n_jobs)
-            scores = miner(study.attributes.rows(random, n_jobs), n_jobs)
+            scores = miner.score(study.attributes.rows(random, n_jobs), n_jobs)
             miners[fold], floors[fold] = miner, _UNIFORM_SHARE * rate
             shifts[fold] = _shift_for(scores, (1 - _UNIFORM_SHARE) * rate)
-    return _Sampler(study.space, study.attributes, folds, seed, floors, miners, shifts)
+    return _Sampler(study.space, study.attributes, FoldScorer(folds, miners), seed, floors, shifts)
 
 
 def _shift_for(scores: NDArray[np.float64], rate: float) -> float:

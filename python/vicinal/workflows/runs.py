@@ -2,14 +2,14 @@
 
 import hashlib
 import json
-from dataclasses import asdict, replace
+from dataclasses import asdict
 from pathlib import Path
 from typing import Any
 
 from vicinal.errors import InputError
-from vicinal.forest import SimilarityForestClassifier
 from vicinal.interactions.attributes import Correlation, Listed, PairAttributes, Paths, Property
 from vicinal.interactions.folds import PairFolds
+from vicinal.interactions.forests import FoldForest
 from vicinal.interactions.model import CrossFitModel
 from vicinal.interactions.negatives import WeightedPairs
 from vicinal.interactions.pairs import BetweenSets, PairList
@@ -27,7 +27,7 @@ COMMAND = "predict"
 _STUDY, _MODEL, _SEAL = "model/study.safetensors", "model/model.safetensors", "model/seal.json"
 _RECORDS = (
     Proteins, BetweenSets, PairList, Listed, Paths, Property, Correlation,
-    PairFolds, WeightedPairs, Calibration,
+    CrossFitModel, PairFolds, FoldForest, WeightedPairs, Calibration,
 )  # fmt: skip
 
 
@@ -71,13 +71,11 @@ def fingerprint_of(*parts: Any) -> str:
 def save_model(folder: OutputFolder, study: bytes, model: CrossFitModel, fingerprint: str) -> None:
     """Write the files of ``model/``, and last the seal that vouches for them."""
     folder.file(_SEAL).unlink(missing_ok=True)
-    names = [_STUDY, _MODEL, *_forest_files(model.folds.count)]
-    for name, content in ((_STUDY, study), (_MODEL, pack(replace(model, forests=[]).__dict__))):
+    hashes = {}
+    for name, content in ((_STUDY, study), (_MODEL, pack(model))):
         with replacing(folder.file(name)) as scratch:
             scratch.write_bytes(content)
-    for name, forest in zip(names[2:], model.forests, strict=True):
-        forest.save(folder.file(name))
-    hashes = {name: describe_file(folder.path / name)["sha256"] for name in names}
+        hashes[name] = hashlib.sha256(content).hexdigest()
     with replacing(folder.file(_SEAL)) as scratch:
         scratch.write_text(json.dumps({"fingerprint": fingerprint, "sha256": hashes}, indent=2))
 
@@ -91,18 +89,10 @@ def load_model(path: Path, fingerprint: str) -> CrossFitModel:
         raise InputError("this file is missing or damaged", path / _SEAL) from None
     if not is_same:
         raise InputError("this model belongs to another run", path / _SEAL)
-
-    def checked(name: str) -> Path:
+    for name in (_STUDY, _MODEL):
         if describe_file(path / name).get("sha256") != hashes.get(name, ""):
             raise InputError("this file is missing, or has changed since the run", path / name)
-        return path / name
-
-    checked(_STUDY)
-    fields = unpack(checked(_MODEL), _RECORDS)
-    forests = map(checked, _forest_files(fields["folds"].count))
-    return CrossFitModel(
-        **fields | {"forests": list(map(SimilarityForestClassifier.load, forests))}
-    )
+    return unpack(path / _MODEL, _RECORDS)
 
 
 def reuse_model(folder: OutputFolder, fingerprint: str) -> CrossFitModel | None:
@@ -111,7 +101,7 @@ def reuse_model(folder: OutputFolder, fingerprint: str) -> CrossFitModel | None:
         model = load_model(folder.path, fingerprint)
     except InputError:
         return None
-    for name in (_STUDY, _MODEL, _SEAL, *_forest_files(model.folds.count)):
+    for name in (_STUDY, _MODEL, _SEAL):
         folder.file(name)
     return model
 
@@ -124,7 +114,3 @@ def run_record(run: Run, fingerprint: str) -> dict[str, Any]:
         "cutoff": run.cutoff,
         "sources": list(map(asdict, run.study.reports)),
     }
-
-
-def _forest_files(count: int) -> list[str]:
-    return [f"model/fold-{fold + 1}.vicinal" for fold in range(count)]
