@@ -7,12 +7,18 @@ if TYPE_CHECKING:
     from vicinal.errors import InputError as InputError
     from vicinal.forest import SimilarityForestClassifier as SimilarityForestClassifier
     from vicinal.map import SimilarityMap as SimilarityMap
+    from vicinal.interactions import Study as Study
+    from vicinal.workflows.predict import predict as predict
+    from vicinal.workflows.runs import open_run as open_run
 
 # Names load on first use, so that the command starts without NumPy or scikit-learn.
 _HOMES = {
     "InputError": "vicinal.errors",
     "SimilarityForestClassifier": "vicinal.forest",
     "SimilarityMap": "vicinal.map",
+    "Study": "vicinal.interactions",
+    "open_run": "vicinal.workflows.runs",
+    "predict": "vicinal.workflows.predict",
 }
 
 __all__ = list(_HOMES)

@@ -244,9 +244,14 @@ def test_everything_stays_within_the_search_space(simulated, everything, tmp_pat
     )
     negatives = inside.filter(~pl.col("true")).select(PAIR).head(50)
     study = Study(
-        prevalence=0.01, proteins=ids.to_pandas(), known=tables["known"], negatives=negatives, space=space, training=QUICK,
+        prevalence=0.01,
+        proteins=ids.to_pandas(),
+        known=tables["known"],
+        negatives=negatives,
+        space=space,
+        training=QUICK,
         evidence=[Screen(name="ap", data=tables["purifications"].to_arrow(), model="matrix")],
-    )  # fmt: skip
+    )
     predict(study, tmp_path, all_scores=True)
     assert_frame_equal(pl.read_parquet(tmp_path / "scores").select(PAIR), inside.select(PAIR))
     run = open_run(tmp_path)
@@ -320,7 +325,7 @@ def test_a_dask_cluster_that_loses_a_worker_gives_the_same_files(study_file, sum
     out = tmp_path / "run"
     options = {
         "host": "127.0.0.1",
-        "dashboard_address": None,
+        "dashboard_address": "127.0.0.1:0",
         "local_directory": tmp_path,
         "silence_logs": 50,
     }
@@ -342,9 +347,7 @@ def test_the_record_names_inputs_and_settings(summary, study_file):
     assert record["settings"]["study"]["training"]["n_estimators"] == 30
 
 
-@pytest.mark.parametrize(
-    "name", ["study.safetensors", "model.safetensors", "seal.json"]
-)
+@pytest.mark.parametrize("name", ["study.safetensors", "model.safetensors", "seal.json"])
 def test_a_damaged_run_is_refused(summary, tmp_path, name):
     file = shutil.copytree(summary.out, tmp_path / "run") / "model" / name
     file.write_bytes(file.read_bytes()[:-9])

@@ -89,7 +89,7 @@ def test_every_lost_row_and_id_is_counted(small, write):
 def test_a_source_that_matches_nothing_is_an_error(small, write):
     with pytest.raises(InputError, match=r"table.tsv: only 0 of the 4 ids of 's' .*'Q1'.*'P00'"):
         small(Screen(name="s", file=write("Q1\tQ2\nQ3\tQ4\n")))
-    with pytest.raises(InputError, match="no row is left for 's' .1 not selected"):
+    with pytest.raises(InputError, match=r"no row is left for 's' \(1 not selected"):
         small(Screen(name="s", file=write("P01\tP02\tx\n"), keep={3: "y*"}))
 
 

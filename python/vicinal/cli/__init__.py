@@ -9,6 +9,7 @@ from typing import Annotated
 
 import typer
 
+from vicinal.cli import demo, download, lookup, predict
 from vicinal.cli.score import score
 from vicinal.cli.train import train
 from vicinal.errors import InputError
@@ -20,6 +21,11 @@ app = typer.Typer(
     rich_markup_mode=None,
     context_settings={"help_option_names": ["-h", "--help"]},
 )
+app.command()(demo.demo)
+app.command()(predict.predict)
+app.command()(lookup.partners)
+app.command()(lookup.explain)
+app.command()(download.download)
 
 
 app.command()(train)

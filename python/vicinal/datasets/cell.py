@@ -36,7 +36,7 @@ class Cell:
 
 
 def simulate_cell(n_proteins: int, rng: np.random.Generator) -> Cell:
-    """Half the proteins form complexes; other interactions come from domains, pathways or chance."""
+    """Half the proteins form complexes; other pairs bind by domains, pathways or chance."""
     sizes = np.minimum(1 + rng.geometric(0.25, n_proteins), 14)
     sizes = sizes[np.cumsum(sizes) <= n_proteins // 2]
     module = np.repeat(np.arange(len(sizes)), sizes)

@@ -79,7 +79,7 @@ def evidence_of(study: PreparedStudy, key: Keys, n_jobs: int | None) -> pl.DataF
 def similar_known(
     study: PreparedStudy, model: CrossFitModel, key: Keys, count: int, n_jobs: int | None
 ) -> pl.DataFrame:
-    """The other known interactions that share most leaves with the pair, in the forest that scored it."""
+    """The other known pairs that share most leaves with this one, in the forest that scored it."""
     forest = model.forests[int(model.folds.of(key)[0])]
     others = study.positives[study.positives != key[0]]
     leaves = forest.apply(study.attributes.rows(key, n_jobs), n_jobs)

@@ -47,7 +47,7 @@ class FoldForest:
         return core.Forest.from_arrays(self.tree_arrays)
 
     def apply(self, rows: Matrix, n_jobs: int | None = -1) -> NDArray[np.int32]:
-        """Each row's leaf in each tree. Eq. 2 is the share of these that two rows have in common."""
+        """Each row's leaf in each tree. Eq. 2 is the share that two rows have in common."""
         return self.trees.apply(control(n_jobs), rows)
 
     def score(self, rows: Matrix, n_jobs: int | None = -1) -> Floats:

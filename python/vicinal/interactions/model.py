@@ -1,4 +1,4 @@
-"""The cross-fitted model: one forest for each fold, none of which has seen a pair that it scores."""
+"""The cross-fitted model: a forest for each fold, which has seen no pair that it scores."""
 
 from dataclasses import dataclass
 
@@ -63,7 +63,7 @@ class CrossFitModel:
         return precision_recall(rows.labels, self.held_out_scores, self.prevalence, rows.weights)
 
     def floor(self, precision: float, n_pairs: int) -> float:
-        """A score safely below both the cutoff for ``precision`` and the first ``n_pairs`` pairs."""
+        """A score safely below the cutoff for ``precision`` and the first ``n_pairs`` pairs."""
         scores, curve = self.held_out_scores, self.curve()
         order = np.argsort(-scores, kind="stable")
         listed = np.cumsum(self.held_out.weights[order])

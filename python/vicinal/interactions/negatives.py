@@ -102,7 +102,7 @@ def _make_sampler(
         pilot = study.space.sample(_PILOT_PAIRS, seed)
         pilot_folds, positive_folds = folds.of(pilot), folds.of(study.positives)
         for fold in range(folds.count):
-            # Each miner sees one fold and draws from that fold, so no other fold's rows depend on it.
+            # A miner sees one fold and draws from it alone, so no other fold's rows depend on it.
             positives, random = study.positives[positive_folds == fold], pilot[pilot_folds == fold]
             if len(positives) < MIN_MINER_POSITIVES:
                 continue

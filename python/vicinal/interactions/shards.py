@@ -71,8 +71,8 @@ class Workers:
             warnings.filterwarnings("ignore", "Sending large graph")
             shared = self.client.submit(pickle.loads, pickle.dumps(work), pure=False)
         running = as_completed(
-            self.client.submit(_on_worker, shared, shard.start, shard.stop, pure=False)
-            for shard in shards
+            (self.client.submit(_on_worker, shared, s.start, s.stop, pure=False) for s in shards),
+            loop=self.client.loop,
         )
         try:
             for future in running:

@@ -109,10 +109,6 @@ class Study(Section):
         Pairs known not to interact.
     taxon
         The NCBI ids of the species, to select the rows of MITAB and BioGRID files.
-
-    Examples
-    --------
-    ``Study(prevalence="1:600", proteins=ids, known=pairs, evidence=[Screen(name="tap", data=hits)])``
     """
 
     title: str = ""

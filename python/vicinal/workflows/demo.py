@@ -29,7 +29,8 @@ class DemoSummary(Summary):
             "This study is simulated: no protein or measurement in it is real.",
             "",
             *self.run.lines(),
-            f"By the simulator's hidden truth, {self.true_precision:.0%} of the pairs that pass do interact: the estimate is cautious.",
+            f"By the simulator's hidden truth, {self.true_precision:.0%} of the pairs that "
+            "pass do interact.",
             "",
             "Next:",
             f"  vicinal partners {self.run.out} {self.example[0]}",

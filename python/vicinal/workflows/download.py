@@ -29,7 +29,7 @@ class DownloadSummary(Summary):
 
     def lines(self) -> list[str]:
         return [
-            f"{len(self.credits)} files are in {self.study_file.parent}, with their hashes checked:",
+            f"{len(self.credits)} files are in {self.study_file.parent}, their hashes checked:",
             *(f"  {credit}" for credit in self.credits.values()),
             "CREDITS.txt says where each came from. Next:",
             f"  vicinal predict {self.study_file} --out run",

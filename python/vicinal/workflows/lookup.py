@@ -58,7 +58,8 @@ class ExplainSummary(Summary):
             for row in self.similar
         ]
         return [
-            f"{_called(pair, 'a')} and {_called(pair, 'b')}: score {pair['score']:.3f}, probability {pair['probability']:.3f}; {_status(pair)}.",
+            f"{_called(pair, 'a')} and {_called(pair, 'b')}: score {pair['score']:.3f}, "
+            f"probability {pair['probability']:.3f}; {_status(pair)}.",
             f"A random pair scores {self.baseline:.3f}, and the sources move that by:",
             *aligned(sources, left=(0, 2), indent=2),
             "The most similar known interactions, by the share of trees with the same leaf:",

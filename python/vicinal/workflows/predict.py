@@ -72,20 +72,25 @@ class PredictSummary(Summary):
             for s in self.sources
         ]
         found = [
-            f"No cutoff reaches an estimated precision of {self.precision:g}; the best pairs are listed all the same."
+            f"No cutoff reaches an estimated precision of {self.precision:g}; "
+            "the best pairs are listed all the same."
         ]
         if self.n_predicted:
             found = [
-                f"{self.n_predicted:,} pairs pass the cutoff for an estimated precision of {self.precision:g}; {self.n_new:,} are new.",
-                f"They include {self.recall:.0%} of the known interactions, each scored by a forest that never saw it.",
-                f"Known pairs make up {self.known_share:.1%} of them; that reads lower, since most interactions are unknown.",
+                f"{self.n_predicted:,} pairs pass the cutoff for an estimated precision of "
+                f"{self.precision:g}; {self.n_new:,} are new.",
+                f"They include {self.recall:.0%} of the known interactions, "
+                "each scored by a forest that never saw it.",
+                f"Known pairs make up {self.known_share:.1%} of them; "
+                "that reads lower, since most interactions are unknown.",
             ]
         resumed = [f"Resumed: {self.n_resumed_shards:,} shards were already done."]
         return [
             *aligned([heading, *sources]),
             "",
             *(resumed if self.n_resumed_shards else []),
-            f"Scored {self.n_pairs:,} pairs of {self.n_proteins:,} proteins on {self.n_attributes} attributes, from {self.n_known:,} known interactions.",
+            f"Scored {self.n_pairs:,} pairs of {self.n_proteins:,} proteins "
+            f"on {self.n_attributes} attributes, from {self.n_known:,} known interactions.",
             f"The figures assume a prevalence of {format_prevalence(self.prevalence)}.",
             *found,
             f"The ranked list is {self.out / run_tables.RANKED}.",

@@ -1,4 +1,4 @@
-"""The stored part of a run folder: the study's data and the model. docs/run-folder.md has the format."""
+"""The study's data and the model in a run folder. docs/interactions.md has the format."""
 
 import hashlib
 import json

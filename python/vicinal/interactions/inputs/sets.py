@@ -47,7 +47,7 @@ class SetInput(TableInput):
         return self
 
     def read_sets(self, reading: Reading) -> tuple[GeneSets, NDArray[np.bool_]]:
-        """A row for each protein, with the sets sorted by name; and which proteins were looked at."""
+        """A row for each protein, with the sets sorted by name; and which proteins it covers."""
         links: set[tuple[int, str]] = set()
         seen = np.zeros(len(reading.proteins), dtype=bool)
         for origin in self.origins():

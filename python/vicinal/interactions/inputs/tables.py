@@ -133,7 +133,7 @@ class TableInput(Input):
         return (self.selected(table, reading) for table in tables)
 
     def read_members(self, reading: Reading) -> NDArray[np.bool_]:
-        """Whether each protein is in the first of ``columns``. A list that matches none is an error."""
+        """Whether each protein is in the first of ``columns``."""
         own = Reading(reading.proteins)
         members = np.zeros(len(reading.proteins), dtype=bool)
         for origin in self.origins():
@@ -176,11 +176,10 @@ class TableInput(Input):
 
     def default_columns(self, table: Table) -> Sequence[Column]:
         """The columns in order, less the row numbers that R and pandas write first."""
-        first = table.columns[0] if table.columns else None
-        if first in table.unnamed and len(table.unnamed) < len(table.columns):
-            if table.text(first).str.contains(r"^\d+$").all():
-                return table.columns[1:]
-        return table.columns
+        first = table.columns[0] if table.columns else ""
+        is_index = first in table.unnamed and len(table.unnamed) < len(table.columns)
+        is_row_numbers = is_index and table.text(first).str.contains(r"^\d+$").all()
+        return table.columns[1:] if is_row_numbers else table.columns
 
     def _open(self, path: Path, *, header: bool) -> Iterator[Table]:
         return iter_tables(
