@@ -103,7 +103,15 @@ def test_the_figures_agree_with_the_hidden_truth(summary, everything, run, simul
         true_precision * summary.n_known / simulated.truth.height, abs=0.04
     )
     assert summary.recall == pytest.approx(passing["true"].sum() / simulated.truth.height, abs=0.06)
-    assert precision_recall(everything["true"], everything["score"]).average_precision > 0.6
+
+
+def test_the_score_beats_every_single_attribute(everything, run):
+    rows = run.study.attributes.rows(run.study.space.block(0, run.study.space.size))
+    combined, *single = (
+        precision_recall(everything["true"], np.nan_to_num(scores)).average_precision
+        for scores in (everything["score"].to_numpy(), *rows.T)
+    )
+    assert combined > 1.3 * max(single)
 
 
 def test_probabilities_are_calibrated_and_cautious(everything):

@@ -69,7 +69,7 @@ def test_pair_tables_as_people_save_them(small, write, tmp_path, text):
     for file in (write(text), tmp_path / "t.gz"):
         study = small(known=file)
         assert study.known == PAIRS
-        assert study.reports["known"].n_unresolved == 0
+        assert study.reports["known"].unresolved_ids == []
 
 
 def test_every_lost_row_and_id_is_counted(small, write):

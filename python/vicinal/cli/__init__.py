@@ -26,8 +26,6 @@ app.command()(predict.predict)
 app.command()(lookup.partners)
 app.command()(lookup.explain)
 app.command()(download.download)
-
-
 app.command()(train)
 app.command()(score)
 

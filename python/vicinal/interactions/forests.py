@@ -3,13 +3,13 @@
 from collections.abc import Sequence
 from dataclasses import dataclass, fields
 from functools import cached_property
-from typing import Any
+from typing import Any, cast
 
 import numpy as np
 from numpy.typing import NDArray
 
 from vicinal._core import forest as core
-from vicinal.forest.scoring import NeighborRule, fit_rule
+from vicinal.forest.scoring import LeafRule, NeighborRule, fit_rule
 from vicinal.forest.training import TrainingRows
 from vicinal.forest.trees import Forest, Growth, feature_count
 from vicinal.interactions.folds import PairFolds
@@ -124,7 +124,7 @@ def fit_forest(
         return FoldForest(growth.grow(rows, seed, n_jobs).to_arrays(), None, k, x, rows.classes)
     forest = Forest.grow(weighted, growth, seed=seed, n_jobs=n_jobs)
     rule, _ = fit_rule(settings.scoring, forest, n_jobs=n_jobs)
-    return FoldForest(forest.trees.to_arrays(), rule.values)
+    return FoldForest(forest.trees.to_arrays(), cast(LeafRule, rule).values)
 
 
 def _rows(x: Matrix, labels: NDArray[Any], weights: Floats | None = None) -> TrainingRows:

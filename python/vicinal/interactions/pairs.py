@@ -39,7 +39,7 @@ def pair_draws(keys: Keys, seed: int) -> NDArray[np.float64]:
         bits ^= bits >> shift
         bits *= np.uint64(factor)
     bits ^= bits >> 31
-    return (bits >> 11).view(np.int64) * 2.0**-53
+    return np.multiply((bits >> 11).view(np.int64), 2.0**-53, dtype=np.float64)
 
 
 class SearchSpace(ABC):

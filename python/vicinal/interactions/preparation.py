@@ -29,6 +29,7 @@ from vicinal.runtime import report_progress
 
 MAX_PROTEINS = 200_000
 MAX_KNOWN_PAIRS = 5_000_000
+_OUTSIDE = "pairs outside the search space"
 _OVERLAP_SAMPLE = 20_000
 
 
@@ -84,28 +85,14 @@ def prepare(study: Study, *, n_jobs: int | None = -1) -> PreparedStudy:
         reports.append(reading.report(name, kind, list(map(str, files_of(section)))))
 
     space = _read_space(study, space_reading := start())
-    reading, groups = start(), None
-    if study.complexes:
-        positives, groups = _read_complexes(study.complexes, reading)
-    elif study.known:
-        positives = study.known.read_keys(reading, labelled="physical")
-    _check_known_count(len(positives), study.known)
-    inside = reading.keep(space.contains(positives), "pairs outside the search space")
-    positives, groups = positives[inside], None if groups is None else groups[inside]
-    finish(
-        reading,
-        "known",
-        "complexes" if study.complexes else "pairs",
-        study.complexes or study.known,
-    )  # type: ignore[arg-type]
+    positives, groups, report = _read_known(study, space, start())
+    reports.append(report)
     negatives = np.empty(0, dtype=np.int64)
     if study.negatives:
         negatives = study.negatives.read_keys(reading := start(), labelled="negative")
         _check_known_count(len(negatives), study.negatives)
         _check_no_conflict(positives, negatives, proteins, study.negatives)
-        negatives = negatives[
-            reading.keep(space.contains(negatives), "pairs outside the search space")
-        ]
+        negatives = negatives[reading.keep(space.contains(negatives), _OUTSIDE)]
         finish(reading, "negatives", "pairs", study.negatives)
     if space_reading.rows_read:
         finish(space_reading, "space", "search space", study.space)
@@ -188,6 +175,20 @@ def _read_space(study: Study, reading: Reading) -> SearchSpace:
     return BetweenSets(first, second)
 
 
+def _read_known(
+    study: Study, space: SearchSpace, reading: Reading
+) -> tuple[Keys, NDArray[np.int64] | None, SourceReport]:
+    source = study.gold_standard
+    if isinstance(source, ComplexInput):
+        kind, (positives, groups) = "complexes", _read_complexes(source, reading)
+    else:
+        kind, positives, groups = "pairs", source.read_keys(reading, labelled="physical"), None
+        _check_known_count(len(positives), source)
+    inside = reading.keep(space.contains(positives), _OUTSIDE)
+    report = reading.report("known", kind, list(map(str, source.file)))
+    return positives[inside], None if groups is None else groups[inside], report
+
+
 def _read_complexes(source: ComplexInput, reading: Reading) -> tuple[Keys, NDArray[np.int64]]:
     sets, _ = source.read_sets(reading)
     sets = sets.keep_terms(
@@ -204,10 +205,10 @@ def _read_complexes(source: ComplexInput, reading: Reading) -> tuple[Keys, NDArr
     return positives, np.repeat(groups, counts)[first].astype(np.int64)
 
 
-def _check_known_count(count: int, source: Input | None) -> None:
+def _check_known_count(count: int, source: Input) -> None:
     if count > MAX_KNOWN_PAIRS:
         cause = f"this gives {count:,} known pairs, and the limit is {MAX_KNOWN_PAIRS:,}"
-        raise InputError(cause, source.origins()[0] if source else None)
+        raise InputError(cause, source.origins()[0])
 
 
 def _check_no_conflict(positives: Keys, negatives: Keys, proteins: Proteins, source: Input) -> None:

@@ -49,9 +49,9 @@ class SourceReport:
     random_supported: float | None = None
 
     @property
-    def n_unresolved(self) -> int:
-        """How many distinct ids could not be used."""
-        return len(self.unknown_ids) + len(self.ambiguous_ids) + len(self.date_like_ids)
+    def unresolved_ids(self) -> list[str]:
+        """Every id that could not be used."""
+        return [*self.unknown_ids, *self.ambiguous_ids, *self.date_like_ids]
 
 
 @dataclass

@@ -4,6 +4,7 @@ from dataclasses import dataclass
 
 import numpy as np
 import polars as pl
+from numpy.typing import NDArray
 
 from vicinal.errors import InputError
 from vicinal.interactions.explain import Explanation, contributions, evidence_of, similar_known
@@ -34,7 +35,10 @@ class Run:
         These are the scores that the screen gave. A row is null if an id is not resolved, if both
         name one protein, or if the pair lies outside the search space.
         """
-        a, b = self.study.proteins.resolve(first), self.study.proteins.resolve(second)
+        return self.score_indices(*map(self.study.proteins.resolve, (first, second)))
+
+    def score_indices(self, a: NDArray[np.int32], b: NDArray[np.int32]) -> pl.DataFrame:
+        """As `score`, for ids that have been resolved."""
         keys = pair_keys(np.maximum(a, 0), np.maximum(b, 0))
         is_valid = (a >= 0) & (b >= 0) & self.study.space.contains(keys)
         places = pl.Series(np.cumsum(is_valid) - 1).set(pl.Series(~is_valid), None)

@@ -189,8 +189,13 @@ class Study(Section):
             study = study.model_copy(update=_known_from(positives))
         if scoring is None:
             return study
-        training = Training(**study.training.model_dump() | {"scoring": scoring})
-        return study.model_copy(update={"training": training})
+        settings: dict[str, Any] = study.training.model_dump() | {"scoring": scoring}
+        return study.model_copy(update={"training": Training(**settings)})
+
+    @property
+    def gold_standard(self) -> PairInput | ComplexInput:
+        """``known`` or ``complexes``, whichever the study has."""
+        return next(source for source in (self.known, self.complexes) if source)
 
     def files(self) -> list[Path]:
         """Every file that the study reads."""

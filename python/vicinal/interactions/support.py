@@ -29,7 +29,7 @@ def supporting_sources(
         if isinstance(kernel, Property):
             continue
         value = pl.nth(columns[source]).fill_nan(0)
-        usual = np.quantile(np.nan_to_num(random[:, columns[source]]), _QUANTILE)
+        usual = float(np.quantile(np.nan_to_num(random[:, columns[source]]), _QUANTILE))
         labels.append(
             pl.when(value != 0 if isinstance(kernel, Listed) else value > usual).then(
                 pl.lit(source)

@@ -1,13 +1,12 @@
 """Questions to a finished run: a protein's partners, and the reasons for a pair's score."""
 
 from dataclasses import dataclass
-from pathlib import Path
 from typing import Any
 
-from vicinal.io.atomic import StrPath, check_writable
+from vicinal.io.atomic import StrPath
 from vicinal.io.output import write_table
 from vicinal.workflows.lines import aligned
-from vicinal.workflows.runs import open_run
+from vicinal.workflows.runs import check_outside, open_run
 from vicinal.workflows.summary import Summary
 
 Row = dict[str, Any]
@@ -81,7 +80,7 @@ def partners(
 ) -> PartnersSummary:
     """List the ``top`` best partners of a protein, and write them to ``out`` if it is given."""
     if out is not None:
-        check_writable(out, inputs=Path(run).rglob("*"))
+        check_outside(out, run)
     table = open_run(run, n_jobs=n_jobs).partners(protein, top)
     if out is not None:
         write_table(table, out)

@@ -2,6 +2,7 @@
 
 from dataclasses import dataclass
 from pathlib import Path
+from typing import Any
 
 import numpy as np
 
@@ -50,7 +51,7 @@ class PredictSummary(Summary):
     n_new: int
     known_share: float
     recall: float
-    sources: list[dict[str, object]]
+    sources: list[dict[str, Any]]
     n_resumed_shards: int
 
     def lines(self) -> list[str]:

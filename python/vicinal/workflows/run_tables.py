@@ -84,7 +84,7 @@ def source_table(reports: list[SourceReport]) -> pl.DataFrame:
             "source": report.name,
             "kind": report.kind,
             "rows_read": report.rows_read,
-            "ids_unresolved": report.n_unresolved,
+            "ids_unresolved": len(report.unresolved_ids),
             "proteins": report.proteins,
             **{share: getattr(report, share) for share in shares},
             "set_aside": "; ".join(f"{n} {why}" for why, n in report.set_aside.items()) or None,

@@ -19,7 +19,7 @@ from vicinal.interactions.reading import SourceReport
 from vicinal.interactions.run import Run
 from vicinal.interactions.storage import pack, unpack
 from vicinal.interactions.study import Training
-from vicinal.io.atomic import StrPath, replacing
+from vicinal.io.atomic import StrPath, check_writable, replacing
 from vicinal.stats.calibration import Calibration
 from vicinal.workflows.folders import RECORD, OutputFolder, describe_file, read_record, versions
 
@@ -49,6 +49,12 @@ def open_run(path: StrPath, *, n_jobs: int | None = -1) -> Run:
         **fields, attributes=attributes, training=training, reports=reports, title=title
     )
     return Run(study, model, cutoff, n_jobs)
+
+
+def check_outside(out: StrPath, run: StrPath, *inputs: StrPath) -> None:
+    """Fail unless ``out`` can be written, and is neither an input nor a file of the run."""
+    own = [Path(run, name) for name in (RECORD, *read_record(run, COMMAND).get("outputs", []))]
+    check_writable(out, inputs=[*own, *inputs])
 
 
 def pack_study(study: PreparedStudy) -> bytes:

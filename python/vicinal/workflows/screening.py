@@ -29,7 +29,8 @@ class Screening:
 
     def run(self, screener: Screener, workers: Workers) -> tuple[ScoredPairs, ScoredPairs]:
         """The pairs at or above the screener's floor, and each protein's best partners."""
-        tops, partners = [], []
+        tops: list[ScoredPairs] = []
+        partners: list[ScoredPairs] = []
         for result in self._results(screener, workers):
             tops.append(result.top)
             merged = ScoredPairs.merge([*partners, result.partners])

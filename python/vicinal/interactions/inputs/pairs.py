@@ -83,6 +83,14 @@ class PairInput(TableInput):
         reading.set_aside["repeats"] += len(keys) - len(distinct)
         return distinct
 
+    def iter_ids(self, path: Path, reading: Reading) -> Iterator[Sequence[pl.Series]]:
+        """The two ids of every row of a file as it gives them, a batch at a time."""
+        if (format := self.format_of(path)) == "table":
+            yield from (self.cells(table, 2) for table in self.batches(path, reading))
+            return
+        for table in READERS[format](path):
+            yield self.selected(table, reading).frame.select(_ID_COLUMNS[0]).get_columns()
+
     def default_columns(self, table: Table) -> Sequence[Column]:
         by_lower_case = {column.lower(): column for column in table.columns}
         for names in _ID_COLUMNS:

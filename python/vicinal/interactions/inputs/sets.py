@@ -67,14 +67,15 @@ class SetInput(TableInput):
         if self.below is not None or self.above is not None:
             values, samples = read_matrix_input(self, origin, reading)
             seen |= ~np.isnan(values).all(axis=1)
-            rows, columns = np.nonzero(
-                values > self.above if self.below is None else values < self.below
+            is_member = (
+                values < self.below if self.below is not None else values > (self.above or 0)
             )
+            rows, columns = np.nonzero(is_member)
             yield pl.Series(reading.proteins.ids)[rows], pl.Series(samples)[columns]
         elif origin and (self.format or format_suffix(origin)[1:]) in ("gmt", "lines"):
-            rows = _read_lines(origin) if self.format == "lines" else _read_gmt(origin)
-            reading.rows_read += len({term for _, term in rows})
-            frame = pl.DataFrame(rows, {"id": pl.String, "term": pl.String}, orient="row")
+            links = _read_lines(origin) if self.format == "lines" else _read_gmt(origin)
+            reading.rows_read += len({term for _, term in links})
+            frame = pl.DataFrame(links, {"id": pl.String, "term": pl.String}, orient="row")
             yield frame["id"], frame["term"]
         else:
             for table in self.batches(origin, reading):
