@@ -6,8 +6,8 @@ from typing import TYPE_CHECKING, Any
 if TYPE_CHECKING:
     from vicinal.errors import InputError as InputError
     from vicinal.forest import SimilarityForestClassifier as SimilarityForestClassifier
-    from vicinal.map import SimilarityMap as SimilarityMap
     from vicinal.interactions import Study as Study
+    from vicinal.map import SimilarityMap as SimilarityMap
     from vicinal.workflows.predict import predict as predict
     from vicinal.workflows.runs import open_run as open_run
 
