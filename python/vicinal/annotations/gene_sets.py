@@ -65,6 +65,11 @@ class GeneSets:
         """Whether each gene carries any term."""
         return np.diff(self.members.indptr) > 0
 
+    @property
+    def symbols(self) -> list[str]:
+        """Each gene's symbol, if its file gave one; otherwise empty."""
+        return [names[1] if len(names) > 1 else "" for names in self.aliases]
+
     def keep_terms(self, wanted: ArrayLike) -> "GeneSets":
         """The same genes, with the terms that a Boolean mask or a list of positions picks."""
         kept = np.arange(len(self.terms))[np.asarray(wanted)] if np.size(wanted) else np.arange(0)
@@ -121,6 +126,8 @@ class GeneSets:
 
         links = [(place, row) for place, gene in enumerate(genes) for row in rows_of(gene)]
         aligned = self.regroup(links, genes)
+        for place, row in links:
+            aligned.aliases[place] = (genes[place], *self.aliases[row][1:])
         return aligned.keep_terms(aligned.sizes > 0)
 
 

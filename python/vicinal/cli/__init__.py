@@ -10,6 +10,7 @@ from typing import Annotated
 import typer
 
 from vicinal.cli import demo, download, lookup, predict
+from vicinal.cli.map import map_genes
 from vicinal.cli.score import score
 from vicinal.cli.train import train
 from vicinal.errors import InputError
@@ -28,6 +29,7 @@ app.command()(lookup.explain)
 app.command()(download.download)
 app.command()(train)
 app.command()(score)
+app.command("map")(map_genes)
 
 
 def _show_version(asked: bool) -> None:

@@ -22,3 +22,15 @@ Missing = Annotated[
         "--missing", metavar="TEXT", help="Text that means 'no value', besides NA. Repeatable."
     ),
 ]
+GenesIn = Annotated[
+    str,
+    typer.Option(
+        "--genes-in",
+        metavar="rows|columns",
+        help="Which way round the matrix is. By default, a leading column of ids means rows.",
+    ),
+]
+IdColumn = Annotated[
+    str | None,
+    typer.Option("--id-column", metavar="NAME", help="The column of ids, if not the first."),
+]

@@ -61,6 +61,17 @@ class Matrix:
             text += f"; averaged the rows of {len(self.repeated):,} repeated ids"
         return text + "."
 
+    def most_variable(self, count: int) -> "Matrix":
+        """The ``count`` genes of the highest variance, in their order in the file."""
+        variances = np.ma.masked_invalid(self.values).var(axis=1).filled(0)
+        rows = np.sort(np.argsort(-variances, kind="stable")[:count])
+        return replace(
+            self,
+            values=self.values[rows],
+            genes=[self.genes[row] for row in rows],
+            descriptions=self.descriptions and [self.descriptions[row] for row in rows],
+        )
+
 
 def read_matrix(
     path: StrPath,

@@ -63,7 +63,7 @@ class Analysis:
         return features.cross_fitted_p_values(self._raw, metric, self._seed, self.space.n_jobs)
 
     def memberships(self, places: Floats) -> Doubles:
-        """Of every row of the space, whose map is ``places``."""
+        """Of every row of the space, whose map is ``places``; the largest cluster first."""
         with one_blas_thread():
             if isinstance(self.space, Vectors):
                 seed_map = self._scored[1]
@@ -78,7 +78,9 @@ class Analysis:
             count = self._n_clusters or (
                 1 if self._is_one_blob() else clusters.count_clusters(seeds)
             )
-            return clusters.fit_clusters(sample, seeds, count).memberships(points)
+            found = clusters.fit_clusters(sample, seeds, count).memberships(points)
+        sizes = np.bincount(found.argmax(axis=1), minlength=count)
+        return found[:, np.argsort(-sizes, kind="stable")]
 
     @property
     def _useful(self) -> NDArray[np.bool_]:
@@ -94,4 +96,4 @@ class Analysis:
             return False
         centred = self._raw - np.nanmean(self._raw, axis=1, keepdims=True)
         points = Vectors.of(centred[:, self._useful], "euclidean", 1).points.astype(np.float64)
-        return clusters.count_clusters(clusters.Seeds(points, self._scored[1]), most=12) == 1
+        return clusters.count_clusters(clusters.Seeds(points, self._scored[1]), enough=2) == 1

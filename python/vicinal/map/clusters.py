@@ -15,7 +15,7 @@ _HIGHEST_PRICE = 0.12
 """In log-likelihood for each row."""
 _PATIENCE = 4
 _MOST_ROUNDS = 100
-_TOLERANCE = 1e-4
+_TOLERANCE = 2e-4
 
 
 @dataclass(frozen=True)
@@ -40,7 +40,7 @@ class Mixture:
         """Memberships, clusters by rows, and the sum of the logarithms of their normalisers."""
         odds = self.slopes.T @ points.T + (self.offsets + self.log_shares)[:, None]
         top = odds.max(axis=0)
-        odds = np.exp(np.maximum(odds - top, -600))
+        odds = np.exp(np.maximum(odds - top, -60))
         total = odds.sum(axis=0)
         return odds / total, float(np.sum(top + np.log(total)))
 
@@ -59,38 +59,36 @@ class Seeds:
         return [(np.arange(count)[:, None] == cut).astype(np.float64) for cut in cuts]
 
 
-def count_clusters(seeds: Seeds, most: int = MOST_CLUSTERS) -> int:
+def count_clusters(seeds: Seeds, enough: int = MOST_CLUSTERS) -> int:
     """The number of clusters with the best penalised likelihood.
 
     The clusters share a full covariance here, so one Gaussian of any shape is one cluster. Each
     costs the Bayesian information criterion's penalty or, where the structure is strong, a share
     of all that clustering gains: real clusters are never quite Gaussian, and would be cut up.
+    The search ends early once it has found ``enough``.
     """
     n = len(seeds.components)
     spread = seeds.components.std(axis=0)
     points = seeds.components[:, spread > 1e-4 * spread[0]][:, : max(1, n // 10)]
     dims = points.shape[1]
     best, likelihoods = 1, []
-    for count in range(1, min(most, n // 5) + 1 if dims else 0):
+    for count in range(1, min(MOST_CLUSTERS, n // 5) + 1 if dims else 0):
         likelihoods.append(
             _best_fit(points, seeds.partitions(count), diagonal=False).log_likelihood
         )
         gain = max(likelihoods) - likelihoods[0]
         price = max(0.5 * (dims + 1) * np.log(n), min(_SHARE_OF_GAIN * gain, _HIGHEST_PRICE * n))
         best = 1 + int(np.argmax(likelihoods - price * np.arange(count)))
-        if count >= best + _PATIENCE:
+        if count >= best + _PATIENCE or best >= enough:
             break
     return best
 
 
 def fit_clusters(points: Doubles, seeds: Seeds, count: int) -> Mixture:
-    """A mixture with a shared diagonal covariance, its largest cluster first."""
+    """A mixture with a shared diagonal covariance, tempered for correlated features."""
     fit = _best_fit(points, seeds.partitions(count), diagonal=True)
-    order = np.argsort(-fit.log_shares, kind="stable")
     redundancy = _redundancy(points, fit)
-    return Mixture(
-        fit.slopes[:, order] / redundancy, fit.offsets[order] / redundancy, fit.log_shares[order]
-    )
+    return Mixture(fit.slopes / redundancy, fit.offsets / redundancy, fit.log_shares)
 
 
 def _redundancy(points: Doubles, fit: Mixture) -> float:
@@ -98,21 +96,18 @@ def _redundancy(points: Doubles, fit: Mixture) -> float:
 
     Under the model, the log-odds of two clusters have a variance of twice their mean in either.
     """
-    if len(fit.offsets) < 2:
-        return 1.0
     scores = points @ fit.slopes
-    labels = np.argmax(scores + fit.offsets + fit.log_shares, axis=1)
-    means = np.array(
-        [
-            scores[labels == c].mean(0) if c in labels else 0 * scores[0]
-            for c in range(len(fit.offsets))
-        ]
+    used, labels = np.unique(
+        np.argmax(scores + fit.offsets + fit.log_shares, 1), return_inverse=True
     )
+    if len(used) < 2:
+        return 1.0
+    scores = scores[:, used]
+    means = np.array([scores[labels == cluster].mean(axis=0) for cluster in range(len(used))])
     within = np.cov((scores - means[labels]).T)
     observed = np.diag(within)[:, None] + np.diag(within) - 2 * within
     expected = np.diag(means)[:, None] + np.diag(means) - means - means.T
-    used = np.ix_(np.unique(labels), np.unique(labels))
-    return max(1.0, float(observed[used].sum() / max(expected[used].sum(), 1e-30)))
+    return max(1.0, float(observed.sum() / max(expected.sum(), 1e-30)))
 
 
 def _best_fit(points: Doubles, starts: list[Doubles], *, diagonal: bool) -> Mixture:

@@ -97,7 +97,7 @@ def _upper_tail(z: Doubles, smooth: sparse.csr_array) -> Doubles:
     shape = 4 * variance**3 / np.maximum(cubed / ((n * n - 1) * (n + 3)), 1e-3 * variance**1.5) ** 2
     score = (morans_i(z, smooth) - mean) / np.sqrt(variance)
     tail = gammaincc(shape, np.maximum(shape + score * np.sqrt(shape), 0))
-    return np.where(z.any(axis=0), tail, 1.0)
+    return np.where(z.any(axis=0), np.maximum(tail, 1e-300), 1.0)
 
 
 def feature_places(space: Vectors, places: Floats, how: str) -> Floats:

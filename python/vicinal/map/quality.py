@@ -11,8 +11,8 @@ from vicinal.runtime import control
 from vicinal.stats.correlation import correlation, ranks
 
 RECALL_NEIGHBORS = 15
-_STRESS_PAIRS = 100_000_000
-_RECALL_PAIRS = 50_000_000
+_STRESS_ROWS = 10_000
+_RECALL_PAIRS = 20_000_000
 _RANKED_PAIRS = 200_000
 
 
@@ -37,13 +37,15 @@ class Faithfulness:
 
 def stress(space: Space, places: Floats) -> float:
     """See `Faithfulness`."""
-    rows = some_rows(len(space), int(np.sqrt(_STRESS_PAIRS)), seed=1)
+    rows = some_rows(len(space), _STRESS_ROWS, seed=1)
     sums = np.zeros(3)
-    for part in row_blocks(len(rows), len(rows)):
-        d = space.block(rows[part], rows)
-        r = core.distances(control(space.n_jobs), places[rows[part]], places[rows])
-        unknown = np.isnan(d)
-        d[unknown] = r[unknown] = 0
+    for part in row_blocks(len(rows), 4 * len(rows)):
+        later = rows[part.start :]
+        d = space.block(rows[part], later)
+        r = core.distances(control(space.n_jobs), places[rows[part]], places[later])
+        ignored = np.isnan(d)
+        ignored[:, : len(d)] |= np.tri(len(d), dtype=bool)
+        d[ignored] = r[ignored] = 0
         sums += [(a * b).sum(dtype=np.float64) for a, b in [(d, r), (d, d), (r, r)]]
     return max(0.0, float(1 - sums[0] ** 2 / (sums[1] * sums[2]))) if sums.all() else 0.0
 

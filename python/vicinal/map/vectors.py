@@ -1,6 +1,7 @@
 """Distances between feature vectors that may have gaps."""
 
 from dataclasses import dataclass, replace
+from functools import cached_property
 from typing import Self
 
 import numpy as np
@@ -98,7 +99,7 @@ class Vectors(Space):
         if not self._respects_gaps:
             return core.distances(control(self.n_jobs, "Measuring distances"), self.points)
         if self.by_correlation:
-            return _from_correlation(self._profiles(self._with_gaps(slice(None))).matrix())
+            return _from_correlation(self._profiles.matrix())
         distances, everyone = np.empty((len(self),) * 2, np.float32), np.arange(len(self))
         for rows in row_blocks(*distances.shape):
             distances[rows] = self.block(rows, everyone)
@@ -109,10 +110,10 @@ class Vectors(Space):
             return core.distances(
                 control(self.n_jobs), self.points[rows], self._own.points[columns]
             )
-        first, second = self._with_gaps(rows), self._own._with_gaps(columns)
         if self.by_correlation:
-            both, split = self._profiles(np.vstack([first, second])), len(first)
-            return _from_correlation(both.block(slice(split), slice(split, None)))
+            own = np.arange(len(self))[rows] + (len(self._profiles) - len(self))
+            return _from_correlation(self._profiles.block(own, columns))
+        first, second = self._with_gaps(rows), self._own._with_gaps(columns)
         from sklearn.metrics.pairwise import nan_euclidean_distances
 
         distances = floats(nan_euclidean_distances(first.astype(float), second.astype(float)))
@@ -123,9 +124,8 @@ class Vectors(Space):
         distances = np.empty(len(first), np.float32)
         width = self.points.shape[1]
         if self._respects_gaps and self.by_correlation:
-            mine, theirs = self._with_gaps(slice(None)), self._own._with_gaps(slice(None))
-            both = self._profiles(mine if self.training is None else np.vstack([theirs, mine]))
-            return _from_correlation(both.pairs(first + (len(both) - len(self)), second))
+            own = first + (len(self._profiles) - len(self))
+            return _from_correlation(self._profiles.pairs(own, second))
         for part in row_blocks(len(first), 32 * width):
             if self._respects_gaps:
                 offsets = self._with_gaps(first[part]) - self._own._with_gaps(second[part])
@@ -180,7 +180,11 @@ class Vectors(Space):
             return self.points[rows]
         return np.where(self.gaps[rows], np.float32(np.nan), self.points[rows])
 
-    def _profiles(self, values: Floats) -> Profiles:
+    @cached_property
+    def _profiles(self) -> Profiles:
+        """Of the training rows, followed by these if they are new."""
+        parts = [self] if self.training is None else [self.training, self]
+        values = np.vstack([part._with_gaps(slice(None)) for part in parts])
         return Profiles(values, min_overlap=self._min_overlap, dtype=np.float32)
 
 

@@ -1,0 +1,227 @@
+"""The page and the figure of a gene map."""
+
+import base64
+import colorsys
+from collections.abc import Iterable, Mapping
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+import polars as pl
+from matplotlib.collections import LineCollection
+from matplotlib.colors import to_hex
+from matplotlib.lines import Line2D
+from matplotlib.patheffects import withStroke
+from numpy.typing import NDArray
+
+from vicinal.annotations import GeneSets
+from vicinal.io.atomic import StrPath
+from vicinal.report.figures import new_figure, save_figure
+from vicinal.report.page import write_page
+from vicinal.report.style import FAINT, INK, MUTED, PALETTE
+
+MOST_GENES = 50_000
+"""A page shows a random sample of a larger map."""
+_MOST_LINES = 20_000
+_MOST_VALUES = 4_000_000
+_MOST_ROWS = 3_000
+_TERMS_PER_CLUSTER = 15
+_LEVELS = 127
+
+
+@dataclass(frozen=True)
+class MapView:
+    """What there is to show. The tables are those that `vicinal map` writes.
+
+    ``pairs``, ``values`` and ``gene_sets`` go by the rows of ``genes``.
+    """
+
+    genes: pl.DataFrame
+    clusters: pl.DataFrame
+    pairs: NDArray[np.intp]
+    experiments: pl.DataFrame | None = None
+    values: NDArray[np.float64] | None = None
+    enrichment: pl.DataFrame | None = None
+    gene_sets: GeneSets | None = None
+
+    def colors(self) -> list[str]:
+        """One for each cluster: the palette's, then lighter hues spread by the golden angle."""
+        extra = range(max(0, self.clusters["cluster"].to_numpy().max() - len(PALETTE)))
+        hues = (colorsys.hls_to_rgb((0.9 + 0.382 * k) % 1, (0.7, 0.28)[k % 2], 0.55) for k in extra)
+        return [*PALETTE, *map(to_hex, hues)]
+
+    def drawn(self, most: int) -> tuple[NDArray[np.intp], NDArray[np.intp]]:
+        """The rows of the genes to draw, and the lines as positions among those."""
+        rows = np.flatnonzero(self.genes["cluster"].is_not_null().to_numpy())
+        if len(rows) > most:
+            rows = np.sort(np.random.default_rng(0).choice(rows, most, replace=False))
+        position = np.full(self.genes.height, -1)
+        position[rows] = np.arange(len(rows))
+        lines = position[self.pairs]
+        return rows, lines[(lines >= 0).all(axis=1)][:_MOST_LINES]
+
+
+def write_map_page(
+    path: StrPath, view: MapView, *, title: str, summary: Any, settings: Mapping[str, object]
+) -> None:
+    """Write the interactive map, with its tables."""
+    rows, lines = view.drawn(MOST_GENES)
+    experiments = view.experiments
+    if experiments is not None:
+        experiments = experiments.with_row_index().sort(
+            "score", descending=True, maintain_order=True
+        )
+        experiments = experiments.head(_MOST_ROWS)
+    enrichment, leading = view.enrichment, []
+    if enrichment is not None:
+        leading = view.clusters["term"].drop_nulls().unique(maintain_order=True).to_list()
+        enrichment = enrichment.filter(
+            (pl.int_range(pl.len()).over("cluster") < _TERMS_PER_CLUSTER)
+            | pl.col("term").is_in(leading)
+        )
+    genes = view.genes[rows]
+    write_page(
+        path,
+        "map.html",
+        title=title,
+        summary=summary,
+        settings={name.replace("_", " "): str(v) for name, v in settings.items() if v is not None},
+        scene={
+            "genes": genes.to_dict(),
+            "lines": lines.ravel(),
+            "colors": view.colors(),
+            "experiments": None if experiments is None else experiments.to_dict(),
+            "profiles": _profiles(view.values, rows, experiments),
+            "terms": _terms(view.gene_sets, rows, enrichment),
+            "leading": leading[: len(PALETTE)],
+        },
+        n_drawn=len(rows),
+        clusters=_titled(
+            view.clusters.drop("term", strict=False).rename(
+                {"term_name": "leading_term"}, strict=False
+            )
+        ),
+        enrichment=None if enrichment is None else _titled(enrichment.drop("p_value", "aspect")),
+        experiments=None
+        if experiments is None
+        else _titled(experiments.drop("index", "x", "y", "z", strict=False)),
+    )
+
+
+def _titled(table: pl.DataFrame) -> pl.DataFrame:
+    return table.rename(
+        lambda name: (
+            name.replace("_value", "-value")
+            if name.endswith("_value")
+            else name.replace("_", " ").capitalize()
+        )
+    )
+
+
+def _profiles(
+    values: NDArray[np.float64] | None, rows: NDArray[np.intp], experiments: pl.DataFrame | None
+) -> list[dict[str, Any]]:
+    """The best experiments' values in bytes: 0 is a gap, and 1 to 255 span ``low`` to ``high``."""
+    if values is None or experiments is None:
+        return []
+    profiles = []
+    for column in experiments["index"].head(_MOST_VALUES // len(rows)):
+        own = values[rows, column]
+        known = own[~np.isnan(own)]
+        low, high = np.quantile(known, [0.01, 0.99]) if known.size else (0, 0)
+        if low < 0 < high:  # log ratios
+            low, high = -max(-low, high), max(-low, high)
+        levels = 1 + 2 * _LEVELS * np.clip((own - low) / ((high - low) or 1), 0, 1)
+        codes = np.nan_to_num(levels).round().astype(np.uint8)
+        profiles.append(
+            {"low": low, "high": high, "codes": base64.b64encode(codes.tobytes()).decode()}
+        )
+    return profiles
+
+
+def _terms(
+    gene_sets: GeneSets | None, rows: NDArray[np.intp], enrichment: pl.DataFrame | None
+) -> list[dict[str, Any]]:
+    """The enriched terms that the page lists or, if there are few, also the largest."""
+    if gene_sets is None or enrichment is None:
+        return []
+    wanted = set(enrichment["term"])
+    if len(wanted) < 50:
+        wanted.update(gene_sets.terms[column] for column in np.argsort(-gene_sets.sizes)[:50])
+    sets = gene_sets.keep_terms([term in wanted for term in gene_sets.terms])
+    members = sets.members[rows].tocsc()
+    genes = np.split(members.indices, members.indptr[1:-1])
+    terms = zip(sets.terms, sets.term_names, genes, strict=True)
+    found = [{"id": term, "name": name, "genes": own} for term, name, own in terms]
+    return sorted(found, key=lambda term: str(term["name"]).lower())
+
+
+def save_map_figure(view: MapView, title: str, paths: Iterable[StrPath]) -> None:
+    """Draw the first two axes, coloured by cluster, with the experiments as triangles."""
+    rows, lines = view.drawn(4 * MOST_GENES)
+    genes, colors = view.genes[rows], view.colors()
+    places, labels = genes.select("x", "y").to_numpy(), genes["cluster"].to_numpy()
+    is_dense = len(rows) > 20_000
+    with new_figure(9.0, 5.6) as figure:
+        axes = figure.subplots()
+        style: dict[str, Any] = {"linewidths": 0.25, "alpha": 0.45, "rasterized": is_dense}
+        axes.add_collection(
+            LineCollection(list(places[lines[:8000]]), colors=FAINT, zorder=0, **style)
+        )
+        for cluster in view.clusters["cluster"]:
+            size = np.clip(25_000 / len(rows), 0.4, 22)
+            inside = places[labels == cluster]
+            axes.plot(
+                *inside.T,
+                "o",
+                ms=np.sqrt(size),
+                mew=0,
+                color=colors[cluster - 1],
+                rasterized=is_dense,
+            )
+            if view.clusters.height > 1:
+                halo = [withStroke(linewidth=2.5, foreground="white")]
+                x, y = np.median(inside, axis=0)
+                axes.text(
+                    x,
+                    y,
+                    str(cluster),
+                    ha="center",
+                    va="center",
+                    weight="bold",
+                    path_effects=halo,
+                    zorder=4,
+                )
+        keys = [
+            Line2D(
+                [],
+                [],
+                marker="o",
+                ls="",
+                color=colors[row["cluster"] - 1],
+                label=_cluster_label(row),
+            )
+            for row in view.clusters.head(30).iter_rows(named=True)
+        ]
+        if view.experiments is not None:
+            spots = view.experiments.filter("selected").select("x", "y").to_numpy().T
+            if spots.size:
+                keys += axes.plot(
+                    *spots, "^", ms=4, mfc="white", mec=INK, mew=0.6, label="selected experiment"
+                )
+        axes.set_title(title)
+        axes.set_aspect("equal", adjustable="datalim")
+        axes.set_axis_off()
+        figure.legend(handles=keys, loc="outside right center", fontsize=8, labelcolor=MUTED)
+        for path in paths:
+            save_figure(figure, path)
+
+
+def _cluster_label(row: Mapping[str, Any]) -> str:
+    term = row.get("term_name") or ""
+    term = term if len(term) <= 34 else term[:33] + "\N{HORIZONTAL ELLIPSIS}"
+    return (
+        f"{row['cluster']}: {term} ({row['genes']:,})"
+        if term
+        else f"{row['cluster']} ({row['genes']:,} genes)"
+    )

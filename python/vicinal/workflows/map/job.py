@@ -1,0 +1,202 @@
+"""The whole job of `vicinal map`."""
+
+import warnings
+from collections.abc import Collection
+from dataclasses import asdict, replace
+from pathlib import Path
+
+import numpy as np
+
+from vicinal.annotations import GeneSets, enriched_terms, read_gene_sets
+from vicinal.errors import InputError
+from vicinal.io.atomic import StrPath
+from vicinal.io.matrices import Matrix, Orientation, read_matrix
+from vicinal.io.output import write_table
+from vicinal.map import SimilarityMap, UnplacedWarning
+from vicinal.report.map import MapView, save_map_figure, write_map_page
+from vicinal.workflows.folders import claim_folder
+from vicinal.workflows.map import tables
+from vicinal.workflows.map.summary import PAGE, MapSummary
+
+
+def make_map(
+    matrix: StrPath,
+    out: StrPath,
+    model: SimilarityMap | None = None,
+    *,
+    annotations: StrPath | None = None,
+    ontology: StrPath | None = None,
+    exclude_evidence: Collection[str] = (),
+    with_uncertainty: bool = False,
+    top_genes: int | None = None,
+    genes_in: Orientation = "auto",
+    id_column: str | None = None,
+    missing: Collection[str] = (),
+) -> MapSummary:
+    """Map the genes of a matrix file, and write the tables, the figure and the page.
+
+    Parameters
+    ----------
+    matrix, genes_in, id_column, missing
+        As for `vicinal.io.matrices.read_matrix`.
+    out
+        A new or empty folder, or an earlier result of this job.
+    model
+        The settings; by default, those of `SimilarityMap`. It is left as it is.
+    annotations, ontology, exclude_evidence
+        As for `vicinal.annotations.read_gene_sets`.
+    with_uncertainty
+        Whether to sample each gene's positional uncertainty, which needs the exact method.
+    top_genes
+        Keep only this many genes, those that vary most.
+    """
+    model = _checked_copy(model or SimilarityMap(random_state=0), with_uncertainty, top_genes)
+    if not annotations and (ontology or exclude_evidence):
+        raise InputError("an ontology and evidence codes need a file of annotations")
+    has_features = model.metric != "precomputed"
+    inputs = [path for path in (matrix, annotations, ontology) if path]
+    with claim_folder(out, "map", inputs=inputs) as folder:
+        data = read_matrix(
+            matrix,
+            genes_in=genes_in,
+            id_column=id_column,
+            missing=missing,
+            duplicates="mean" if has_features else "error",
+        )
+        data, reading = (
+            _as_profiles(data, top_genes, matrix) if has_features else _as_distances(data, matrix)
+        )
+        gene_sets = None
+        if annotations:
+            gene_sets = _annotate(data, annotations, ontology, exclude_evidence)
+        _fit(model, data, matrix)
+
+        enrichment = None
+        if gene_sets is not None:
+            placed = np.flatnonzero(model.labels_ >= 0)
+            links = np.column_stack([np.arange(len(placed)), placed])
+            on_map = gene_sets.regroup(links, [data.genes[row] for row in placed])
+            enrichment = tables.enrichment_table(enriched_terms(model.labels_[placed], on_map))
+        pairs, similar = tables.link_table(model, data)
+        view = MapView(
+            genes=tables.gene_table(model, data, gene_sets, with_uncertainty),
+            clusters=tables.cluster_table(model, data, enrichment),
+            pairs=pairs,
+            experiments=tables.experiment_table(model, data) if has_features else None,
+            values=data.values if has_features else None,
+            enrichment=enrichment,
+            gene_sets=gene_sets,
+        )
+        summary = MapSummary(
+            out=Path(out),
+            reading=reading,
+            n_genes=len(data.genes) - len(model.unplaced_),
+            unplaced=[data.genes[row] for row in model.unplaced_],
+            n_experiments=len(data.samples) if has_features else None,
+            n_selected=int(model.selected_features_.sum()) if has_features else None,
+            n_clusters=model.n_clusters_,
+            preset=model.preset,
+            method=model.method_,
+            n_annotated=None if gene_sets is None else int(gene_sets.annotated.sum()),
+            n_enriched=None if enrichment is None else enrichment.height,
+            **asdict(model.faithfulness_),
+        )
+        results = {
+            "genes.tsv": view.genes,
+            "clusters.tsv": view.clusters,
+            "memberships.tsv": tables.membership_table(model, data),
+            "links.tsv": similar,
+            "experiments.tsv": view.experiments,
+            "enrichment.tsv": enrichment,
+        }
+        for name, table in results.items():
+            if table is not None:
+                write_table(table, folder.file(name))
+        title = f"Map of {Path(matrix).name}"
+        save_map_figure(view, title, [folder.file("map.png"), folder.file("map.pdf")])
+        settings = {name: _recordable(value) for name, value in model.get_params().items()}
+        facts = settings | {"method": model.method_, "matrix": str(matrix)}
+        write_map_page(folder.file(PAGE), view, title=title, summary=summary, settings=facts)
+        folder.finish(
+            settings
+            | {"exclude_evidence": list(exclude_evidence), "with_uncertainty": with_uncertainty}
+            | {"top_genes": top_genes, "genes_in": data.genes_in}
+            | {"id_column": id_column, "missing": list(missing)},
+            summary=summary.as_dict(),
+        )
+    return summary
+
+
+def _checked_copy(
+    model: SimilarityMap, with_uncertainty: bool, top_genes: int | None
+) -> SimilarityMap:
+    settings = model.get_params()
+    if with_uncertainty:
+        if model.method == "sparse":
+            raise InputError("uncertainty needs the exact method")
+        settings["method"] = "exact"
+    if model.n_components not in (2, 3):
+        raise InputError(f"a map is drawn in 2 or 3 dimensions, not {model.n_components!r}")
+    if top_genes is not None and (top_genes < 2 or model.metric == "precomputed"):
+        raise InputError(
+            "choosing the top genes needs profiles, not distances, and keeps 2 or more"
+        )
+    return SimilarityMap(**settings)
+
+
+def _as_profiles(data: Matrix, top_genes: int | None, path: StrPath) -> tuple[Matrix, str]:
+    if len(data.genes) < 2:
+        raise InputError(
+            f"a map needs 2 genes or more, and the file has one (in its {data.genes_in}); if it is "
+            "the other way round, say so with --genes-in",
+            path,
+        )
+    if data.genes == data.samples and np.array_equal(data.values, data.values.T, equal_nan=True):
+        raise InputError(
+            "this matrix is symmetric; if it holds distances, add --metric precomputed", path
+        )
+    if top_genes is None or top_genes >= len(data.genes):
+        return data, data.describe()
+    return data.most_variable(
+        top_genes
+    ), f"{data.describe()} Kept the {top_genes:,} that vary most."
+
+
+def _as_distances(data: Matrix, path: StrPath) -> tuple[Matrix, str]:
+    if len(data.genes) != len(data.samples):
+        rows, columns = data.values.shape
+        raise InputError(f"distances must be square, and this is {rows:,} by {columns:,}", path)
+    if set(data.genes) == set(data.samples):
+        columns_at = {name: place for place, name in enumerate(data.samples)}
+        data = replace(data, values=data.values[:, [columns_at[gene] for gene in data.genes]])
+    return data, f"Read the distances among {len(data.genes):,} genes."
+
+
+def _annotate(
+    data: Matrix, path: StrPath, ontology: StrPath | None, exclude_evidence: Collection[str]
+) -> GeneSets:
+    known = read_gene_sets(path, ontology, exclude_evidence=exclude_evidence)
+    aligned = known.align(data.genes)
+    if data.descriptions:
+        # Rows that are probes have their gene's name beside them.
+        by_name = known.align([text.partition(" ")[0] for text in data.descriptions])
+        aligned = max(aligned, by_name, key=lambda sets: int(sets.annotated.sum()))
+    if not aligned.annotated.any():
+        raise InputError(
+            f"none of its genes (such as {', '.join(map(repr, known.genes[:2]))}) is in the matrix "
+            f"(such as {', '.join(map(repr, data.genes[:2]))})",
+            path,
+        )
+    return aligned
+
+
+def _fit(model: SimilarityMap, data: Matrix, path: StrPath) -> None:
+    with warnings.catch_warnings(action="ignore", category=UnplacedWarning):  # the summary says so
+        try:
+            model.fit(data.values)
+        except InputError as error:
+            raise InputError(f"cannot map {path}: {error}") from None
+
+
+def _recordable(value: object) -> object:
+    return value if isinstance(value, str | int | float | None) else f"a {type(value).__name__}"
