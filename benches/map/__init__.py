@@ -1,0 +1,19 @@
+"""Maps against scikit-learn, s_gd2, openTSNE, UMAP and PaCMAP, and against plain Python."""
+
+from functools import partial
+
+from benches.map import accuracy, peers, sizes
+
+SECTIONS = {
+    "distances-small": partial(peers.distances, ["Gasch", "Spellman", "Tu", "Brauer"], top=1352),
+    "distances": partial(peers.distances, ["Gasch"]),
+    "distances-untuned": partial(peers.distances, ["Spellman", "Tu"]),
+    "neighbors": peers.neighbors,
+    "large": peers.large,
+    "million": sizes.million,
+    "sizes": sizes.sizes,
+    "python": sizes.plain_python,
+    "planted": accuracy.planted,
+    "noise": accuracy.noise,
+    "jamming": accuracy.jamming,
+}
