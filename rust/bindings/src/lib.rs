@@ -7,6 +7,7 @@ mod control;
 mod forest;
 mod map;
 mod pairs;
+mod network;
 mod runtime;
 mod similarity;
 
@@ -32,6 +33,8 @@ mod _core {
     use crate::map::map;
     #[pymodule_export]
     use crate::pairs::pairs;
+    #[pymodule_export]
+    use crate::network::network;
     #[pymodule_export]
     use crate::runtime::runtime;
     #[pymodule_export]

@@ -7,6 +7,7 @@ pub mod error;
 pub mod forest;
 pub mod map;
 pub mod pairs;
+pub mod network;
 pub mod runtime;
 pub mod similarity;
 

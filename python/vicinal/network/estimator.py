@@ -1,0 +1,391 @@
+"""The estimator."""
+
+import warnings
+from collections.abc import Iterable, Sequence
+from numbers import Integral, Real
+from typing import Any, Literal, Self
+
+import numpy as np
+from numpy.typing import ArrayLike, NDArray
+from scipy import sparse
+from sklearn.base import BaseEstimator
+from sklearn.exceptions import ConvergenceWarning
+from sklearn.utils.validation import check_is_fitted, validate_data
+
+from vicinal._core import network as _core
+from vicinal.errors import InputError, check_choice
+from vicinal.network import posterior, stability
+from vicinal.network.genes import Genes
+from vicinal.network.observations import (
+    MIN_SAMPLES,
+    Floats,
+    Indices,
+    Observations,
+    from_correlation,
+    from_samples,
+)
+from vicinal.network.prior import NetworkPrior
+from vicinal.network.problem import Network, Problem, Scores, default_edge_cost
+from vicinal.runtime import RandomState, control, draw_seed, require_memory
+
+SEARCHES = ("greedy", "anneal")
+SAMPLERS = ("metropolis", "hybrid", "gibbs")
+MAX_GENES = 50_000
+
+_NEVER = -1e9
+
+
+class GaussianNetwork(BaseEstimator):
+    """Find the direct couplings among genes: a sparse Gaussian graphical model.
+
+    Genes are standardised, so units do not matter. NaN marks a gap. Genes that are constant, have
+    fewer than five values or duplicate another get no edges, and a warning names them.
+
+    Parameters
+    ----------
+    method : {"greedy", "anneal", "metropolis", "hybrid", "gibbs"}
+        The first two seek the most probable network. The others sample networks and give each edge
+        a probability; Gibbs ranks edges best and is the fastest of them.
+    prior : NetworkPrior, str or list of str
+        The kind of network to expect. Presets, which combine: "sparse", "hubs", "low-degree",
+        "triangles", "trees", "modules". Each learns how sparse the network is.
+    inverse : {"low-rank", "jacobi"}
+        With "jacobi", fits use the poster's gradient descent on warm-started Jacobi inverses.
+        That is slower, and gives the same network.
+    rank_transform : bool
+        Replace each gene's values by the normal scores of their ranks, against outliers and skew.
+    edge_cost : float or "auto"
+        What an edge must gain in log-likelihood, besides the prior's odds. Higher is sparser.
+        Gibbs uses it only for its start.
+    likelihood : {"auto", "full", "pseudo"}
+        Whether the greedy search ends on the full likelihood, or on the cheaper
+        pseudo-likelihood that it starts with. "auto" takes the latter for large networks.
+    n_chains : int
+        For annealing and the samplers; at least 2.
+    n_sweeps : int or "auto"
+        Visits to every gene by each chain, after a warm-up of a third as many. With "auto" the
+        chains run on, within a limit, until they agree.
+    slab_scale : float or "auto"
+        For Gibbs, the scale of the prior on an edge's entry of the precision; "auto" learns it.
+    tol : float
+        The accuracy of the fitted partial correlations.
+    n_jobs : int
+        Threads; -1 is every core. The result does not depend on it.
+    random_state : int, Generator or None
+        The greedy search does not need one.
+
+    Attributes
+    ----------
+    network_ : Network
+        The selected network, with its log-probability and deviance.
+    edges_ : array of shape (n_edges, 2)
+    adjacency_ : boolean array of shape (p, p)
+    precision_ : array of shape (p, p)
+        Of the standardised genes. Always positive definite.
+    partial_correlations_ : array of shape (p, p)
+    edge_scores_ : array of shape (p, p)
+        Higher is likelier. For a sampler, the edge's probability; otherwise its log-odds given
+        the rest of the network.
+    edge_probabilities_ : array of shape (p, p), or None
+    diagnostics_ : Diagnostics or None
+        A sampler's acceptance and convergence.
+    acceptance_ : array of shape (n_chains,), or None
+    modules_ : array of shape (p,), or None
+        Each gene's module under a prior with modules; -1 for a gene set aside.
+    constant_ : array of int
+        The genes that are constant or have too few values.
+    duplicates_ : dict
+        From each duplicate gene to the one that stands for it.
+    n_samples_, n_features_in_, feature_names_in_
+
+    Examples
+    --------
+    >>> chain = np.random.default_rng(0).normal(size=(200, 4)).cumsum(axis=1)
+    >>> GaussianNetwork().fit(chain).edges_.tolist()
+    [[0, 1], [1, 2], [2, 3]]
+    """
+
+    def __init__(
+        self,
+        method: str = "greedy",
+        prior: NetworkPrior | str | Sequence[str] = "hubs",
+        inverse: str = "low-rank",
+        *,
+        rank_transform: bool = False,
+        edge_cost: float | Literal["auto"] = "auto",
+        likelihood: str = "auto",
+        n_chains: int = 4,
+        n_sweeps: int | Literal["auto"] = "auto",
+        slab_scale: float | Literal["auto"] = "auto",
+        tol: float = 1e-6,
+        n_jobs: int | None = -1,
+        random_state: RandomState = None,
+    ) -> None:
+        self.method = method
+        self.prior = prior
+        self.inverse = inverse
+        self.rank_transform = rank_transform
+        self.edge_cost = edge_cost
+        self.likelihood = likelihood
+        self.n_chains = n_chains
+        self.n_sweeps = n_sweeps
+        self.slab_scale = slab_scale
+        self.tol = tol
+        self.n_jobs = n_jobs
+        self.random_state = random_state
+
+    def fit(
+        self, X: Any, y: None = None, *, edges: Any = None, names: Sequence[str] | None = None
+    ) -> Self:
+        """Infer the network.
+
+        Parameters
+        ----------
+        X : array, data frame or AnnData of shape (n_samples, p)
+        y : ignored
+        edges : pairs of genes or adjacency matrix, optional
+            Fit this graph by maximum likelihood, and search for no other.
+        names : list of str, optional
+            The genes' names, where ``X`` has none.
+        """
+        self._check_settings()
+        X = self._validate(X, names, reset=True)
+        return self._fit(from_samples(X, rank_transform=self.rank_transform), edges)
+
+    def fit_correlation(
+        self,
+        correlation: ArrayLike,
+        n_samples: int,
+        *,
+        edges: Any = None,
+        names: Sequence[str] | None = None,
+    ) -> Self:
+        """Like `fit`, from a correlation or covariance matrix and the number of its samples."""
+        self._check_settings()
+        _check_number("n_samples", n_samples, Integral, MIN_SAMPLES)
+        if self.rank_transform:
+            raise InputError("a rank transform needs the samples, not their correlations")
+        matrix = self._validate(correlation, names, reset=True, least_rows=2)
+        if matrix.shape != matrix.T.shape:
+            raise InputError(f"a correlation matrix must be square, not of shape {matrix.shape}")
+        return self._fit(from_correlation(matrix, int(n_samples), self._names()), edges)
+
+    def evaluate(self, edges: Any) -> Network:
+        """Fit another graph (pairs of genes, or an adjacency matrix) to the same data."""
+        check_is_fitted(self)
+        problem = self.network_.problem
+        return problem.fit(problem.genes.required(edges, "the edges"))
+
+    def log_probability(self, edges: Any = None) -> float:
+        """-H(E) of a graph, by default the selected one: its log posterior, up to a constant."""
+        check_is_fitted(self)
+        return (self.network_ if edges is None else self.evaluate(edges)).log_probability
+
+    def path(self, edge_costs: Iterable[float] | None = None) -> list[Network]:
+        """The greedy network at each cost of an edge; by default nine, from sparse to dense."""
+        check_is_fitted(self)
+        problem = self.network_.problem
+        usual = problem.edge_cost + np.array([32, 16, 8, 4, 2, 1, 0, -0.5, -1])
+        costs = list(usual if edge_costs is None else edge_costs)
+        for cost in costs:
+            _check_number("an edge cost", cost, Real, -1e6)
+        return stability.path(problem, costs)
+
+    def stability(self, X: Any, n_resamples: int = 100) -> Scores:
+        """For each pair, the share of bootstrap resamples of ``X`` whose greedy network has it."""
+        check_is_fitted(self)
+        _check_number("n_resamples", n_resamples, Integral, 1)
+        problem, seed = self.network_.problem, draw_seed(self.random_state)
+        X = self._validate(X, None, reset=False)
+        shares = stability.bootstrap(
+            problem, X, n_resamples, seed, rank_transform=self.rank_transform
+        )
+        return problem.spread(shares, 0)
+
+    def sampled_networks(self) -> list[Indices]:
+        """The edges after each sweep of a sampler, chain after chain."""
+        check_is_fitted(self)
+        if self._posterior is None:
+            raise InputError(f"only the samplers ({', '.join(SAMPLERS)}) draw networks")
+        return [self.network_.problem.genes.usable[edges] for edges in self._posterior.graphs()]
+
+    @property
+    def edges_(self) -> Indices:
+        return self.network_.edges
+
+    @property
+    def adjacency_(self) -> NDArray[np.bool_]:
+        return self.network_.adjacency
+
+    @property
+    def precision_(self) -> Floats:
+        return self.network_.precision
+
+    @property
+    def partial_correlations_(self) -> Floats:
+        return self.network_.partial_correlations
+
+    def __sklearn_tags__(self) -> Any:
+        tags = super().__sklearn_tags__()
+        tags.input_tags.allow_nan = tags.input_tags.sparse = True
+        return tags
+
+    def _fit(self, observations: Observations, edges: Any) -> Self:
+        problem = self._problem(observations)
+        self._posterior: posterior.Posterior | None = None
+        self.diagnostics_ = self.acceptance_ = self.edge_probabilities_ = None
+        if edges is not None:
+            graph = problem.genes.required(edges, "the edges")
+            network = problem.with_gaps_filled(graph).fit(graph)
+            scores = np.zeros(problem.correlation.shape, dtype=np.float32)
+            first, second = network.inner_edges.T
+            scores[first, second] = scores[second, first] = abs(network.edge_partial_correlations)
+        elif self.method in SAMPLERS:
+            network, scores = self._sample(*problem.search())
+        else:
+            network, scores = problem.search()
+            if self.method == "anneal":
+                network, scores = self._anneal(network)
+        self.network_ = network
+        is_log_odds = edges is None and self.method in SEARCHES
+        self.edge_scores_ = problem.spread(scores, _NEVER if is_log_odds else 0)
+        self.modules_ = None
+        if network.modules is not None:
+            self.modules_ = np.full(self.n_features_in_, -1)
+            self.modules_[observations.usable] = np.unique(network.modules, return_inverse=True)[1]
+        if not network.converged:
+            message = "the fit stopped short of its tolerance: some genes are almost collinear"
+            warnings.warn(message, ConvergenceWarning, stacklevel=3)
+        return self
+
+    def _anneal(self, start: Network) -> tuple[Network, Scores]:
+        problem = start.problem
+        sweeps = self.n_sweeps
+        if sweeps == "auto":
+            sweeps = posterior.default_sweeps("anneal", len(problem.correlation)) // 2
+        fit, scores, acceptance = _core.anneal(
+            control(self.n_jobs, "Annealing"),
+            problem,
+            start.inner_edges,
+            self.n_chains,
+            sweeps,
+            draw_seed(self.random_state),
+        )
+        self.acceptance_ = np.array(acceptance)
+        return Network(problem, **fit), scores
+
+    def _sample(self, start: Network, log_odds: Scores) -> tuple[Network, Scores]:
+        problem = start.problem
+        self._posterior = found = posterior.sample(
+            start,
+            self.method,
+            chains=self.n_chains,
+            sweeps=None if self.n_sweeps == "auto" else self.n_sweeps,
+            slab=None if self.slab_scale == "auto" else self.slab_scale,
+            seed=draw_seed(self.random_state),
+        )
+        self.diagnostics_, self.acceptance_ = found.diagnostics, found.diagnostics.acceptance
+        self.edge_probabilities_ = problem.spread(found.probabilities, 0)
+        if not found.diagnostics.converged:
+            warnings.warn(
+                f"the chains disagree (R-hat {found.diagnostics.r_hat:.2f}, error of an edge's "
+                f"probability {found.diagnostics.probability_error:.2f}); run more than "
+                f"{found.diagnostics.edge_counts.shape[1]} sweeps",
+                ConvergenceWarning,
+                stacklevel=4,
+            )
+        # Pairs that no chain ever visited still have an order: that of the greedy search.
+        unseen = 1e-7 / (1 + np.logaddexp(0, -log_odds)) if self.method != "gibbs" else 0
+        scores = np.where(found.probabilities > 0, found.probabilities, unseen)
+        np.fill_diagonal(scores, 0)
+        return problem.fit(posterior.select(problem, found.probabilities)), scores
+
+    def _problem(self, observations: Observations) -> Problem:
+        names = self._names()
+        genes, n_samples = Genes(names, observations.usable), observations.n_samples
+        self.n_samples_, self.duplicates_ = n_samples, observations.duplicates
+        aside = np.setdiff1d(np.arange(len(names)), genes.usable, assume_unique=True)
+        self.constant_ = np.setdiff1d(aside, np.array(list(self.duplicates_), dtype=np.int64))
+        copies = [f"{names[copy]} (of {names[first]})" for copy, first in self.duplicates_.items()]
+        _warn_of([str(names[gene]) for gene in self.constant_], "constant or almost unmeasured")
+        _warn_of(copies, "duplicates")
+        prior = self.prior
+        if not isinstance(prior, NetworkPrior):
+            prior = NetworkPrior.named("sparse" if prior is None else prior)
+        cost = self.edge_cost
+        return Problem(
+            observations=observations,
+            genes=genes,
+            prior=prior.terms(genes, n_samples),
+            n_samples=n_samples,
+            edge_cost=default_edge_cost(n_samples, len(genes.usable)) if cost == "auto" else cost,
+            inverse=self.inverse,
+            likelihood=self.likelihood,
+            tol=self.tol,
+            n_jobs=self.n_jobs,
+        )
+
+    def _names(self) -> Sequence[Any]:
+        if hasattr(self, "feature_names_in_"):
+            return self.feature_names_in_.tolist()
+        return range(self.n_features_in_)
+
+    def _validate(
+        self, X: Any, names: Sequence[str] | None, *, reset: bool, least_rows: int = MIN_SAMPLES
+    ) -> Floats:
+        if hasattr(X, "var_names"):  # AnnData
+            names, X = list(X.var_names), X.to_memory().X if X.isbacked else X.X
+        if len(shape := getattr(X, "shape", ())) == 2:
+            self._check_size(*shape)
+        with warnings.catch_warnings():
+            warnings.filterwarnings("ignore", "X does not have valid feature names")
+            X = validate_data(
+                self,
+                X.toarray() if sparse.issparse(X) else X,
+                reset=reset,
+                dtype=np.float64,
+                ensure_all_finite="allow-nan",
+                ensure_min_samples=least_rows,
+                ensure_min_features=2 if reset else 1,
+            )
+        if reset and names is not None:
+            if len(names) != X.shape[1]:
+                raise InputError(f"there are {len(names)} names for {X.shape[1]} genes")
+            self.feature_names_in_ = np.array(names, dtype=object)
+        return X
+
+    def _check_size(self, n_samples: int, n_genes: int) -> None:
+        advice = "keep only the genes that vary most"
+        if n_genes > MAX_GENES:
+            raise InputError(f"{n_genes:,} genes are more than the limit of {MAX_GENES:,}; {advice}")
+        per_pair = 32 + (0 if self.method == "greedy" else 24 * self.n_chains)
+        needed = per_pair * n_genes**2 + 32 * n_samples * n_genes
+        require_memory(needed, f"a network of {n_genes:,} genes", advice)
+
+    def _check_settings(self) -> None:
+        check_choice("method", self.method, SEARCHES + SAMPLERS)
+        check_choice("inverse", self.inverse, ["low-rank", "jacobi"])
+        check_choice("likelihood", self.likelihood, ["auto", "full", "pseudo"])
+        check_choice("rank_transform", self.rank_transform, [False, True])
+        _check_number("n_chains", self.n_chains, Integral, 2)
+        _check_number("tol", self.tol, Real, 1e-12)
+        for name, kind, least in (
+            ("edge_cost", Real, -1e6),
+            ("n_sweeps", Integral, 4),
+            ("slab_scale", Real, 1e-6),
+        ):
+            if getattr(self, name) != "auto":
+                _check_number(name, getattr(self, name), kind, least)
+
+
+def _check_number(name: str, value: Any, kind: type, least: float) -> None:
+    if not (isinstance(value, kind) and least <= value < 1e12):  # type: ignore[operator]
+        number = "a whole number" if kind is Integral else "a number"
+        raise InputError(f"{name} must be {number} of at least {least:g}, not {value!r}")
+
+
+def _warn_of(genes: list[str], fault: str) -> None:
+    if genes:
+        more = f" and {len(genes) - 10:,} more" if len(genes) > 10 else ""
+        message = f"these genes are {fault}, and get no edges: {', '.join(genes[:10])}{more}"
+        warnings.warn(message, stacklevel=5)

@@ -1,0 +1,38 @@
+"""The poster's Jacobi iteration for the inverse, on its own."""
+
+import numpy as np
+from numpy.typing import ArrayLike, NDArray
+
+from vicinal._core import network as _core
+from vicinal.errors import InputError
+from vicinal.runtime import control
+
+
+def jacobi_inverse(
+    precision: ArrayLike, start: ArrayLike | None = None, *, tol: float = 1e-10, n_jobs: int = -1
+) -> tuple[NDArray[np.float64], int]:
+    """Invert a sparse positive-definite matrix by accelerated Jacobi iteration.
+
+    Parameters
+    ----------
+    precision : array of shape (p, p)
+        Symmetric and positive definite. A step costs p times its number of non-zero entries.
+    start : array of shape (p, p), optional
+        A guess, such as the inverse before a small change. The closer, the fewer steps.
+    tol : float
+        The largest defect left in a column, on the scale on which the diagonal is one.
+    n_jobs : int
+        Threads; -1 is every core.
+
+    Returns
+    -------
+    inverse : array of shape (p, p)
+    n_steps : int
+    """
+    matrix = np.ascontiguousarray(precision, dtype=np.float64)
+    guess = np.zeros_like(matrix) if start is None else np.ascontiguousarray(start, np.float64)
+    if not (np.isfinite(matrix).all() and np.isfinite(guess).all()):
+        raise InputError("the matrix and the start must be finite")
+    if matrix.ndim != 2 or matrix.shape != matrix.T.shape or not np.allclose(matrix, matrix.T):
+        raise InputError("the matrix must be square and symmetric")
+    return _core.jacobi(control(n_jobs), matrix, guess, tol)

@@ -1,0 +1,166 @@
+"""From measurements to a correlation matrix on which the likelihood has a maximum."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+
+import numpy as np
+from numpy.typing import ArrayLike, NDArray
+from scipy import linalg, sparse
+
+from vicinal.errors import InputError
+from vicinal.stats.correlation import MIN_OVERLAP, Profiles, normal_scores, standardize
+
+Floats = NDArray[np.float64]
+Indices = NDArray[np.int64]
+
+MIN_SAMPLES = MIN_OVERLAP
+DUPLICATE = 1 - 1e-5
+"""Genes correlated more than this are one measurement, perhaps rescaled or rounded."""
+
+RIDGE = 1e-3
+"""The share of noise added where some genes are exact combinations of others."""
+
+# Below every tolerance, but it lets a search reach an exact combination, and so reveal it.
+_TRACE_RIDGE = 1e-9
+_BLOCK = 256
+
+
+@dataclass(frozen=True)
+class Observations:
+    """The correlations of the usable genes, and what became of the others."""
+
+    correlation: Floats
+    n_samples: int
+    usable: Indices
+    duplicates: dict[int, int]
+    gappy_values: Floats | None = None
+    """The usable genes' standardised values, if they have gaps."""
+
+    def with_ridge(self) -> "Observations":
+        """The same, as if every gene had a little noise of its own."""
+        return replace(self, correlation=_unit_diagonal(self.correlation * (1 - RIDGE)))
+
+    def is_collinear(self) -> bool:
+        """Whether S is all but singular, though there are samples enough."""
+        size = len(self.correlation)
+        if self.n_samples <= size + 10:
+            return False
+        factor, failed = linalg.lapack.dpotrf(self.correlation)
+        return bool(failed or factor.diagonal().min() ** 2 < 1e-6)
+
+    def refilled(self, precision: sparse.csr_array) -> "Observations":
+        """The correlations expected given the measured values and a network: EM's E-step."""
+        assert self.gappy_values is not None
+        gaps = np.isnan(self.gappy_values)
+        filled = np.where(gaps, 0, self.gappy_values)
+        pulls = precision @ filled
+        moments = np.zeros_like(self.correlation)
+        for sample in np.flatnonzero(gaps.any(axis=0)):
+            absent = np.flatnonzero(gaps[:, sample])
+            uncertainty = np.linalg.inv(precision[absent][:, absent].toarray())
+            filled[absent, sample] = -uncertainty @ pulls[absent, sample]
+            moments[np.ix_(absent, absent)] += uncertainty
+        filled -= filled.mean(axis=1, keepdims=True)
+        moments += filled @ filled.T
+        scale = np.sqrt((1 - _TRACE_RIDGE) / moments.diagonal())
+        moments *= scale
+        moments *= scale[:, None]
+        return replace(self, correlation=_unit_diagonal(moments))
+
+
+def from_samples(X: Floats, *, rank_transform: bool, keep_all: bool = False) -> Observations:
+    """From samples in rows. A gap counts at first as noise, which cannot invent an edge.
+
+    With ``keep_all`` no gene is set aside; a constant one is then all gaps.
+    """
+    n_samples, n_genes = X.shape
+    values = standardize(normal_scores(X.T) if rank_transform else X.T)
+    gaps = np.isnan(values)
+    counts = n_samples - gaps.sum(axis=1)
+    usable = np.flatnonzero((counts >= MIN_SAMPLES) | keep_all)
+    if len(usable) < n_genes:
+        values, gaps, counts = values[usable], gaps[usable], counts[usable]
+    has_gaps = bool(gaps.any())
+    scaled = np.where(gaps, 0, values) if has_gaps else values
+    scaled *= np.sqrt((1 - _TRACE_RIDGE) / n_samples)
+    correlation = _unit_diagonal(scaled @ scaled.T)
+    found = Observations(correlation, n_samples, usable, {}, values if has_gaps else None)
+    if keep_all:
+        return found
+    if not has_gaps:
+        return _without(_pairs_above(correlation, np.full(len(usable), np.sqrt(DUPLICATE))), found)
+    suspects = _pairs_above(correlation, 0.9 * counts / n_samples)
+    overlap = max(MIN_SAMPLES, n_samples // 4)
+    exact = Profiles(values, min_overlap=overlap).pairs(suspects[:, 0], suspects[:, 1])
+    return _without(suspects[np.abs(exact) > DUPLICATE], found)
+
+
+def from_correlation(matrix: ArrayLike, n_samples: int, names: Sequence[object]) -> Observations:
+    """From a correlation or covariance matrix. An indefinite one loses its negative part."""
+    matrix = np.asarray(matrix, dtype=np.float64)
+    variances = matrix.diagonal()
+    usable = np.flatnonzero((variances > 0) & (np.isfinite(matrix).sum(axis=1) > 1))
+    scale = 1 / np.sqrt(variances[usable])
+    correlation = matrix[np.ix_(usable, usable)] * scale * scale[:, None]
+    for fault, wrong in (
+        ("is missing", np.isnan(correlation)),
+        ("lies outside -1 to 1", np.abs(correlation) > 1 + 1e-3),
+        ("differs from its mirror image", np.abs(correlation - correlation.T) > 1e-3),
+    ):
+        if wrong.any():
+            first, second = (names[usable[end]] for end in np.argwhere(wrong)[0])
+            raise InputError(f"the correlation of {first!r} and {second!r} {fault}")
+    correlation = _unit_diagonal((correlation + correlation.T) * ((1 - _TRACE_RIDGE) / 2))
+    copies = _pairs_above(correlation, np.full(len(usable), np.sqrt(DUPLICATE)))
+    found = _without(copies, Observations(correlation, n_samples, usable, {}))
+    if not linalg.lapack.dpotrf(found.correlation)[1]:
+        return found
+    spectrum, axes = linalg.eigh(found.correlation, driver="evd")
+    # The most negative eigenvalue shows the size of the errors; nothing smaller can be trusted.
+    roots = axes * np.sqrt(np.maximum(spectrum, max(-spectrum[0] / 2, _TRACE_RIDGE)))
+    roots /= np.linalg.norm(roots, axis=1, keepdims=True)
+    return replace(found, correlation=_unit_diagonal(roots @ roots.T))
+
+
+def _unit_diagonal(matrix: Floats) -> Floats:
+    np.fill_diagonal(matrix, 1)
+    return np.ascontiguousarray(matrix)
+
+
+def _pairs_above(correlation: Floats, bars: Floats) -> Indices:
+    """The pairs i > j whose correlation exceeds bars[i] * bars[j] in size, in order."""
+    found = [np.empty((0, 2), dtype=np.int64)]
+    for start in range(0, len(bars), _BLOCK):
+        rows, end = slice(start, start + _BLOCK), start + _BLOCK
+        block = np.abs(correlation[rows, :end])
+        np.fill_diagonal(block[:, start:], 0)
+        high = np.flatnonzero(block.max(axis=1) > bars[rows] * bars.min())
+        first, second = np.nonzero(block[high] > bars[start + high, None] * bars[:end])
+        pairs = np.column_stack([start + high[first], second])
+        found.append(pairs[pairs[:, 0] > pairs[:, 1]])
+    return np.concatenate(found)
+
+
+def _without(copies: Indices, observations: Observations) -> Observations:
+    """Set aside each gene that repeats an earlier one."""
+    usable = observations.usable
+    later, first = np.unique(copies[:, 0], return_index=True)
+    duplicates: dict[int, int] = {}
+    for copy, original in zip(usable[later].tolist(), usable[copies[first, 1]], strict=True):
+        duplicates[copy] = duplicates.get(original, int(original))
+    kept = np.setdiff1d(np.arange(len(usable)), later)
+    if len(kept) < 2:
+        raise InputError(
+            f"a network needs two different genes that vary, each with {MIN_SAMPLES} values or "
+            f"more; there {'is 1' if len(kept) else 'are 0'}"
+        )
+    if not duplicates:
+        return observations
+    values = observations.gappy_values
+    return replace(
+        observations,
+        correlation=observations.correlation[np.ix_(kept, kept)],
+        usable=usable[kept],
+        duplicates=duplicates,
+        gappy_values=None if values is None else values[kept],
+    )

@@ -1,0 +1,174 @@
+"""What kind of network to expect: the poster's H(M)."""
+
+import math
+from collections.abc import Iterable, Mapping, Sequence
+from dataclasses import dataclass
+from numbers import Integral, Real
+from typing import Any
+
+import numpy as np
+from scipy import sparse
+
+from vicinal.errors import InputError, check_choice
+from vicinal.network.genes import Genes
+from vicinal.network.observations import Floats, Indices
+
+PRESETS: dict[str, dict[str, Any]] = {
+    "sparse": {},
+    "hubs": {"hubs": True},
+    "low-degree": {"degree_penalty": 0.3},
+    "triangles": {"triangles": 1.0},
+    "trees": {"trees": 3.0},
+    "modules": {"modules": True},
+}
+
+
+@dataclass(frozen=True, eq=False)
+class NetworkPrior:
+    """A prior on edge sets. Its terms combine; costs and rewards are in units of log-odds.
+
+    Parameters
+    ----------
+    density : float, optional
+        The chance that a pair is an edge. By default it is learned, so noise gives no edges.
+    hubs : bool or float
+        Well-connected genes attract more edges, in proportion to their degree plus a number a.
+        ``True`` learns a; the smaller a given a, the stronger the hubs.
+    degree_penalty : float
+        An edge costs this much for each edge that its two genes already have.
+    max_degree : int, optional
+        The most edges of one gene. At most, and by default, a third of the samples.
+    triangles : float
+        The reward for each triangle. A negative one discourages them.
+    trees : float
+        The cost of each edge that closes a cycle.
+    modules : bool or sequence
+        Edges have one density inside modules and another between them, both learned. Give each
+        gene's module (``None`` for a gene in none), or ``True`` to learn the modules too.
+    forced, forbidden : pairs of genes, or adjacency matrix
+        Edges that are always, or never, present. Genes are given by name or by position.
+    edge_odds : mapping from pairs to floats, or matrix
+        Factors on the prior odds of single edges. Pairs left out, or not stored in a sparse
+        matrix, have the factor 1.
+    """
+
+    density: float | None = None
+    hubs: bool | float = False
+    degree_penalty: float = 0.0
+    max_degree: int | None = None
+    triangles: float = 0.0
+    trees: float = 0.0
+    modules: bool | Sequence[Any] = False
+    forced: Any = ()
+    forbidden: Any = ()
+    edge_odds: Any = None
+
+    def __post_init__(self) -> None:
+        for name, low, high in (
+            ("density", 0, 1),
+            ("hubs", 0, 1e6),
+            ("degree_penalty", -1e6, 1e6),
+            ("triangles", -1e6, 1e6),
+            ("trees", -1e6, 1e6),
+        ):
+            value = getattr(self, name)
+            unset = value is None if name == "density" else name == "hubs" and value is False
+            if not (unset or (isinstance(value, Real) and low < float(value) < high)):
+                raise InputError(f"{name} must lie between {low:g} and {high:g}, not {value!r}")
+        cap = self.max_degree
+        if cap is not None and not (isinstance(cap, Integral) and cap > 0):
+            raise InputError(f"max_degree must be a positive whole number, not {cap!r}")
+
+    @classmethod
+    def named(cls, names: str | Iterable[str], **more: Any) -> "NetworkPrior":
+        """Combine presets: sparse, hubs, low-degree, triangles, trees and modules."""
+        settings: dict[str, Any] = {}
+        for name in [names] if isinstance(names, str) else names:
+            check_choice("a prior", name, PRESETS)
+            settings |= PRESETS[name]
+        return cls(**settings | more)
+
+    def terms(self, genes: Genes, n_samples: int) -> "PriorTerms":
+        """The prior as the core takes it."""
+        pairs, log_odds = self._pair_odds(genes)
+        return PriorTerms(
+            density=self.density,
+            learn_hubs=self.hubs is True,
+            concentration=None if isinstance(self.hubs, bool) else self.hubs,
+            degree_penalty=self.degree_penalty,
+            max_degree=min(self.max_degree or n_samples, n_samples // 3),
+            triangles=self.triangles,
+            trees=self.trees,
+            learn_modules=self.modules is True,
+            modules=self._module_numbers(genes),
+            pairs=pairs,
+            log_odds=log_odds,
+        )
+
+    def _module_numbers(self, genes: Genes) -> list[int] | None:
+        if isinstance(self.modules, bool):
+            return None
+        labels = list(self.modules)
+        if len(labels) != len(genes.names):
+            raise InputError(f"modules has {len(labels)} labels for {len(genes.names)} genes")
+        numbers: dict[Any, int] = {}
+        own = (labels[gene] for gene in genes.usable)
+        keys = (object() if label is None or label != label else label for label in own)
+        return [numbers.setdefault(key, len(numbers)) for key in keys]
+
+    def _pair_odds(self, genes: Genes) -> tuple[Indices, Floats]:
+        forced = np.sort(genes.required(self.forced, "the forced edges"))
+        forbidden = np.sort(genes.inner(genes.pairs(self.forbidden, "the forbidden edges")))
+        if both := {*map(tuple, forced.tolist())} & {*map(tuple, forbidden.tolist())}:
+            first, second = (genes.names[genes.usable[end]] for end in min(both))
+            raise InputError(f"the edge of {first!r} and {second!r} is both forced and forbidden")
+        weighted, odds = _read_odds(self.edge_odds, genes)
+        pairs = np.concatenate([forced, forbidden, np.sort(genes.inner(weighted))])
+        odds = np.concatenate([np.full(len(forced), math.inf), np.zeros(len(forbidden)), odds])
+        _, first_places = np.unique(pairs @ [len(genes.names) + 1, 1], return_index=True)
+        kept = first_places[pairs[first_places, 0] >= 0]
+        with np.errstate(divide="ignore"):
+            return pairs[kept], np.log(odds[kept])
+
+
+@dataclass(frozen=True)
+class PriorTerms:
+    """A `NetworkPrior` on the usable genes of one data set."""
+
+    density: float | None
+    learn_hubs: bool
+    concentration: float | None
+    degree_penalty: float
+    max_degree: int
+    triangles: float
+    trees: float
+    learn_modules: bool
+    modules: list[int] | None
+    pairs: Indices
+    log_odds: Floats
+
+
+def _read_odds(odds: Any, genes: Genes) -> tuple[Indices, Floats]:
+    size = len(genes.names)
+    if odds is None or isinstance(odds, Mapping):
+        pairs = genes.listed(list(odds or ()), "the edge odds")
+        values = np.array(list(odds.values()) if odds else [], dtype=np.float64)
+    elif np.shape(odds) != (size, size):
+        raise InputError(f"edge_odds must be {size} by {size}, not of shape {np.shape(odds)}")
+    elif sparse.issparse(odds):
+        stored = odds.tocoo()
+        pairs, values = np.column_stack(stored.coords).astype(np.int64), stored.data
+    else:
+        matrix = np.asarray(odds, dtype=np.float64)
+        pairs, values = np.argwhere(matrix != 1), matrix[matrix != 1]
+    apart = pairs[:, 0] != pairs[:, 1]
+    pairs, values = pairs[apart], values[apart]
+    if not (values >= 0).all():
+        raise InputError(f"edge odds must be 0 or more, not {values[~(values >= 0)][0]}")
+    codes = np.sort(pairs) @ [size, 1]
+    order = np.argsort(codes, kind="stable")
+    clash = (np.diff(codes[order]) == 0) & ~np.isclose(values[order][1:], values[order][:-1])
+    if clash.any():
+        first, second = (genes.names[end] for end in pairs[order[1:][clash][0]])
+        raise InputError(f"the pair of {first!r} and {second!r} has two different edge odds")
+    return pairs, values

@@ -1,0 +1,199 @@
+"""One data set under one prior, and the networks fitted to it."""
+
+import math
+from dataclasses import dataclass, replace
+from functools import cached_property
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+from scipy import sparse
+
+from vicinal._core import network as _core
+from vicinal.network.genes import Genes
+from vicinal.network.observations import Floats, Indices, Observations
+from vicinal.network.prior import PriorTerms
+from vicinal.runtime import control
+
+Scores = NDArray[np.float32]
+
+NO_EDGES: Indices = np.empty((0, 2), dtype=np.int64)
+TYPICAL_COUPLING = 0.2
+"""The size expected of a real edge's partial correlation; it sets the default cost of an edge."""
+
+# Under likelihood="auto", the full likelihood is searched up to this many genes, and edges x genes.
+_FULL_GENES = 2500
+_FULL_WORK = 10_000_000
+_COLLINEAR_PRECISION = 1e5
+_EM_ROUNDS = 6
+_EM_CHANGE = 0.01
+
+
+def default_edge_cost(n_samples: float, n_genes: int) -> float:
+    """The Occam factor of one parameter, plus the amount by which small samples flatter the best
+    of many pairs (Fisher's n - 3)."""
+    pairs = n_genes * (n_genes - 1) / 2
+    occam = math.log1p(n_samples * TYPICAL_COUPLING**2) / 2
+    return occam + 3 * math.log(pairs) / max(n_samples - 3, 1)
+
+
+@dataclass(frozen=True)
+class Problem:
+    """What every search needs. The core reads these attributes by name."""
+
+    observations: Observations
+    genes: Genes
+    prior: PriorTerms
+    n_samples: float
+    edge_cost: float
+    inverse: str
+    likelihood: str
+    tol: float
+    n_jobs: int | None
+
+    @property
+    def correlation(self) -> Floats:
+        return self.observations.correlation
+
+    def fit(self, edges: Indices) -> "Network":
+        """Maximum likelihood on edges between places among the usable genes."""
+        return Network(self, **_core.fit(control(self.n_jobs), self, edges))
+
+    def greedy(self, start: Indices = NO_EDGES) -> tuple["Network", Scores]:
+        """A local minimum of H(E), and every pair's score there."""
+        size = len(self.correlation)
+        automatic = _FULL_WORK // size if size <= _FULL_GENES else None
+        limit = {"auto": automatic, "full": size**2, "pseudo": None}[self.likelihood]
+        fit, scores = _core.greedy(control(self.n_jobs, "Searching"), self, start, limit)
+        return Network(self, **fit), scores
+
+    def search(self) -> tuple["Network", Scores]:
+        """`greedy`, after mending what the data lack. The network knows the mended problem."""
+        problem = self
+        if not self.observations.is_collinear():
+            try:
+                problem = self.with_gaps_filled()
+                network, scores = problem.greedy()
+                if network.diagonal.max() < _COLLINEAR_PRECISION:
+                    return network, scores
+            except ValueError:  # the likelihood has no maximum
+                pass
+        return replace(problem, observations=problem.observations.with_ridge()).greedy()
+
+    def with_gaps_filled(self, edges: Indices | None = None) -> "Problem":
+        """Expectation-maximisation, on these edges or else with a quick search in each round."""
+        if self.observations.gappy_values is None:
+            return self
+        rough = replace(self, likelihood="pseudo", inverse="low-rank", tol=1e-2)
+        start = NO_EDGES
+        for _ in range(_EM_ROUNDS if edges is None else 5 * _EM_ROUNDS):
+            network = rough.greedy(start)[0] if edges is None else rough.fit(edges)
+            start = network.inner_edges
+            before = rough.correlation[*start.T]
+            rough = replace(rough, observations=rough.observations.refilled(network.inner_precision()))
+            change = np.abs(rough.correlation[*start.T] - before)
+            if change.sum() <= len(change) * (_EM_CHANGE if edges is None else _EM_CHANGE / 100):
+                break
+        return replace(self, observations=rough.observations)
+
+    def spread(self, matrix: Scores, fill: float) -> Scores:
+        """From the usable genes to all."""
+        usable, size = self.genes.usable, len(self.genes.names)
+        if len(usable) == size:
+            return matrix
+        whole = np.full((size, size), fill, dtype=matrix.dtype)
+        whole[np.ix_(usable, usable)] = matrix
+        return whole
+
+
+@dataclass(frozen=True, eq=False, repr=False)
+class Network:
+    """An edge set with its maximum-likelihood precision matrix, for standardised genes.
+
+    Attributes
+    ----------
+    edges : array of shape (n_edges, 2)
+        Columns of the input, the lower first.
+    edge_partial_correlations : array of shape (n_edges,)
+    adjacency, precision, partial_correlations : arrays of shape (p, p)
+        Built on first use.
+    log_probability : float
+        -H(E). Differences between networks on the same data are log posterior odds.
+    log_likelihood, deviance, degrees_of_freedom
+        The last two test the network against the complete graph.
+    edge_cost : float
+        What each edge was charged in H(E), besides the prior.
+    n_iter : int
+    converged : bool
+    """
+
+    problem: Problem
+    inner_edges: Indices
+    couplings: Floats
+    diagonal: Floats
+    misfit: float
+    energy: float
+    n_iter: int
+    converged: bool
+    modules: list[int] | None
+
+    def __repr__(self) -> str:
+        return f"<Network: {len(self.edges)} edges, log-probability {self.log_probability:.2f}>"
+
+    @property
+    def edges(self) -> Indices:
+        return self.problem.genes.usable[self.inner_edges]
+
+    @property
+    def edge_partial_correlations(self) -> Floats:
+        return -self.couplings / np.sqrt(self.diagonal[self.inner_edges].prod(axis=1))
+
+    @property
+    def edge_cost(self) -> float:
+        return self.problem.edge_cost
+
+    @property
+    def log_probability(self) -> float:
+        return -self.energy
+
+    @property
+    def log_likelihood(self) -> float:
+        constant = len(self.diagonal) * math.log(2 * math.pi)
+        return -self.problem.n_samples / 2 * (self.misfit + constant)
+
+    @property
+    def deviance(self) -> float:
+        size, n_samples = len(self.diagonal), self.problem.n_samples
+        if n_samples <= size:
+            return math.inf
+        return n_samples * (self.misfit - size - np.linalg.slogdet(self.problem.correlation)[1])
+
+    @property
+    def degrees_of_freedom(self) -> int:
+        return math.comb(len(self.diagonal), 2) - len(self.inner_edges)
+
+    @cached_property
+    def adjacency(self) -> NDArray[np.bool_]:
+        return self._dense(np.ones(len(self.couplings), dtype=bool), False)
+
+    @cached_property
+    def precision(self) -> Floats:
+        matrix, usable = self._dense(self.couplings, 1), self.problem.genes.usable
+        matrix[usable, usable] = self.diagonal
+        return matrix
+
+    @cached_property
+    def partial_correlations(self) -> Floats:
+        return self._dense(self.edge_partial_correlations, 1)
+
+    def inner_precision(self) -> sparse.csr_array:
+        """M among the usable genes."""
+        upper = sparse.coo_array((self.couplings, self.inner_edges.T), (len(self.diagonal),) * 2)
+        return (upper + upper.T + sparse.diags_array(self.diagonal)).tocsr()
+
+    def _dense(self, values: NDArray[Any], diagonal: float) -> NDArray[Any]:
+        matrix = np.zeros((len(self.problem.genes.names),) * 2, dtype=values.dtype)
+        first, second = self.edges.T
+        matrix[first, second] = matrix[second, first] = values
+        np.fill_diagonal(matrix, diagonal)
+        return matrix

@@ -1,0 +1,42 @@
+"""How the greedy network changes with the cost of an edge, and with the samples."""
+
+from collections.abc import Iterable
+from dataclasses import replace
+
+import numpy as np
+
+from vicinal.network.observations import Floats, from_samples
+from vicinal.network.problem import NO_EDGES, Network, Problem, Scores
+from vicinal.runtime import progress_to, report_progress
+
+DISTINCT_SHARE = 1 - 1 / np.e
+"""The share of the samples that a bootstrap resample holds."""
+
+
+def path(problem: Problem, edge_costs: Iterable[float]) -> list[Network]:
+    """The greedy network at each cost, each search starting from the one before."""
+    networks, start = [], NO_EDGES
+    for cost in edge_costs:
+        networks.append(replace(problem, edge_cost=float(cost)).greedy(start)[0])
+        start = networks[-1].inner_edges
+    return networks
+
+
+def bootstrap(
+    problem: Problem, X: Floats, n_resamples: int, seed: int, *, rank_transform: bool
+) -> Scores:
+    """The share of resamples whose greedy network holds each edge, among the usable genes."""
+    X = X[:, problem.genes.usable]
+    counts = np.zeros((X.shape[1],) * 2, dtype=np.float32)
+    random = np.random.default_rng(seed)
+    for done in range(n_resamples):
+        report_progress("Resampling", done, n_resamples)
+        rows = random.integers(len(X), size=len(X))
+        drawn = from_samples(X[rows], rank_transform=rank_transform, keep_all=True)
+        # Repeated rows are no new evidence; counted as such, they would turn noise into edges.
+        resampled = replace(
+            problem, observations=drawn, n_samples=DISTINCT_SHARE * len(X), tol=1e-2
+        )
+        with progress_to(None):
+            counts[*resampled.search()[0].inner_edges.T] += 1
+    return (counts + counts.T) / np.float32(n_resamples)

@@ -1,0 +1,226 @@
+//! The column-wise Gibbs sampler of (M, E).
+//!
+//! Each diagonal entry of M is exponential with rate ½. On an edge, M_ij is Normal(0, τ²/ω) with ω
+//! exponential: Student's t with two degrees of freedom. M is then confined to the
+//! positive-definite cone. A column's entries integrate out, so its edges are drawn exactly.
+
+use rand::RngExt;
+use rand_distr::{Gamma, StandardNormal};
+
+use super::column::{Column, Moments};
+use super::{Chain, State, Tally};
+use crate::Result;
+use crate::network::algebra::{Regression, ln, logistic, map_mirrored};
+use crate::network::{Problem, Topology};
+use crate::runtime::{Job, random::Stream, simd::arch};
+
+/// The shape and rate of the Gamma prior on 1/τ².
+const SLAB_PRIOR: (f64, f64) = (2.0, 0.08);
+/// How often a column that kept its edges draws new entries. Keeping the old ones is as valid, and
+/// saves the update of V.
+const REDRAW_CHANCE: f64 = 0.1;
+
+pub struct Gibbs<'a> {
+    state: State<'a>,
+    /// 1/τ².
+    slab_precision: f64,
+    learns_slab: bool,
+    /// The conditional probabilities, summed over the recorded sweeps.
+    sums: Vec<f32>,
+    recorded: usize,
+    moments: Moments,
+    /// For each other node: random bits, ω/τ² on the scale of U, and the edge's probability.
+    bits: Vec<u32>,
+    ridge: Vec<f32>,
+    chances: Vec<f32>,
+}
+
+impl<'a> Gibbs<'a> {
+    pub fn new(
+        problem: &'a Problem,
+        topology: Topology<'a>,
+        slab: Option<f64>,
+        random: Stream,
+        job: &Job,
+    ) -> Result<Self> {
+        let size = problem.size;
+        let mut chain = Self {
+            state: State::new(problem, topology, random, job)?.0,
+            slab_precision: slab.map_or(SLAB_PRIOR.0 / SLAB_PRIOR.1, |slab| slab.powi(-2)),
+            learns_slab: slab.is_none(),
+            sums: vec![0.0; size * size],
+            recorded: 0,
+            moments: Moments::default(),
+            bits: vec![0; size],
+            ridge: vec![0.0; size],
+            chances: vec![0.0; size],
+        };
+        chain.draw_slab();
+        Ok(chain)
+    }
+
+    fn visit(&mut self, i: usize) -> Result<()> {
+        let problem = self.state.problem;
+        self.state.covariance.settle();
+        self.draw_ridge(i);
+        let members = self.state.topology.graph().neighbours(i);
+        let mut column = Column::new(&self.state.covariance, i, members);
+        column.add_ridge(&self.ridge);
+        let mut regression = column.regression(problem)?;
+        let (mut start, mut changed) = (0, false);
+        while let Some(j) = self.next_flip(&column, &regression, start) {
+            self.state.topology.flip(i, j);
+            column.flip(&self.state.covariance, j);
+            regression = column.regression(problem)?;
+            (start, changed) = (j + 1, true);
+        }
+        let sums = &mut self.sums[i * problem.size..][..problem.size];
+        sums.iter_mut()
+            .zip(&self.chances)
+            .for_each(|(s, c)| *s += c);
+        if self.state.tally.record(changed) || self.state.random.random_bool(REDRAW_CHANCE) {
+            self.draw_entries(&column, &regression);
+        }
+        Ok(())
+    }
+
+    /// Draws every ω of the column: from its prior off the edges.
+    fn draw_ridge(&mut self, i: usize) {
+        let state = &mut self.state;
+        let scale = (self.slab_precision / (state.problem.samples + 1.0)) as f32;
+        state.random.fill(&mut self.bits[..]);
+        arch().dispatch(
+            #[inline(always)]
+            || {
+                for (ridge, bits) in self.ridge.iter_mut().zip(&self.bits) {
+                    let uniform = ((bits >> 9) as i32 as f32 + 0.5) / (1 << 23) as f32;
+                    *ridge = -ln(uniform) * scale;
+                }
+            },
+        );
+        for &(j, coupling) in state.precision.row(i) {
+            let omega = draw_omega(&mut state.random, coupling, self.slab_precision);
+            self.ridge[j] = omega as f32 * scale;
+        }
+    }
+
+    /// Draws the column's edges in turn from `start`, up to the first that flips.
+    fn next_flip(&mut self, column: &Column, fit: &Regression, start: usize) -> Option<usize> {
+        let (problem, topology) = (self.state.problem, &self.state.topology);
+        column.moments(problem, fit, start, &mut self.moments);
+        let drawn = self.chances[..start].to_vec();
+        topology.log_odds_row(column.node, &mut self.chances);
+        self.chances[..start].copy_from_slice(&drawn);
+
+        let evidence = (problem.samples.powi(2) / (2.0 * (problem.samples + 1.0))) as f32;
+        let moments = self.moments.variance[start..].iter();
+        let moments = moments.zip(&self.moments.covariance[start..]);
+        let pairs = self.chances[start..].iter_mut().zip(&self.ridge[start..]);
+        arch().dispatch(
+            #[inline(always)]
+            || {
+                for ((chance, &ridge), (&w, &c)) in pairs.zip(moments) {
+                    let (inverse, c) = (1.0 / (w as f32).max(ridge), c as f32);
+                    let log_odds = evidence * c * c * inverse + 0.5 * ln(ridge * inverse);
+                    *chance = logistic(*chance + log_odds);
+                }
+            },
+        );
+
+        // One uniform number decides the whole run of pairs that stay as they are.
+        let bar: f64 = self.state.random.random();
+        let members = topology.graph().neighbours(column.node);
+        let mut members = members.iter().copied().filter(|&k| k >= start).peekable();
+        let mut unchanged = 1.0;
+        (start..problem.size).find(|&j| {
+            let chance = f64::from(self.chances[j]);
+            unchanged *= members.next_if_eq(&j).map_or(1.0 - chance, |_| chance);
+            unchanged <= bar
+        })
+    }
+
+    /// Draws the column of M given its edges, and updates V by rank 2.
+    fn draw_entries(&mut self, column: &Column, regression: &Regression) {
+        let (state, i) = (&mut self.state, column.node);
+        let (samples, weight) = (state.problem.samples, state.problem.samples + 1.0);
+        let noise = column.members.iter();
+        let mut entries: Vec<f64> = noise.map(|_| state.random.sample(StandardNormal)).collect();
+        regression.factor.backward(&mut entries);
+        for (entry, coefficient) in entries.iter_mut().zip(regression.coefficients()) {
+            *entry = *entry / weight.sqrt() - samples / weight * coefficient;
+        }
+        let schur = draw_gamma(&mut state.random, samples / 2.0 + 1.0, weight / 2.0);
+        let mut image = column.times(&entries);
+        image[i] = -1.0;
+
+        while let Some(&(j, _)) = state.precision.row(i).last() {
+            state.precision.remove(i, j);
+        }
+        state.precision.diagonal[i] = schur;
+        for (&j, &entry) in column.members.iter().zip(&entries) {
+            state.precision.add(i, j, entry);
+            state.precision.add(i, i, entry * image[j]);
+        }
+        let own = &column.own;
+        state.covariance.push(-1.0 / own[i], own, own);
+        state.covariance.push(1.0 / schur, &image, &image);
+    }
+
+    fn draw_slab(&mut self) {
+        let state = &mut self.state;
+        let shape = SLAB_PRIOR.0 + state.topology.graph().edge_count() as f64 / 2.0;
+        // τ and the ω hold each other in place, so they take several turns.
+        for _ in 0..if self.learns_slab { 3 } else { 0 } {
+            let squares = state.precision.couplings().map(|(_, _, coupling)| {
+                coupling * coupling * draw_omega(&mut state.random, coupling, self.slab_precision)
+            });
+            let rate = SLAB_PRIOR.1 + squares.sum::<f64>() / 2.0;
+            self.slab_precision = draw_gamma(&mut state.random, shape, rate);
+        }
+    }
+}
+
+fn draw_omega(random: &mut Stream, coupling: f64, slab_precision: f64) -> f64 {
+    draw_gamma(
+        random,
+        1.5,
+        1.0 + coupling * coupling * slab_precision / 2.0,
+    )
+}
+
+fn draw_gamma(random: &mut Stream, shape: f64, rate: f64) -> f64 {
+    random.sample(Gamma::new(shape, 1.0).expect("the shape is positive")) / rate
+}
+
+impl Chain for Gibbs<'_> {
+    fn sweep(&mut self, job: &Job) -> Result<()> {
+        for node in 0..self.state.problem.size {
+            job.check()?;
+            self.visit(node)?;
+        }
+        self.draw_slab();
+        self.recorded += 1;
+        self.state.finish_sweep(job).map(drop)
+    }
+
+    fn topology(&self) -> &Topology<'_> {
+        &self.state.topology
+    }
+
+    fn tally(&self) -> Tally {
+        self.state.tally
+    }
+
+    fn start_recording(&mut self) {
+        self.sums.fill(0.0);
+        (self.recorded, self.state.tally) = (0, Tally::default());
+    }
+
+    fn probabilities(&mut self) -> Option<Vec<f32>> {
+        let mut sums = std::mem::take(&mut self.sums);
+        let visits = 2.0 * self.recorded as f32;
+        let mean = |a: f32, b: f32| ((a + b) / visits, (a + b) / visits);
+        map_mirrored(&mut sums, self.state.problem.size, mean);
+        Some(sums)
+    }
+}
