@@ -2,6 +2,7 @@
 
 import warnings
 from collections.abc import Iterable, Sequence
+from dataclasses import replace
 from numbers import Integral, Real
 from typing import Any, Literal, Self
 
@@ -55,8 +56,7 @@ class GaussianNetwork(BaseEstimator):
     rank_transform : bool
         Replace each gene's values by the normal scores of their ranks, against outliers and skew.
     edge_cost : float or "auto"
-        What an edge must gain in log-likelihood, besides the prior's odds. Higher is sparser.
-        Gibbs uses it only for its start.
+        What each edge takes off a network's log-probability, besides the prior. Higher is sparser.
     likelihood : {"auto", "full", "pseudo"}
         Whether the greedy search ends on the full likelihood, or on the cheaper
         pseudo-likelihood that it starts with. "auto" takes the latter for large networks.
@@ -275,9 +275,12 @@ class GaussianNetwork(BaseEstimator):
         return Network(problem, **fit), scores
 
     def _sample(self, start: Network, log_odds: Scores) -> tuple[Network, Scores]:
-        problem = start.problem
+        problem, cost = start.problem, self.edge_cost
+        if cost == "auto":
+            cost = default_edge_cost(self.method, problem.n_samples, len(problem.correlation))
         self._posterior = found = posterior.sample(
-            start,
+            replace(problem, edge_cost=cost),
+            start.inner_edges,
             self.method,
             chains=self.n_chains,
             sweeps=None if self.n_sweeps == "auto" else self.n_sweeps,
@@ -298,6 +301,8 @@ class GaussianNetwork(BaseEstimator):
         unseen = 1e-7 / (1 + np.logaddexp(0, -log_odds)) if self.method != "gibbs" else 0
         scores = np.where(found.probabilities > 0, found.probabilities, unseen)
         np.fill_diagonal(scores, 0)
+        if self.method != "gibbs":  # whose cost is no term of H(E)
+            problem = replace(problem, edge_cost=cost)
         return problem.fit(posterior.select(problem, found.probabilities)), scores
 
     def _problem(self, observations: Observations) -> Problem:
@@ -313,12 +318,14 @@ class GaussianNetwork(BaseEstimator):
         if not isinstance(prior, NetworkPrior):
             prior = NetworkPrior.named("sparse" if prior is None else prior)
         cost = self.edge_cost
+        if cost == "auto" or self.method in SAMPLERS:
+            cost = default_edge_cost("greedy", n_samples, len(genes.usable))
         return Problem(
             observations=observations,
             genes=genes,
             prior=prior.terms(genes, n_samples),
             n_samples=n_samples,
-            edge_cost=default_edge_cost(n_samples, len(genes.usable)) if cost == "auto" else cost,
+            edge_cost=cost,
             inverse=self.inverse,
             likelihood=self.likelihood,
             tol=self.tol,

@@ -8,7 +8,7 @@ from numpy.typing import NDArray
 
 from vicinal._core import network as _core
 from vicinal.network.observations import Floats, Indices
-from vicinal.network.problem import Network, Problem, Scores
+from vicinal.network.problem import Problem, Scores
 from vicinal.runtime import control
 
 MAX_R_HAT = 1.1
@@ -71,7 +71,8 @@ def default_sweeps(method: str, size: int) -> int:
 
 
 def sample(
-    start: Network,
+    problem: Problem,
+    start: Indices,
     method: str,
     *,
     chains: int,
@@ -81,7 +82,6 @@ def sample(
     relax: bool = True,
 ) -> Posterior:
     """Run the chains: for ``sweeps`` sweeps, or for ``None`` until they agree."""
-    problem = start.problem
     size = len(problem.correlation)
     planned = sweeps or default_sweeps(method, size)
     settings = {
@@ -97,7 +97,7 @@ def sample(
         "slab": slab,
     }
     runner = control(problem.n_jobs, "Sampling")
-    traces, r_hat = _core.sample(runner, problem, start.inner_edges, settings)
+    traces, r_hat = _core.sample(runner, problem, start, settings)
     estimates = [_probabilities(trace, size) for trace in traces]
     mean = sum(estimates[1:], estimates[0]) / np.float32(chains)
     likely = mean > 0.05

@@ -18,9 +18,9 @@ from vicinal.runtime import control
 Scores = NDArray[np.float32]
 
 NO_EDGES: Indices = np.empty((0, 2), dtype=np.int64)
-TYPICAL_COUPLING = 0.2
-"""The size expected of a real edge's partial correlation; it sets the default cost of an edge."""
 
+_TYPICAL_COUPLING = 0.15
+_GIBBS_COST = 0.2
 # Under likelihood="auto", the full likelihood is searched up to this many genes, and edges x genes.
 _FULL_GENES = 2500
 _FULL_WORK = 10_000_000
@@ -29,12 +29,18 @@ _EM_ROUNDS = 6
 _EM_CHANGE = 0.01
 
 
-def default_edge_cost(n_samples: float, n_genes: int) -> float:
-    """The Occam factor of one parameter, plus the amount by which small samples flatter the best
-    of many pairs (Fisher's n - 3)."""
-    pairs = n_genes * (n_genes - 1) / 2
-    occam = math.log1p(n_samples * TYPICAL_COUPLING**2) / 2
-    return occam + 3 * math.log(pairs) / max(n_samples - 3, 1)
+def default_edge_cost(method: str, n_samples: float, n_genes: int) -> float:
+    """What an edge's free parameter costs.
+
+    Metropolis and hybrid dynamics pay the usual ½ ln n. The most probable network is sparser than a
+    typical one, so a search for it pays less. Gibbs integrates the parameter out.
+    """
+    if method == "gibbs":
+        return _GIBBS_COST
+    spread = 1 if method in ("metropolis", "hybrid") else _TYPICAL_COUPLING
+    # Small samples flatter the best of many pairs: Fisher's variance is 1 / (n - 3), not 1 / n.
+    flattery = 3 * math.log(math.comb(n_genes, 2)) / (n_samples - 3)
+    return math.log1p(n_samples * spread**2) / 2 + flattery
 
 
 @dataclass(frozen=True)

@@ -7,7 +7,7 @@ use rayon::prelude::*;
 
 use super::map_mirrored;
 use crate::Result;
-use crate::runtime::{Job, simd::arch};
+use crate::runtime::{Job, simd::vectorized};
 
 const WIDTH: usize = 8;
 const HEIGHT: usize = 4;
@@ -132,7 +132,7 @@ impl Deferred {
                     factor[place] = lanes[node % WIDTH];
                 }
             }
-            arch().dispatch(
+            vectorized(
                 #[inline(always)]
                 || {
                     for (index, panel) in self.panels.iter().enumerate().skip(self.first) {
@@ -211,7 +211,7 @@ impl Deferred {
         let update = |(index, panel): (usize, &mut Panel)| {
             let factors = factors[index * (WIDTH / HEIGHT) * waiting..].chunks_exact(waiting);
             let Panel { rows, right, .. } = panel;
-            arch().dispatch(
+            vectorized(
                 #[inline(always)]
                 || {
                     for (rows, factors) in rows.as_chunks_mut::<HEIGHT>().0.iter_mut().zip(factors)

@@ -10,7 +10,7 @@ pub use deferred::{Deferred, Mark};
 pub use elementary::{ln, logistic};
 pub use regression::Regression;
 
-use crate::runtime::simd::arch;
+use crate::runtime::simd::vectorized;
 
 pub fn dot(a: &[f64], b: &[f64]) -> f64 {
     a.iter().zip(b).map(|(a, b)| a * b).sum()
@@ -18,7 +18,7 @@ pub fn dot(a: &[f64], b: &[f64]) -> f64 {
 
 /// `sum` += `factor` * `values`.
 pub fn add_scaled(sum: &mut [f64], factor: f64, values: &[f64]) {
-    arch().dispatch(
+    vectorized(
         #[inline(always)]
         || {
             for (sum, value) in sum.iter_mut().zip(values) {

@@ -8,6 +8,10 @@ use super::{choose, pair_count};
 use crate::network::Graph;
 use crate::runtime::random::Stream;
 
+/// Pairs for each node that are added to P_in. Any sparse graph splits into tiny modules, and
+/// without these the prior would go on to fill them with edges.
+const SPARE_PAIRS: f64 = 4.0;
+
 #[derive(Debug, Clone)]
 pub enum Modules {
     None,
@@ -120,7 +124,9 @@ impl Partition {
 
     fn enrichment(&self, pairs_inside: f64) -> [f64; 2] {
         let all = pair_count(self.labels.len()).max(1.0);
-        [all - pairs_inside, pairs_inside].map(|pairs| (all / pairs.max(1.0)).ln())
+        let between = all - pairs_inside;
+        let spare = (SPARE_PAIRS * self.labels.len() as f64).min(between / 8.0);
+        [between, pairs_inside + spare].map(|pairs| (all / pairs.max(1.0)).ln())
     }
 }
 
@@ -151,8 +157,7 @@ fn propagate_labels(graph: &Graph) -> Vec<usize> {
             let outside = outside.filter(|node| group.binary_search(node).is_err());
             let mut around: Vec<usize> = outside.map(|&node| labels[node]).collect();
             around.sort_unstable();
-            // Doubling the usual resolution errs towards small modules, which single moves mend.
-            let cost = |label: usize| 2.0 * volume * volumes[label] / ends;
+            let cost = |label: usize| volume * volumes[label] / ends;
             let runs = around.chunk_by(|a, b| a == b);
             let gains = runs.map(|run| (run.len() as f64 - cost(run[0]), run[0]));
             let best = gains.fold((-cost(old), old), |a, b| if b.0 > a.0 { b } else { a });

@@ -52,16 +52,22 @@ impl Column {
         }
     }
 
-    pub fn flip(&mut self, covariance: &Deferred, other: usize) {
-        if let Some(place) = self.members.iter().position(|&k| k == other) {
-            self.members.swap_remove(place);
-            self.rows.swap_remove(place);
-        } else {
+    /// Returns the member's row of U.
+    pub fn remove(&mut self, member: usize) -> Vec<f64> {
+        let place = self.members.iter().position(|&k| k == member);
+        let place = place.expect("only a member is removed");
+        self.members.swap_remove(place);
+        self.rows.swap_remove(place)
+    }
+
+    /// `row` is the node's row of U, if that is at hand.
+    pub fn insert(&mut self, covariance: &Deferred, other: usize, row: Option<Vec<f64>>) {
+        self.members.push(other);
+        self.rows.push(row.unwrap_or_else(|| {
             let mut row = covariance.rows(&[other]).remove(0);
             add_scaled(&mut row, -self.own[other] / self.own[self.node], &self.own);
-            self.members.push(other);
-            self.rows.push(row);
-        }
+            row
+        }));
     }
 
     pub fn regression(&self, problem: &Problem) -> Result<Regression> {

@@ -5,20 +5,23 @@
 //! positive-definite cone. A column's entries integrate out, so its edges are drawn exactly.
 
 use rand::RngExt;
+use rand::seq::IndexedRandom;
 use rand_distr::{Gamma, StandardNormal};
 
 use super::column::{Column, Moments};
 use super::{Chain, State, Tally};
 use crate::Result;
 use crate::network::algebra::{Regression, ln, logistic, map_mirrored};
+use crate::network::prior::choose;
 use crate::network::{Problem, Topology};
-use crate::runtime::{Job, random::Stream, simd::arch};
+use crate::runtime::{Job, random::Stream, simd::vectorized};
 
 /// The shape and rate of the Gamma prior on 1/τ².
 const SLAB_PRIOR: (f64, f64) = (2.0, 0.08);
 /// How often a column that kept its edges draws new entries. Keeping the old ones is as valid, and
 /// saves the update of V.
 const REDRAW_CHANCE: f64 = 0.1;
+const MOVE_CHANCE: f64 = 0.3;
 
 pub struct Gibbs<'a> {
     state: State<'a>,
@@ -29,9 +32,11 @@ pub struct Gibbs<'a> {
     sums: Vec<f32>,
     recorded: usize,
     moments: Moments,
-    /// For each other node: random bits, ω/τ² on the scale of U, and the edge's probability.
+    /// For each other node: random bits, ω/τ² on the scale of U, the prior's log-odds, and the
+    /// edge's probability.
     bits: Vec<u32>,
     ridge: Vec<f32>,
+    odds: Vec<f32>,
     chances: Vec<f32>,
 }
 
@@ -53,6 +58,7 @@ impl<'a> Gibbs<'a> {
             moments: Moments::default(),
             bits: vec![0; size],
             ridge: vec![0.0; size],
+            odds: vec![0.0; size],
             chances: vec![0.0; size],
         };
         chain.draw_slab();
@@ -66,11 +72,14 @@ impl<'a> Gibbs<'a> {
         let members = self.state.topology.graph().neighbours(i);
         let mut column = Column::new(&self.state.covariance, i, members);
         column.add_ridge(&self.ridge);
-        let mut regression = column.regression(problem)?;
-        let (mut start, mut changed) = (0, false);
+        let mut changed = self.state.random.random_bool(MOVE_CHANCE) && self.move_an_edge(&mut column)?;
+        let (mut regression, mut start) = (column.regression(problem)?, 0);
         while let Some(j) = self.next_flip(&column, &regression, start) {
-            self.state.topology.flip(i, j);
-            column.flip(&self.state.covariance, j);
+            if self.state.topology.flip(i, j) {
+                column.insert(&self.state.covariance, j, None);
+            } else {
+                column.remove(j);
+            }
             regression = column.regression(problem)?;
             (start, changed) = (j + 1, true);
         }
@@ -89,7 +98,7 @@ impl<'a> Gibbs<'a> {
         let state = &mut self.state;
         let scale = (self.slab_precision / (state.problem.samples + 1.0)) as f32;
         state.random.fill(&mut self.bits[..]);
-        arch().dispatch(
+        vectorized(
             #[inline(always)]
             || {
                 for (ridge, bits) in self.ridge.iter_mut().zip(&self.bits) {
@@ -104,29 +113,62 @@ impl<'a> Gibbs<'a> {
         }
     }
 
-    /// Draws the column's edges in turn from `start`, up to the first that flips.
-    fn next_flip(&mut self, column: &Column, fit: &Regression, start: usize) -> Option<usize> {
-        let (problem, topology) = (self.state.problem, &self.state.topology);
+    /// Sets `chances`, from `start` on, to `map` of each edge's log-odds given all the others.
+    fn weigh(&mut self, column: &Column, fit: &Regression, start: usize, map: impl Fn(f32) -> f32) {
+        let problem = self.state.problem;
         column.moments(problem, fit, start, &mut self.moments);
-        let drawn = self.chances[..start].to_vec();
-        topology.log_odds_row(column.node, &mut self.chances);
-        self.chances[..start].copy_from_slice(&drawn);
-
+        self.state.topology.log_odds_row(column.node, &mut self.odds);
         let evidence = (problem.samples.powi(2) / (2.0 * (problem.samples + 1.0))) as f32;
+        let cost = problem.edge_cost as f32;
         let moments = self.moments.variance[start..].iter();
         let moments = moments.zip(&self.moments.covariance[start..]);
-        let pairs = self.chances[start..].iter_mut().zip(&self.ridge[start..]);
-        arch().dispatch(
+        let priors = self.odds[start..].iter().zip(&self.ridge[start..]);
+        let pairs = self.chances[start..].iter_mut().zip(priors).zip(moments);
+        vectorized(
             #[inline(always)]
             || {
-                for ((chance, &ridge), (&w, &c)) in pairs.zip(moments) {
+                for ((chance, (&odds, &ridge)), (&w, &c)) in pairs {
                     let (inverse, c) = (1.0 / (w as f32).max(ridge), c as f32);
-                    let log_odds = evidence * c * c * inverse + 0.5 * ln(ridge * inverse);
-                    *chance = logistic(*chance + log_odds);
+                    let fit = evidence * c * c * inverse + 0.5 * ln(ridge * inverse);
+                    *chance = map(odds + fit - cost);
                 }
             },
         );
+    }
 
+    /// Frees one edge and draws its far end anew. Between two genes that can stand in for each
+    /// other, single flips would have to pass through a much worse graph. Returns whether it moved.
+    fn move_an_edge(&mut self, column: &mut Column) -> Result<bool> {
+        let (i, state) = (column.node, &mut self.state);
+        let Some(&old) = column.members.choose(&mut state.random) else {
+            return Ok(false);
+        };
+        if state.topology.prior.is_forced(i, old) {
+            return Ok(false);
+        }
+        state.topology.flip(i, old);
+        let row = column.remove(old);
+        self.weigh(column, &column.regression(self.state.problem)?, 0, |odds| odds);
+        for &k in &column.members {
+            self.chances[k] = f32::NEG_INFINITY;
+        }
+        // Ends this far below the present one have no weight that single precision could hold.
+        let floor = self.chances[old] - 18.0;
+        let ends = (0..self.chances.len()).filter(|&j| self.chances[j] > floor);
+        let (ends, weights): (Vec<_>, Vec<_>) = ends.map(|j| (j, f64::from(self.chances[j]))).unzip();
+        let new = match ends.is_empty() {
+            true => old,
+            false => ends[choose(&weights, Some(&mut self.state.random))],
+        };
+        self.state.topology.flip(i, new);
+        column.insert(&self.state.covariance, new, (new == old).then_some(row));
+        Ok(new != old)
+    }
+
+    /// Draws the column's edges in turn from `start`, up to the first that flips.
+    fn next_flip(&mut self, column: &Column, fit: &Regression, start: usize) -> Option<usize> {
+        self.weigh(column, fit, start, logistic);
+        let (problem, topology) = (self.state.problem, &self.state.topology);
         // One uniform number decides the whole run of pairs that stay as they are.
         let bar: f64 = self.state.random.random();
         let members = topology.graph().neighbours(column.node);

@@ -5,8 +5,9 @@ use rand::RngExt;
 use super::State;
 use super::column::{Column, Moments};
 use crate::Result;
+use crate::network::Problem;
 use crate::network::algebra::logistic;
-use crate::runtime::{random::Stream, simd::arch};
+use crate::runtime::{random::Stream, simd::vectorized};
 
 /// The weight shared by all allowed flips, lest a poor estimate rule one out.
 const EXPLORATION: f32 = 0.02;
@@ -29,30 +30,24 @@ impl Proposal {
         self.weights.resize(problem.size, 0.0);
         state.topology.log_odds_row(node, &mut self.weights);
 
-        let (cost, coldness) = (problem.edge_cost as f32, 1.0 / temperature as f32);
-        let floor = EXPLORATION / problem.size as f32;
-        let residual = (1.0 / state.precision.diagonal[node]) as f32;
-        // The column fixes the other end's variance w. This end's, which would take a second
-        // column for each pair, is taken to be alike.
-        let weight = |sign: f32, odds: f32, variance: f64, covariance: f64| {
-            let (w, c) = (variance.max(1e-10) as f32, covariance as f32);
-            let other = w.max(residual);
-            let share = c * c / w * if sign > 0.0 { 1.0 / other } else { other };
-            let fall = sign * (problem.gain(share.min(0.99)) - cost + odds);
-            logistic(coldness * fall) + if fall > f32::MIN { floor } else { 0.0 }
+        let scale = Scale {
+            problem,
+            coldness: 1.0 / temperature as f32,
+            floor: EXPLORATION / problem.size as f32,
+            residual: (1.0 / state.precision.diagonal[node]) as f32,
         };
         let Moments {
             variance,
             covariance,
         } = &self.moments;
-        let removal = |&k: &usize| weight(-1.0, self.weights[k], variance[k], covariance[k]);
+        let removal = |&k: &usize| scale.weight(-1.0, self.weights[k], variance[k], covariance[k]);
         let removals: Vec<f32> = members.iter().map(removal).collect();
         let weights = &mut self.weights;
-        arch().dispatch(
+        vectorized(
             #[inline(always)]
             || {
                 for (entry, (&w, &c)) in weights.iter_mut().zip(variance.iter().zip(covariance)) {
-                    *entry = weight(1.0, *entry, w, c);
+                    *entry = scale.weight(1.0, *entry, w, c);
                 }
             },
         );
@@ -77,5 +72,29 @@ impl Proposal {
 
     pub fn log_probability(&self, other: usize) -> f64 {
         (f64::from(self.weights[other]) / self.total).ln()
+    }
+}
+
+#[derive(Clone, Copy)]
+struct Scale<'a> {
+    problem: &'a Problem<'a>,
+    coldness: f32,
+    floor: f32,
+    /// The node's variance given all others.
+    residual: f32,
+}
+
+impl Scale<'_> {
+    /// Of an addition (`sign` 1) or a removal (-1), from the prior's log-odds and the column.
+    #[inline(always)]
+    fn weight(self, sign: f32, odds: f32, variance: f64, covariance: f64) -> f32 {
+        let (w, c) = (variance.max(1e-10) as f32, covariance as f32);
+        // The column gives the far end's variance w. The near end's would take a second column
+        // for each pair, and is taken to be alike.
+        let near = w.max(self.residual);
+        let share = c * c / w * if sign > 0.0 { 1.0 / near } else { near };
+        let cost = self.problem.edge_cost as f32;
+        let fall = sign * (self.problem.gain(share.min(0.99)) - cost + odds);
+        logistic(self.coldness * fall) + if fall > f32::MIN { self.floor } else { 0.0 }
     }
 }

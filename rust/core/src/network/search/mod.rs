@@ -42,14 +42,15 @@ pub fn greedy<'a>(
     full_limit: Option<usize>,
     job: &Job,
 ) -> Result<Found<'a>> {
-    pseudo::climb(problem, &mut topology, job)?;
+    let lenient = &pseudo::lenient(problem);
+    pseudo::climb(lenient, &mut topology, job)?;
     if full_limit.is_some_and(|limit| topology.graph().edge_count() <= limit) {
         return greedy::descend(problem, topology, job);
     }
     let request = Request::new(None, problem.tolerance).precision_only();
     let (fit, scores) = rayon::join(
         || fit(problem, topology.graph(), request, job),
-        || scores::pseudo(problem, &topology, job),
+        || scores::pseudo(lenient, &topology, job),
     );
     Ok(Found::new(problem, topology, fit?, scores?))
 }

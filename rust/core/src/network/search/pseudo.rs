@@ -31,6 +31,15 @@ struct Search<'a, 'b> {
     nodes: Vec<Node>,
 }
 
+/// The same problem with cheaper edges. Regressions see less of an edge than the likelihood does;
+/// this makes the two select about as many.
+pub fn lenient<'a>(problem: &Problem<'a>) -> Problem<'a> {
+    Problem {
+        edge_cost: problem.edge_cost - 0.6,
+        ..*problem
+    }
+}
+
 pub fn climb(problem: &Problem, topology: &mut Topology, job: &Job) -> Result<()> {
     let nodes = (0..problem.size).map(|node| Node::new(problem, topology, node));
     let nodes = nodes.collect::<Option<_>>().ok_or_else(no_maximum)?;
