@@ -10,6 +10,8 @@ if TYPE_CHECKING:
     from vicinal.map import SimilarityMap as SimilarityMap
     from vicinal.workflows.predict import predict as predict
     from vicinal.workflows.runs import open_run as open_run
+    from vicinal.network import GaussianNetwork as GaussianNetwork
+    from vicinal.network import NetworkPrior as NetworkPrior
 
 # Names load on first use, so that the command starts without NumPy or scikit-learn.
 _HOMES = {
@@ -19,6 +21,8 @@ _HOMES = {
     "Study": "vicinal.interactions",
     "open_run": "vicinal.workflows.runs",
     "predict": "vicinal.workflows.predict",
+    "GaussianNetwork": "vicinal.network",
+    "NetworkPrior": "vicinal.network",
 }
 
 __all__ = list(_HOMES)

@@ -36,20 +36,24 @@ def log_prior(prior, edges):
     else:
         total = m * math.log(prior.density / (1 - prior.density))
     total -= prior.degree_penalty * (degrees * (degrees - 1) / 2).sum()
-    total += prior.triangles * sum(nx.triangles(graph).values()) / 3
+    total -= prior.triangles * sum(not set(graph[i]) & set(graph[j]) for i, j in edges)
     total -= prior.trees * len(nx.cycle_basis(graph))
     total += sum(math.log(odds) for pair, odds in (prior.edge_odds or {}).items() if pair in edges)
+    power = 0.5 if prior.hubs and prior.modules else 1
     if prior.hubs:
         a = CONCENTRATIONS if prior.hubs is True else np.array([prior.hubs])
         ends = (gammaln(degrees[:, None] + a) - gammaln(a)).sum(axis=0)
-        total += logsumexp(ends + gammaln(SIZE * a) - gammaln(SIZE * a + 2 * m))
-        total += 2 * m * math.log(SIZE)
+        evenly = gammaln(SIZE * a + 2 * m) - gammaln(SIZE * a) - 2 * m * math.log(SIZE)
+        total += logsumexp(power * (ends - evenly))
     if prior.modules is True:
         total += logsumexp(
-            [gammaln(np.bincount(z)).sum() + _module_weight(z, edges) for z in _partitions()]
+            [
+                gammaln(np.bincount(z)).sum() + power * _module_weight(z, edges)
+                for z in _partitions()
+            ]
         )
     elif prior.modules:
-        total += _module_weight(prior.modules, edges)
+        total += power * _module_weight(prior.modules, edges)
     return total
 
 

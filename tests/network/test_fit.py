@@ -93,7 +93,7 @@ def test_jacobi_converges_on_real_data_where_the_plain_step_diverges(real_data, 
         X = np.log(pd.read_csv(real_data / "networks" / "sachs.tsv", sep="\t"))
     elif name == "sp500":
         prices = pd.read_csv(real_data / "networks" / "sp500_prices.tsv", sep="\t")
-        X = np.diff(np.log(prices.iloc[:, :150]), axis=0).clip(-0.1, 0.1)
+        X = np.diff(np.log(prices), axis=0)
     else:
         X, _ = case(name)
     M = GaussianNetwork().fit(X).precision_

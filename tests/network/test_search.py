@@ -60,7 +60,7 @@ def test_both_inverses_give_the_same_network(method):
 
 
 def test_annealing_beats_greedy_on_a_rugged_landscape(real_data):
-    X, _ = case("ecoli70", n_samples=100)
+    X, _ = case("ecoli70", seed=1)
     annealed = GaussianNetwork("anneal", n_sweeps=60, n_chains=2, random_state=0).fit(X)
     assert annealed.log_probability() > GaussianNetwork().fit(X).log_probability() + 1
     assert annealed.log_probability() == pytest.approx(annealed.log_probability(annealed.edges_))

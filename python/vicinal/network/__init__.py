@@ -7,4 +7,11 @@ from vicinal.network.prior import NetworkPrior
 from vicinal.network.problem import Network
 from vicinal.network.simulate import simulate_network
 
-__all__ = ["Diagnostics", "GaussianNetwork", "Network", "NetworkPrior", "jacobi_inverse", "simulate_network"]
+__all__ = [
+    "Diagnostics",
+    "GaussianNetwork",
+    "Network",
+    "NetworkPrior",
+    "jacobi_inverse",
+    "simulate_network",
+]

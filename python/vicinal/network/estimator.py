@@ -307,8 +307,8 @@ class GaussianNetwork(BaseEstimator):
 
     def _problem(self, observations: Observations) -> Problem:
         names = self._names()
-        genes, n_samples = Genes(names, observations.usable), observations.n_samples
-        self.n_samples_, self.duplicates_ = n_samples, observations.duplicates
+        genes, n_samples = Genes(names, observations.usable), observations.effective_samples
+        self.n_samples_, self.duplicates_ = observations.n_samples, observations.duplicates
         aside = np.setdiff1d(np.arange(len(names)), genes.usable, assume_unique=True)
         self.constant_ = np.setdiff1d(aside, np.array(list(self.duplicates_), dtype=np.int64))
         copies = [f"{names[copy]} (of {names[first]})" for copy, first in self.duplicates_.items()]
@@ -323,7 +323,7 @@ class GaussianNetwork(BaseEstimator):
         return Problem(
             observations=observations,
             genes=genes,
-            prior=prior.terms(genes, n_samples),
+            prior=prior.terms(genes, max(int(n_samples), 6)),
             n_samples=n_samples,
             edge_cost=cost,
             inverse=self.inverse,
@@ -364,7 +364,9 @@ class GaussianNetwork(BaseEstimator):
     def _check_size(self, n_samples: int, n_genes: int) -> None:
         advice = "keep only the genes that vary most"
         if n_genes > MAX_GENES:
-            raise InputError(f"{n_genes:,} genes are more than the limit of {MAX_GENES:,}; {advice}")
+            raise InputError(
+                f"{n_genes:,} genes are more than the limit of {MAX_GENES:,}; {advice}"
+            )
         per_pair = 32 + (0 if self.method == "greedy" else 24 * self.n_chains)
         needed = per_pair * n_genes**2 + 32 * n_samples * n_genes
         require_memory(needed, f"a network of {n_genes:,} genes", advice)

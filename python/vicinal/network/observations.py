@@ -36,6 +36,14 @@ class Observations:
     gappy_values: Floats | None = None
     """The usable genes' standardised values, if they have gaps."""
 
+    @property
+    def effective_samples(self) -> float:
+        """The samples that two typical genes share. Filled gaps are no new evidence."""
+        if self.gappy_values is None:
+            return self.n_samples
+        measured = np.median(np.isfinite(self.gappy_values).mean(axis=1))
+        return max(self.n_samples * float(measured) ** 2, MIN_SAMPLES)
+
     def with_ridge(self) -> "Observations":
         """The same, as if every gene had a little noise of its own."""
         return replace(self, correlation=_unit_diagonal(self.correlation * (1 - RIDGE)))
@@ -81,7 +89,7 @@ def from_samples(X: Floats, *, rank_transform: bool, keep_all: bool = False) -> 
     if len(usable) < n_genes:
         values, gaps, counts = values[usable], gaps[usable], counts[usable]
     has_gaps = bool(gaps.any())
-    scaled = np.where(gaps, 0, values) if has_gaps else values
+    scaled = np.where(gaps, 0, values) * _gap_weights(~gaps)[:, None] if has_gaps else values
     scaled *= np.sqrt((1 - _TRACE_RIDGE) / n_samples)
     correlation = _unit_diagonal(scaled @ scaled.T)
     found = Observations(correlation, n_samples, usable, {}, values if has_gaps else None)
@@ -89,7 +97,7 @@ def from_samples(X: Floats, *, rank_transform: bool, keep_all: bool = False) -> 
         return found
     if not has_gaps:
         return _without(_pairs_above(correlation, np.full(len(usable), np.sqrt(DUPLICATE))), found)
-    suspects = _pairs_above(correlation, 0.9 * counts / n_samples)
+    suspects = _pairs_above(correlation, 0.9 * (counts / n_samples) ** 0.75)
     overlap = max(MIN_SAMPLES, n_samples // 4)
     exact = Profiles(values, min_overlap=overlap).pairs(suspects[:, 0], suspects[:, 1])
     return _without(suspects[np.abs(exact) > DUPLICATE], found)
@@ -125,6 +133,20 @@ def from_correlation(matrix: ArrayLike, n_samples: int, names: Sequence[object])
 def _unit_diagonal(matrix: Floats) -> Floats:
     np.fill_diagonal(matrix, 1)
     return np.ascontiguousarray(matrix)
+
+
+def _gap_weights(measured: NDArray[np.bool_]) -> Floats:
+    """Factors that make up for each gene's gaps as far as they can without making any chance
+    correlation larger than between complete genes."""
+    shares = np.maximum(measured.mean(axis=1), 1 / measured.shape[1])
+    patterns = (measured / shares[:, None]).astype(np.float32)
+    excess = np.ones(len(measured))
+    for start in range(0, len(measured), _BLOCK):
+        # How much more two genes overlap than they would if their gaps were independent.
+        overlaps = patterns[start : start + _BLOCK] @ patterns.T
+        np.fill_diagonal(overlaps[:, start:], measured.shape[1])
+        excess[start : start + _BLOCK] = overlaps.max(axis=1) / measured.shape[1]
+    return shares**-0.5 * excess**-0.25
 
 
 def _pairs_above(correlation: Floats, bars: Floats) -> Indices:

@@ -17,15 +17,16 @@ PRESETS: dict[str, dict[str, Any]] = {
     "sparse": {},
     "hubs": {"hubs": True},
     "low-degree": {"degree_penalty": 0.3},
-    "triangles": {"triangles": 1.0},
+    "triangles": {"triangles": 0.7},
     "trees": {"trees": 3.0},
     "modules": {"modules": True},
 }
+_LARGEST = 1e9
 
 
 @dataclass(frozen=True, eq=False)
 class NetworkPrior:
-    """A prior on edge sets. Its terms combine; costs and rewards are in units of log-odds.
+    """A prior on edge sets. Its terms combine; costs are in units of log-odds.
 
     Parameters
     ----------
@@ -39,7 +40,7 @@ class NetworkPrior:
     max_degree : int, optional
         The most edges of one gene. At most, and by default, a third of the samples.
     triangles : float
-        The reward for each triangle. A negative one discourages them.
+        The cost of each edge that lies in no triangle, which favours clustering.
     trees : float
         The cost of each edge that closes a cycle.
     modules : bool or sequence
@@ -64,17 +65,13 @@ class NetworkPrior:
     edge_odds: Any = None
 
     def __post_init__(self) -> None:
-        for name, low, high in (
-            ("density", 0, 1),
-            ("hubs", 0, 1e6),
-            ("degree_penalty", -1e6, 1e6),
-            ("triangles", -1e6, 1e6),
-            ("trees", -1e6, 1e6),
-        ):
-            value = getattr(self, name)
-            unset = value is None if name == "density" else name == "hubs" and value is False
-            if not (unset or (isinstance(value, Real) and low < float(value) < high)):
-                raise InputError(f"{name} must lie between {low:g} and {high:g}, not {value!r}")
+        if self.density is not None and not _is_between(self.density, 0, 1):
+            raise InputError(f"density must lie between 0 and 1, not {self.density!r}")
+        if not (isinstance(self.hubs, bool) or _is_between(self.hubs, 0, _LARGEST)):
+            raise InputError(f"hubs must be True, False or a positive number, not {self.hubs!r}")
+        for name in ("degree_penalty", "triangles", "trees"):
+            if (cost := getattr(self, name)) != 0 and not _is_between(cost, 0, _LARGEST):
+                raise InputError(f"{name} must be a number, 0 or more, not {cost!r}")
         cap = self.max_degree
         if cap is not None and not (isinstance(cap, Integral) and cap > 0):
             raise InputError(f"max_degree must be a positive whole number, not {cap!r}")
@@ -146,6 +143,10 @@ class PriorTerms:
     modules: list[int] | None
     pairs: Indices
     log_odds: Floats
+
+
+def _is_between(value: object, low: float, high: float) -> bool:
+    return isinstance(value, Real) and low < float(value) < high
 
 
 def _read_odds(odds: Any, genes: Genes) -> tuple[Indices, Floats]:

@@ -1,6 +1,7 @@
 """One data set under one prior, and the networks fitted to it."""
 
 import math
+from contextlib import suppress
 from dataclasses import dataclass, replace
 from functools import cached_property
 from typing import Any
@@ -10,6 +11,7 @@ from numpy.typing import NDArray
 from scipy import sparse
 
 from vicinal._core import network as _core
+from vicinal.errors import InputError
 from vicinal.network.genes import Genes
 from vicinal.network.observations import Floats, Indices, Observations
 from vicinal.network.prior import PriorTerms
@@ -25,8 +27,12 @@ _GIBBS_COST = 0.2
 _FULL_GENES = 2500
 _FULL_WORK = 10_000_000
 _COLLINEAR_PRECISION = 1e5
-_EM_ROUNDS = 6
-_EM_CHANGE = 0.01
+_SINGULAR_PRECISION = 1e7
+# Gaps are refilled until the edges move by this many standard errors, within a limit on the rounds
+# and on rounds x genes².
+_EM_CHANGE = 0.05
+_EM_ROUNDS = 30
+_EM_WORK = 40_000_000
 
 
 def default_edge_cost(method: str, n_samples: float, n_genes: int) -> float:
@@ -63,7 +69,14 @@ class Problem:
 
     def fit(self, edges: Indices) -> "Network":
         """Maximum likelihood on edges between places among the usable genes."""
-        return Network(self, **_core.fit(control(self.n_jobs), self, edges))
+        with suppress(ValueError):
+            network = Network(self, **_core.fit(control(self.n_jobs), self, edges))
+            if network.diagonal.max() < _SINGULAR_PRECISION:
+                return network
+        raise InputError(
+            "the likelihood has no maximum on this graph: it is too dense for "
+            f"{self.observations.n_samples} samples, or a gene is an exact sum of its neighbours"
+        )
 
     def greedy(self, start: Indices = NO_EDGES) -> tuple["Network", Scores]:
         """A local minimum of H(E), and every pair's score there."""
@@ -77,28 +90,32 @@ class Problem:
         """`greedy`, after mending what the data lack. The network knows the mended problem."""
         problem = self
         if not self.observations.is_collinear():
-            try:
+            with suppress(ValueError):  # the likelihood has no maximum
                 problem = self.with_gaps_filled()
                 network, scores = problem.greedy()
                 if network.diagonal.max() < _COLLINEAR_PRECISION:
                     return network, scores
-            except ValueError:  # the likelihood has no maximum
-                pass
         return replace(problem, observations=problem.observations.with_ridge()).greedy()
 
     def with_gaps_filled(self, edges: Indices | None = None) -> "Problem":
-        """Expectation-maximisation, on these edges or else with a quick search in each round."""
+        """Expectation-maximisation, on these edges or else with a quick search now and then."""
         if self.observations.gappy_values is None:
             return self
         rough = replace(self, likelihood="pseudo", inverse="low-rank", tol=1e-2)
-        start = NO_EDGES
-        for _ in range(_EM_ROUNDS if edges is None else 5 * _EM_ROUNDS):
-            network = rough.greedy(start)[0] if edges is None else rough.fit(edges)
+        # Until the gaps are filled they shrink the correlations, which already discounts them.
+        rough = replace(rough, n_samples=self.observations.n_samples)
+        start = NO_EDGES if edges is None else edges
+        for turn in range(np.clip(_EM_WORK // len(self.correlation) ** 2, 1, _EM_ROUNDS)):
+            # An edge dropped before its correlation has recovered would never return.
+            searching = edges is None and turn % 4 == 0
+            network = rough.greedy(start)[0] if searching else rough.fit(start)
             start = network.inner_edges
             before = rough.correlation[*start.T]
-            rough = replace(rough, observations=rough.observations.refilled(network.inner_precision()))
-            change = np.abs(rough.correlation[*start.T] - before)
-            if change.sum() <= len(change) * (_EM_CHANGE if edges is None else _EM_CHANGE / 100):
+            refilled = rough.observations.refilled(network.inner_precision())
+            rough = replace(rough, observations=refilled, n_samples=self.n_samples)
+            change = np.abs(rough.correlation[*start.T] - before) / (1 - before**2)
+            settled = change.sum() * math.sqrt(self.n_samples) <= _EM_CHANGE * len(change)
+            if settled and (searching or edges is not None):
                 break
         return replace(self, observations=rough.observations)
 

@@ -35,7 +35,9 @@ def simulate_network(
     edges = _draw_edges(family, n_genes, random)
     degrees = np.bincount(edges.ravel(), minlength=n_genes)
     weights = random.choice([-1, 1], len(edges)) * random.uniform(0.5, 1, len(edges))
-    half = sparse.coo_array((weights / np.sqrt(degrees[edges].prod(axis=1)), edges.T), (n_genes,) * 2)
+    half = sparse.coo_array(
+        (weights / np.sqrt(degrees[edges].prod(axis=1)), edges.T), (n_genes,) * 2
+    )
     couplings = half + half.T
     if len(edges):
         lowest = eigsh(couplings, 1, which="SA", v0=random.normal(size=n_genes))[0][0]

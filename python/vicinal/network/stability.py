@@ -35,7 +35,7 @@ def bootstrap(
         drawn = from_samples(X[rows], rank_transform=rank_transform, keep_all=True)
         # Repeated rows are no new evidence; counted as such, they would turn noise into edges.
         resampled = replace(
-            problem, observations=drawn, n_samples=DISTINCT_SHARE * len(X), tol=1e-2
+            problem, observations=drawn, n_samples=DISTINCT_SHARE * problem.n_samples, tol=1e-2
         )
         with progress_to(None):
             counts[*resampled.search()[0].inner_edges.T] += 1

@@ -140,7 +140,10 @@ pub mod network {
         let ends = graph.edges().flat_map(|(i, j)| [i as i64, j as i64]);
         let couplings = graph.edges().map(|(i, j)| fit.precision.get(i, j));
         let result = PyDict::new(py);
-        result.set_item("inner_edges", matrix(py, ends.collect(), graph.edge_count(), 2))?;
+        result.set_item(
+            "inner_edges",
+            matrix(py, ends.collect(), graph.edge_count(), 2),
+        )?;
         result.set_item("couplings", Vec::from_iter(couplings).into_pyarray(py))?;
         result.set_item("diagonal", fit.precision.diagonal.into_pyarray(py))?;
         result.set_item("misfit", fit.misfit)?;

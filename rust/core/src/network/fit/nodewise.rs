@@ -13,7 +13,9 @@ use crate::runtime::{Job, simd::vectorized};
 
 const MAX_SWEEPS: usize = 2000;
 /// Rows updated between two copies into their columns.
-const BLOCK: usize = 32;
+const BLOCK: usize = 64;
+/// Rows that take their share of those columns together.
+const TILE: usize = 16;
 /// Products in one row's update that pay for a second thread.
 const PARALLEL_WORK: usize = 12_000;
 const LANES: usize = 16;
@@ -147,11 +149,17 @@ impl Core {
             let (above, rest) = self.covariance.split_at_mut(first * stride);
             let (block, below) = rest.split_at_mut((end - first) * stride);
             for (rows, offset) in [(above, 0), (below, end)] {
-                let rows = rows.par_chunks_mut(stride).enumerate().with_min_len(1024);
-                rows.for_each(|(k, row)| {
-                    let sources = block.chunks_exact(stride);
-                    for (value, source) in row[first..end].iter_mut().zip(sources) {
-                        *value = source[offset + k];
+                let tiles = rows.par_chunks_mut(TILE * stride).enumerate();
+                tiles.with_min_len(64).for_each(|(tile, rows)| {
+                    let left = offset + tile * TILE;
+                    let mut turned = [[0.0; BLOCK]; TILE];
+                    for (place, source) in block.chunks_exact(stride).take(BLOCK).enumerate() {
+                        for (row, value) in turned.iter_mut().zip(&source[left..]) {
+                            row[place] = *value;
+                        }
+                    }
+                    for (row, values) in rows.chunks_exact_mut(stride).zip(&turned) {
+                        row[first..end].copy_from_slice(&values[..end - first]);
                     }
                 });
             }

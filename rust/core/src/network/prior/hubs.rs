@@ -19,12 +19,18 @@ pub enum Hubs {
 }
 
 impl Hubs {
-    pub(super) fn learn(self, graph: &Graph, random: Option<&mut Stream>) -> Option<f64> {
+    pub(super) fn learn(
+        self,
+        graph: &Graph,
+        power: f64,
+        random: Option<&mut Stream>,
+    ) -> Option<f64> {
         match self {
             Self::None => None,
             Self::Concentration(a) => Some(a),
             Self::Learned => {
-                let weights = log_weights(graph, &CONCENTRATIONS);
+                let mut weights = log_weights(graph, &CONCENTRATIONS);
+                weights.iter_mut().for_each(|weight| *weight *= power);
                 Some(CONCENTRATIONS[choose(&weights, random)])
             }
         }

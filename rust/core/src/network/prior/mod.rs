@@ -3,6 +3,8 @@
 mod hubs;
 mod modules;
 
+use std::collections::BTreeSet;
+
 use rand::RngExt;
 
 pub use hubs::Hubs;
@@ -21,7 +23,8 @@ pub struct Prior {
     /// The cost of each two edges that share a node.
     pub degree_penalty: f64,
     pub max_degree: usize,
-    /// The reward for each triangle.
+    /// The cost of each edge that lies in no triangle. (A reward for each triangle would grow
+    /// faster than any cost of edges, and fill the graph whatever the data.)
     pub triangles: f64,
     /// The cost of each independent cycle.
     pub trees: f64,
@@ -39,6 +42,16 @@ impl Prior {
 
     pub fn is_forced(&self, i: usize, j: usize) -> bool {
         self.pair(i, j) == f64::INFINITY
+    }
+
+    /// The power to which the weights of hubs and of modules are raised. Both reward a dense knot
+    /// of nodes, so their plain product would fill one whatever the data; their geometric mean
+    /// cannot.
+    fn power(&self) -> f64 {
+        match (self.hubs, &self.modules) {
+            (Hubs::None, _) | (_, Modules::None) => 1.0,
+            _ => 0.5,
+        }
     }
 
     fn forced(&self) -> impl Iterator<Item = (usize, usize)> {
@@ -112,7 +125,10 @@ impl<'a> Topology<'a> {
 
     /// Draws the unknowns given the graph or, with no random stream, moves them uphill.
     pub fn learn(&mut self, mut random: Option<&mut Stream>) {
-        self.concentration = self.prior.hubs.learn(&self.graph, random.as_deref_mut());
+        self.concentration =
+            self.prior
+                .hubs
+                .learn(&self.graph, self.prior.power(), random.as_deref_mut());
         if let (Some(partition), Modules::Learned) = (&mut self.partition, &self.prior.modules) {
             partition.sweep(&self.graph, random);
         }
@@ -122,7 +138,7 @@ impl<'a> Topology<'a> {
 
     /// Sets the unknowns from the graph alone, whatever they were.
     pub fn learn_afresh(&mut self) {
-        self.partition = Partition::new(&self.prior.modules, &self.graph);
+        self.partition = Partition::new(&self.prior.modules, self.prior.power(), &self.graph);
         self.learn(None);
     }
 
@@ -135,8 +151,8 @@ impl<'a> Topology<'a> {
         let mut total: f64 = (0..graph.edge_count()).map(|m| self.size_odds(m)).sum();
         for (i, j) in graph.edges() {
             total -= prior.degree_penalty * (graph.degree(i) + graph.degree(j) - 2) as f64 / 2.0;
-            if prior.triangles != 0.0 {
-                total += prior.triangles * graph.common_neighbours(i, j).count() as f64 / 3.0;
+            if prior.triangles != 0.0 && graph.common_neighbours(i, j).next().is_none() {
+                total -= prior.triangles;
             }
             if !prior.is_forced(i, j) {
                 total += prior.pair(i, j);
@@ -151,7 +167,7 @@ impl<'a> Topology<'a> {
             .map(|a| hubs::log_weights(graph, &[a])[0]);
         let learned = matches!(prior.modules, Modules::Learned);
         let modules = self.partition.as_ref().map(|p| p.log_weight(learned));
-        total + hubs.unwrap_or(0.0) + modules.unwrap_or(0.0)
+        total + prior.power() * hubs.unwrap_or(0.0) + modules.unwrap_or(0.0)
     }
 
     /// ln prior(E with the edge) - ln prior(E without it).
@@ -166,7 +182,7 @@ impl<'a> Topology<'a> {
         total += self.degree_odds(graph.degree(i) - present);
         total += self.degree_odds(graph.degree(j) - present);
         if prior.triangles != 0.0 {
-            total += prior.triangles * graph.common_neighbours(i, j).count() as f64;
+            total += prior.triangles * (self.closed_by(i, j) - 1.0);
         }
         if prior.trees != 0.0 && graph.has_detour(i, j) {
             total -= prior.trees;
@@ -185,12 +201,14 @@ impl<'a> Topology<'a> {
             *odds = base + appeal;
         }
         if prior.triangles != 0.0 {
-            for &j in graph
+            row.iter_mut()
+                .for_each(|odds| *odds -= prior.triangles as f32);
+            let two_away = graph
                 .neighbours(i)
                 .iter()
-                .flat_map(|&k| graph.neighbours(k))
-            {
-                row[j] += prior.triangles as f32;
+                .flat_map(|&k| graph.neighbours(k));
+            for &j in BTreeSet::from_iter(two_away) {
+                row[j] += (prior.triangles * self.closed_by(i, j)) as f32;
             }
         }
         if prior.trees != 0.0 {
@@ -213,6 +231,15 @@ impl<'a> Topology<'a> {
         row[i] = f32::NEG_INFINITY;
     }
 
+    /// How many edges, itself included, would owe their only triangles to this edge.
+    fn closed_by(&self, i: usize, j: usize) -> f64 {
+        let graph = &self.graph;
+        let lone = |end, k, other| graph.common_neighbours(end, k).all(|third| third == other);
+        let sides = |k| u8::from(lone(i, k, j)) + u8::from(lone(j, k, i));
+        let mut corners = graph.common_neighbours(i, j).peekable();
+        f64::from(corners.peek().is_some()) + corners.map(sides).map(f64::from).sum::<f64>()
+    }
+
     fn size_odds(&self, edges: usize) -> f64 {
         match self.prior.density {
             Some(density) => (density / (1.0 - density)).ln(),
@@ -224,7 +251,7 @@ impl<'a> Topology<'a> {
     fn count_odds(&self, edges: usize) -> f64 {
         let size = self.graph.size();
         let hubs = self.concentration.map(|a| hubs::count_odds(a, size, edges));
-        self.size_odds(edges) + hubs.unwrap_or(0.0)
+        self.size_odds(edges) + self.prior.power() * hubs.unwrap_or(0.0)
     }
 
     fn degree_odds(&self, degree: usize) -> f64 {
@@ -232,7 +259,7 @@ impl<'a> Topology<'a> {
             return f64::NEG_INFINITY;
         }
         let hubs = self.concentration.map(|a| hubs::degree_odds(a, degree));
-        hubs.unwrap_or(0.0) - self.prior.degree_penalty * degree as f64
+        self.prior.power() * hubs.unwrap_or(0.0) - self.prior.degree_penalty * degree as f64
     }
 }
 

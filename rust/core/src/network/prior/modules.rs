@@ -27,10 +27,11 @@ pub struct Partition {
     /// Between modules, and inside them.
     edges: [usize; 2],
     pairs_inside: f64,
+    power: f64,
 }
 
 impl Partition {
-    pub fn new(modules: &Modules, graph: &Graph) -> Option<Self> {
+    pub fn new(modules: &Modules, power: f64, graph: &Graph) -> Option<Self> {
         let labels = match modules {
             Modules::None => return None,
             Modules::Given(labels) => labels.clone(),
@@ -43,6 +44,7 @@ impl Partition {
             labels,
             sizes,
             edges: [0, 0],
+            power,
         };
         for (i, j) in graph.edges() {
             partition.record(i, j, true);
@@ -71,8 +73,8 @@ impl Partition {
     pub fn log_odds(&self, inside: bool, present: usize) -> f64 {
         let alike = self.edges[usize::from(inside)] - present;
         let all = self.edges[0] + self.edges[1] - present;
-        ((alike + 1) as f64 / (all + 2) as f64).ln()
-            + self.enrichment(self.pairs_inside)[usize::from(inside)]
+        let share = ((alike + 1) as f64 / (all + 2) as f64).ln();
+        self.power * (share + self.enrichment(self.pairs_inside)[usize::from(inside)])
     }
 
     pub fn log_weight(&self, learned: bool) -> f64 {
@@ -117,9 +119,8 @@ impl Partition {
     fn edge_weight(&self, inside: usize, pairs_inside: f64, factorials: &[f64]) -> f64 {
         let all = self.edges[0] + self.edges[1];
         let [between, within] = self.enrichment(pairs_inside);
-        factorials[inside] + factorials[all - inside] - factorials[all + 1]
-            + inside as f64 * within
-            + (all - inside) as f64 * between
+        let split = factorials[inside] + factorials[all - inside] - factorials[all + 1];
+        self.power * (split + inside as f64 * within + (all - inside) as f64 * between)
     }
 
     fn enrichment(&self, pairs_inside: f64) -> [f64; 2] {

@@ -12,7 +12,7 @@ use crate::network::algebra::{Cholesky, add_scaled, dot};
 use crate::runtime::random::Stream;
 
 /// The spread of q, from which a new edge's θ is drawn, in standard errors.
-const BIRTH_SPREAD: f64 = 3.0;
+const BIRTH_SPREAD: f64 = 1.5;
 
 /// What becomes of the last entry during a trajectory.
 #[derive(Debug, Clone, Copy)]
@@ -33,6 +33,8 @@ pub struct System {
     pub marginal: Vec<f64>,
     /// Of the Fisher information. It depends on S alone, so a move and its reverse share it.
     mass: Cholesky,
+    /// The last entry as the nodes' own data estimate it: the centre of q. It too depends on S alone.
+    expected: f64,
 }
 
 pub struct Trajectory {
@@ -68,7 +70,9 @@ impl System {
             let ((a, b), (c, d)) = (entries[e], entries[f]);
             samples * half(a, b) * half(c, d) * (s(a, c) * s(b, d) + s(a, d) * s(b, c))
         };
+        let &(a, b) = entries.last()?;
         Some(Self {
+            expected: Cholesky::new(size, s)?.inverse()[a * size + b],
             mass: Cholesky::new(entries.len(), information)?,
             marginal: Cholesky::new(size, |a, b| rows[a][nodes[b]])?.inverse(),
             entries,
@@ -83,11 +87,12 @@ impl System {
     pub fn evolve(&self, ramp: Ramp, steps: usize, random: &mut Stream) -> Option<Trajectory> {
         let last = self.entries.len() - 1;
         let unit = self.mass.row(last).1;
+        let centre = self.expected / unit;
         let mut normal = || random.sample::<f64, _>(StandardNormal);
         let mut momentum: Vec<f64> = (0..=last).map(|_| normal()).collect();
         let (from, to, theta) = match ramp {
             Ramp::None => (1.0, 1.0, 0.0),
-            Ramp::Birth => (0.0, 1.0, BIRTH_SPREAD * normal()),
+            Ramp::Birth => (0.0, 1.0, centre + BIRTH_SPREAD * normal()),
             Ramp::Death(entry) => (1.0, 0.0, entry / unit),
         };
         let mut position = vec![0.0; last + 1];
@@ -105,7 +110,7 @@ impl System {
             let trace = terms.map(|(&(a, b), x)| half(a, b) * x * self.observed[a * self.size + b]);
             let misfit = 2.0 * trace.sum::<f64>() - factor.log_determinant();
             // q as a density of the entry itself, on which the prior is stated.
-            let log_q = -(position[last] / BIRTH_SPREAD).powi(2) / 2.0
+            let log_q = -((position[last] - centre) / BIRTH_SPREAD).powi(2) / 2.0
                 - (BIRTH_SPREAD * unit * std::f64::consts::TAU.sqrt()).ln();
             let potential = self.samples / 2.0 * misfit - (1.0 - lambda) * log_q;
             Some((potential + dot(momentum, momentum) / 2.0, changes, factor))
@@ -113,9 +118,11 @@ impl System {
 
         let before = energy(&position, &momentum, from)?.0;
         let length = random.random_range(0.3..0.6);
-        for step in 0..steps {
-            let lambda = from + (to - from) * (step as f64 + 0.5) / steps as f64;
-            add_scaled(&mut position, length / 2.0, &momentum);
+        for step in 0..=steps {
+            let lambda = from + (to - from) * step as f64 / steps as f64;
+            if step > 0 {
+                add_scaled(&mut position, length, &momentum);
+            }
             let fitted = self.factor(&changes(&position, lambda))?.inverse();
             let slope = |&(a, b): &(usize, usize)| {
                 let cell = a * self.size + b;
@@ -123,10 +130,10 @@ impl System {
             };
             let mut gradient: Vec<f64> = self.entries.iter().map(slope).collect();
             self.mass.forward(&mut gradient);
-            gradient[last] =
-                lambda * gradient[last] + (1.0 - lambda) * position[last] / BIRTH_SPREAD.powi(2);
-            add_scaled(&mut momentum, -length, &gradient);
-            add_scaled(&mut position, length / 2.0, &momentum);
+            gradient[last] = lambda * gradient[last]
+                + (1.0 - lambda) * (position[last] - centre) / BIRTH_SPREAD.powi(2);
+            let share = if step % steps == 0 { 0.5 } else { 1.0 };
+            add_scaled(&mut momentum, -share * length, &gradient);
         }
         let (after, changes, factor) = energy(&position, &momentum, to)?;
         Some(Trajectory {

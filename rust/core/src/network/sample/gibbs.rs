@@ -72,7 +72,8 @@ impl<'a> Gibbs<'a> {
         let members = self.state.topology.graph().neighbours(i);
         let mut column = Column::new(&self.state.covariance, i, members);
         column.add_ridge(&self.ridge);
-        let mut changed = self.state.random.random_bool(MOVE_CHANCE) && self.move_an_edge(&mut column)?;
+        let mut changed =
+            self.state.random.random_bool(MOVE_CHANCE) && self.move_an_edge(&mut column)?;
         let (mut regression, mut start) = (column.regression(problem)?, 0);
         while let Some(j) = self.next_flip(&column, &regression, start) {
             if self.state.topology.flip(i, j) {
@@ -117,7 +118,9 @@ impl<'a> Gibbs<'a> {
     fn weigh(&mut self, column: &Column, fit: &Regression, start: usize, map: impl Fn(f32) -> f32) {
         let problem = self.state.problem;
         column.moments(problem, fit, start, &mut self.moments);
-        self.state.topology.log_odds_row(column.node, &mut self.odds);
+        self.state
+            .topology
+            .log_odds_row(column.node, &mut self.odds);
         let evidence = (problem.samples.powi(2) / (2.0 * (problem.samples + 1.0))) as f32;
         let cost = problem.edge_cost as f32;
         let moments = self.moments.variance[start..].iter();
@@ -148,14 +151,17 @@ impl<'a> Gibbs<'a> {
         }
         state.topology.flip(i, old);
         let row = column.remove(old);
-        self.weigh(column, &column.regression(self.state.problem)?, 0, |odds| odds);
+        self.weigh(column, &column.regression(self.state.problem)?, 0, |odds| {
+            odds
+        });
         for &k in &column.members {
             self.chances[k] = f32::NEG_INFINITY;
         }
         // Ends this far below the present one have no weight that single precision could hold.
         let floor = self.chances[old] - 18.0;
         let ends = (0..self.chances.len()).filter(|&j| self.chances[j] > floor);
-        let (ends, weights): (Vec<_>, Vec<_>) = ends.map(|j| (j, f64::from(self.chances[j]))).unzip();
+        let (ends, weights): (Vec<_>, Vec<_>) =
+            ends.map(|j| (j, f64::from(self.chances[j]))).unzip();
         let new = match ends.is_empty() {
             true => old,
             false => ends[choose(&weights, Some(&mut self.state.random))],
