@@ -86,6 +86,9 @@ class GaussianNetwork(BaseEstimator):
     edge_scores_ : array of shape (p, p)
         Higher is likelier. For a sampler, the edge's probability; otherwise its log-odds given
         the rest of the network.
+    score_name_ : {"probability", "log_odds", None}
+        Which of those it is. For a given graph it is neither, but the size of the partial
+        correlation.
     edge_probabilities_ : array of shape (p, p), or None
     diagnostics_ : Diagnostics or None
         A sampler's acceptance and convergence.
@@ -247,8 +250,10 @@ class GaussianNetwork(BaseEstimator):
             if self.method == "anneal":
                 network, scores = self._anneal(network)
         self.network_ = network
-        is_log_odds = edges is None and self.method in SEARCHES
-        self.edge_scores_ = problem.spread(scores, _NEVER if is_log_odds else 0)
+        self.score_name_: str | None = None
+        if edges is None:
+            self.score_name_ = "log_odds" if self.method in SEARCHES else "probability"
+        self.edge_scores_ = problem.spread(scores, _NEVER if self.score_name_ == "log_odds" else 0)
         self.modules_ = None
         if network.modules is not None:
             self.modules_ = np.full(self.n_features_in_, -1)
@@ -314,16 +319,13 @@ class GaussianNetwork(BaseEstimator):
         copies = [f"{names[copy]} (of {names[first]})" for copy, first in self.duplicates_.items()]
         _warn_of([str(names[gene]) for gene in self.constant_], "constant or almost unmeasured")
         _warn_of(copies, "duplicates")
-        prior = self.prior
-        if not isinstance(prior, NetworkPrior):
-            prior = NetworkPrior.named("sparse" if prior is None else prior)
         cost = self.edge_cost
         if cost == "auto" or self.method in SAMPLERS:
             cost = default_edge_cost("greedy", n_samples, len(genes.usable))
         return Problem(
             observations=observations,
             genes=genes,
-            prior=prior.terms(genes, max(int(n_samples), 6)),
+            prior=NetworkPrior.of(self.prior).terms(genes, max(int(n_samples), 6)),
             n_samples=n_samples,
             edge_cost=cost,
             inverse=self.inverse,

@@ -2,7 +2,7 @@
 
 import math
 from collections.abc import Iterable, Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, fields, replace
 from numbers import Integral, Real
 from typing import Any
 
@@ -77,13 +77,31 @@ class NetworkPrior:
             raise InputError(f"max_degree must be a positive whole number, not {cap!r}")
 
     @classmethod
-    def named(cls, names: str | Iterable[str], **more: Any) -> "NetworkPrior":
-        """Combine presets: sparse, hubs, low-degree, triangles, trees and modules."""
+    def of(cls, prior: "NetworkPrior | str | Iterable[str] | None", **more: Any) -> "NetworkPrior":
+        """A prior as it is, or from presets: sparse, hubs, low-degree, triangles, trees, modules.
+
+        Further keywords set its fields.
+        """
+        if isinstance(prior, NetworkPrior):
+            return replace(prior, **more)
         settings: dict[str, Any] = {}
-        for name in [names] if isinstance(names, str) else names:
+        for name in [prior] if isinstance(prior, str) else prior or ():
             check_choice("a prior", name, PRESETS)
             settings |= PRESETS[name]
         return cls(**settings | more)
+
+    def describe(self) -> str:
+        """The terms that are in use, in a few words."""
+        words = ["sparse"]
+        for term in fields(self):
+            value, name = getattr(self, term.name), term.name.replace("_", " ")
+            if value is True:
+                words.append(f"{name} (learned)")
+            elif isinstance(value, Real):
+                words += [f"{name} {float(value):g}"] if value else []
+            elif value is not term.default:
+                words.append(f"{name} (given)")
+        return ", ".join(words)
 
     def terms(self, genes: Genes, n_samples: int) -> "PriorTerms":
         """The prior as the core takes it."""

@@ -1,0 +1,72 @@
+"""The page of a gene network."""
+
+from collections.abc import Mapping
+from typing import Any
+
+import numpy as np
+import polars as pl
+from numpy.typing import NDArray
+
+from vicinal.io.atomic import StrPath
+from vicinal.report.page import write_page
+
+MAX_EDGES = 40_000
+"""The page holds the likeliest edges up to this many; the files hold all."""
+
+_MAX_TRACE_POINTS = 1000
+
+
+def write_network_page(
+    file: StrPath,
+    /,
+    *,
+    title: str,
+    summary: Any,
+    edges: pl.DataFrame,
+    genes: pl.DataFrame,
+    correlated: pl.DataFrame,
+    path: pl.DataFrame | None,
+    edge_counts: NDArray[np.uint32] | None,
+    facts: Mapping[str, Any],
+) -> None:
+    """Write the direct network beside the graph of as many of the strongest correlations."""
+    edges, correlated = edges.head(MAX_EDGES), correlated.head(MAX_EDGES)
+    ends = [table[end] for table in (edges, correlated) for end in ("gene_a", "gene_b")]
+    names = pl.concat(ends).unique(maintain_order=True)
+    places = pl.Enum(names)
+
+    def graph(table: pl.DataFrame, weight: str) -> dict[str, Any]:
+        a, b = (table[end].cast(places).to_physical() for end in ("gene_a", "gene_b"))
+        return {"names": names, "a": a, "b": b, "weight": table[weight]}
+
+    write_page(
+        file,
+        "network.html",
+        title=title,
+        summary=summary,
+        direct=graph(edges, "partial_correlation"),
+        correlated=graph(correlated, "correlation"),
+        edges=_titled(edges),
+        genes=_titled(genes.sort("degree", descending=True, maintain_order=True)),
+        comparison=_titled(pl.DataFrame(summary.comparison)),
+        path=path if path is None else _titled(_sizes(path)),
+        traces=[] if edge_counts is None else _traces(edge_counts),
+        facts=facts,
+    )
+
+
+def _titled(table: pl.DataFrame) -> pl.DataFrame:
+    titles = {"gene_a": "Gene A", "gene_b": "Gene B"}
+    return table.rename(lambda name: titles.get(name, name.replace("_", " ").capitalize()))
+
+
+def _sizes(path: pl.DataFrame) -> pl.DataFrame:
+    return path.group_by("edge_cost", maintain_order=True).len("edges")
+
+
+def _traces(edge_counts: NDArray[np.uint32]) -> list[dict[str, Any]]:
+    step = -(-edge_counts.shape[1] // _MAX_TRACE_POINTS)
+    return [
+        {"y": counts[::step], "x0": 1, "dx": step, "name": f"Chain {chain}", "line": {"width": 1.2}}
+        for chain, counts in enumerate(edge_counts, 1)
+    ]

@@ -1,0 +1,122 @@
+"""Files that say something about the genes of a matrix: edges, odds of edges, and modules."""
+
+from collections import Counter
+from collections.abc import Sequence
+from pathlib import Path
+
+import numpy as np
+import polars as pl
+from scipy import sparse
+
+from vicinal.errors import InputError
+from vicinal.io.atomic import StrPath
+from vicinal.io.tables import Table, read_table
+from vicinal.network.observations import Indices
+from vicinal.workflows.folders import read_record
+
+_END_COLUMNS = [("gene_a", "gene_b"), ("protein_a", "protein_b")]
+_SYMBOL_COLUMNS = ("name_a", "name_b")
+
+
+def odds_table(source: StrPath) -> Path:
+    """The file itself, or the ranked table of a `vicinal predict` run."""
+    if not Path(source).is_dir():
+        return Path(source)
+    read_record(source, "predict")
+    return Path(source) / "ranked.tsv"
+
+
+class GeneIndex:
+    """Finds ids among the genes: as they are, or else in another case if that is unambiguous."""
+
+    def __init__(self, genes: Sequence[str]) -> None:
+        spellings = Counter(gene.upper() for gene in genes)
+        self.size = len(genes)
+        self._exact = {gene: place for place, gene in enumerate(genes)}
+        self._folded = {
+            gene.upper(): place for place, gene in enumerate(genes) if spellings[gene.upper()] == 1
+        }
+
+    def find(self, ids: pl.Series) -> Indices:
+        """Each id's place, or -1."""
+        exact = ids.replace_strict(self._exact, default=None, return_dtype=pl.Int64)
+        folded = ids.str.to_uppercase().replace_strict(
+            self._folded, default=-1, return_dtype=pl.Int64
+        )
+        return exact.fill_null(folded).to_numpy()
+
+    def read_edges(self, path: StrPath, *, all_known: bool = True) -> Indices:
+        """The pairs of a table. Unless ``all_known``, those of other genes are passed over."""
+        table = self._read(path)
+        pairs, columns = self._ends(table), _end_columns(table)
+        if all_known and len(unknown := np.argwhere(pairs < 0)):
+            row, column = int(unknown[0, 0]), columns[unknown[0, 1]]
+            raise table.error(f"{table.text(column)[row]!r} is not among the genes", row, column)
+        return pairs[_usable(table, pairs)]
+
+    def read_odds(self, path: StrPath, strength: float) -> sparse.coo_array:
+        """Factors on the odds of edges, from a column ``odds`` or ``probability``.
+
+        A pair that interacts is taken to be ``strength`` times likelier to be an edge.
+        """
+        if not 0 < strength < np.inf:
+            raise InputError(f"the strength of the prior must be above 0, not {strength!r}")
+        table = read_table(path)
+        column = next((name for name in ("odds", "probability") if name in table.columns), None)
+        if column is None:
+            raise table.error("prior odds need a column called 'probability' or 'odds'")
+        values, most = table.numbers(column), np.inf if column == "odds" else 1
+        if len(wrong := np.flatnonzero(~((values >= 0) & (values <= most)))):
+            bounds = "0 or more" if column == "odds" else "from 0 to 1"
+            raise table.error(f"this must be a number {bounds}", int(wrong[0]), column)
+        pairs = self._ends(table)
+        usable = _usable(table, pairs)
+        odds = values if column == "odds" else 1 + (strength - 1) * values
+        # A pair that is listed twice takes its higher odds.
+        order = np.flatnonzero(usable)[np.argsort(-odds[usable], kind="stable")]
+        pairs, first = np.unique(np.sort(pairs[order]), axis=0, return_index=True)
+        return sparse.coo_array((odds[order[first]], pairs.T), shape=(self.size, self.size))
+
+    def read_modules(self, path: StrPath) -> list[str | None]:
+        """Each gene's module, from a table of genes and modules."""
+        table = self._read(path)
+        genes, labels = (table.text(column) for column in table.columns[:2])
+        modules: list[str | None] = [None] * self.size
+        for row, (place, label) in enumerate(zip(self.find(genes), labels, strict=True)):
+            if place >= 0 and label is not None:
+                if modules[place] not in (None, label):
+                    raise table.error(f"{genes[row]!r} is already in another module", row)
+                modules[place] = label
+        if not any(modules):
+            raise table.error("none of these genes is in the matrix")
+        return modules
+
+    def _read(self, path: StrPath) -> Table:
+        """A first line that begins with a gene is no header."""
+        table = read_table(path, repeated_names=True)
+        if (self.find(pl.Series(table.columns[:2])) >= 0).any():
+            table = read_table(path, header=False)
+        if len(table.columns) < 2:
+            raise table.error("this table needs two columns")
+        return table
+
+    def _ends(self, table: Table) -> Indices:
+        ends = np.column_stack([self.find(table.text(column)) for column in _end_columns(table)])
+        if set(_SYMBOL_COLUMNS) <= set(table.columns):
+            symbols = np.column_stack([self.find(table.text(name)) for name in _SYMBOL_COLUMNS])
+            ends = np.where(ends < 0, symbols, ends)
+        return ends
+
+
+def _end_columns(table: Table) -> Sequence[str]:
+    named = (pair for pair in _END_COLUMNS if set(pair) <= set(table.columns))
+    if len(table.columns) < 2:
+        raise table.error("this table needs two columns of genes")
+    return next(named, table.columns[:2])
+
+
+def _usable(table: Table, pairs: Indices) -> np.ndarray:
+    usable = (pairs >= 0).all(axis=1) & (pairs[:, 0] != pairs[:, 1])
+    if len(pairs) and not usable.any():
+        raise table.error("none of these pairs joins two genes of the matrix; are the ids alike?")
+    return usable
