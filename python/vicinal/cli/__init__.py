@@ -13,6 +13,7 @@ from vicinal.cli import demo, download, lookup, predict
 from vicinal.cli.map import map_genes
 from vicinal.cli.score import score
 from vicinal.cli.train import train
+from vicinal.cli import network
 from vicinal.errors import InputError
 
 app = typer.Typer(
@@ -30,6 +31,7 @@ app.command()(download.download)
 app.command()(train)
 app.command()(score)
 app.command("map")(map_genes)
+app.command()(network.network)
 
 
 def _show_version(asked: bool) -> None:

@@ -236,7 +236,9 @@ class GaussianNetwork(BaseEstimator):
     def _fit(self, observations: Observations, edges: Any) -> Self:
         problem = self._problem(observations)
         self._posterior: posterior.Posterior | None = None
-        self.diagnostics_ = self.acceptance_ = self.edge_probabilities_ = None
+        self.diagnostics_: posterior.Diagnostics | None = None
+        self.acceptance_: Floats | None = None
+        self.edge_probabilities_: Scores | None = None
         if edges is not None:
             graph = problem.genes.required(edges, "the edges")
             network = problem.with_gaps_filled(graph).fit(graph)
@@ -254,7 +256,7 @@ class GaussianNetwork(BaseEstimator):
         if edges is None:
             self.score_name_ = "log_odds" if self.method in SEARCHES else "probability"
         self.edge_scores_ = problem.spread(scores, _NEVER if self.score_name_ == "log_odds" else 0)
-        self.modules_ = None
+        self.modules_: Indices | None = None
         if network.modules is not None:
             self.modules_ = np.full(self.n_features_in_, -1)
             self.modules_[observations.usable] = np.unique(network.modules, return_inverse=True)[1]

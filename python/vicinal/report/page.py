@@ -24,7 +24,7 @@ _SIGNIFICANT_DIGITS = 5
 _JSON_ESCAPES = {ord(character): f"\\u{ord(character):04x}" for character in "<>&'"}
 
 
-def write_page(path: StrPath, template: str, *, title: str, **context: Any) -> None:
+def write_page(path: StrPath, template: str, /, *, title: str, **context: Any) -> None:
     """Render ``templates/TEMPLATE`` with ``context`` and write it atomically."""
     text = environment().get_template(template).render(title=title, **context)
     with replacing(path) as scratch:
@@ -63,7 +63,7 @@ def format_number(value: Any) -> str:
     if isinstance(value, float | np.floating):
         if not np.isfinite(value):
             return "\N{EN DASH}"
-        return f"{value:,.0f}" if abs(value) >= 999.5 else f"{value:.3g}"
+        return f"{value:,.0f}" if abs(float(value)) >= 999.5 else f"{value:.3g}"
     return "\N{EN DASH}" if value is None else str(value)
 
 

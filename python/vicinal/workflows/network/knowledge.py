@@ -32,7 +32,8 @@ class GeneIndex:
     def __init__(self, genes: Sequence[str]) -> None:
         spellings = Counter(gene.upper() for gene in genes)
         self.size = len(genes)
-        self._exact = {gene: place for place, gene in enumerate(genes)}
+        # Our own tables put an apostrophe before an id that a spreadsheet would run as a formula.
+        self._exact = {mark + gene: place for mark in ("'", "") for place, gene in enumerate(genes)}
         self._folded = {
             gene.upper(): place for place, gene in enumerate(genes) if spellings[gene.upper()] == 1
         }

@@ -125,7 +125,7 @@ impl Precision {
             let place = &place;
             row.map(move |(j, value)| (place[i], place[j], value))
         });
-        let rest = Deferred::from_entries(kept.len(), entries).log_determinant(job)?;
+        let rest = Deferred::<f64>::from_entries(kept.len(), entries).log_determinant(job)?;
         Ok(rest.map(|rest| total + rest))
     }
 }

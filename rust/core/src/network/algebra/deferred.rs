@@ -5,28 +5,26 @@
 
 use rayon::prelude::*;
 
-use super::map_mirrored;
+use super::{Real, map_mirrored};
 use crate::Result;
 use crate::runtime::{Job, simd::vectorized};
 
-const WIDTH: usize = 8;
+/// Rows that are computed together.
 const HEIGHT: usize = 4;
 const PARALLEL_SIZE: usize = 1500;
 
-type Lanes = [f64; WIDTH];
-
-#[derive(Debug, Clone)]
-struct Panel {
-    /// `WIDTH` columns, from the diagonal block downwards.
-    rows: Vec<Lanes>,
+#[derive(Clone)]
+struct Panel<T: Real> {
+    /// `T::WIDTH` columns, from the diagonal block downwards.
+    rows: Vec<T::Lanes>,
     /// This panel's share of the two vectors of each waiting update.
-    left: Vec<Lanes>,
-    right: Vec<Lanes>,
+    left: Vec<T::Lanes>,
+    right: Vec<T::Lanes>,
 }
 
-#[derive(Debug, Clone)]
-pub struct Deferred {
-    panels: Vec<Panel>,
+#[derive(Clone)]
+pub struct Deferred<T: Real = f64> {
+    panels: Vec<Panel<T>>,
     diagonal: Vec<f64>,
     /// Panels before this one are no longer kept up to date.
     first: usize,
@@ -38,20 +36,21 @@ pub struct Mark {
     diagonal: Vec<f64>,
 }
 
-impl Deferred {
+impl<T: Real> Deferred<T> {
     /// Entries above the diagonal are ignored.
     pub fn from_entries(size: usize, entries: impl Iterator<Item = (usize, usize, f64)>) -> Self {
-        let count = size.div_ceil(WIDTH);
+        let count = size.div_ceil(T::WIDTH);
         let panel = |index| Panel {
-            rows: vec![[0.0; WIDTH]; (count - index) * WIDTH],
+            rows: vec![T::Lanes::default(); (count - index) * T::WIDTH],
             left: Vec::new(),
             right: Vec::new(),
         };
-        let mut panels: Vec<Panel> = (0..count).map(panel).collect();
+        let mut panels: Vec<Panel<T>> = (0..count).map(panel).collect();
         let mut diagonal = vec![0.0; size];
         entries.for_each(|(i, j, value)| {
+            let (panel, lane) = (j / T::WIDTH, j % T::WIDTH);
             if i >= j {
-                panels[j / WIDTH].rows[i - j / WIDTH * WIDTH][j % WIDTH] = value;
+                panels[panel].rows[i - panel * T::WIDTH][lane] = T::nearest(value);
             }
             if i == j {
                 diagonal[i] = value;
@@ -69,14 +68,17 @@ impl Deferred {
         Self::from_entries(size, lower)
     }
 
-    pub fn to_dense(&mut self) -> Vec<f64> {
+    /// Applies the waiting updates, and returns the matrix row-major.
+    pub fn flatten(&mut self) -> Vec<f64> {
         self.apply();
         let size = self.diagonal.len();
         let mut matrix = vec![0.0; size * size];
         for (index, panel) in self.panels.iter().enumerate() {
-            let left = index * WIDTH;
+            let left = index * T::WIDTH;
             for (row, lanes) in matrix.chunks_exact_mut(size).skip(left).zip(&panel.rows) {
-                copy_lanes(&mut row[left..], lanes);
+                for (entry, &value) in row[left..].iter_mut().zip(lanes.as_ref()) {
+                    *entry = value.into();
+                }
             }
         }
         map_mirrored(&mut matrix, size, |lower, _| (lower, lower));
@@ -89,20 +91,22 @@ impl Deferred {
 
     /// Adds `factor` * `left` * `right`'. The updates must sum to a symmetric matrix before a read.
     pub fn push(&mut self, factor: f64, left: &[f64], right: &[f64]) {
-        let chunks = left.chunks(WIDTH).zip(right.chunks(WIDTH));
-        for (panel, (left, right)) in self.panels.iter_mut().zip(chunks) {
-            let (mut a, mut b) = ([0.0; WIDTH], [0.0; WIDTH]);
-            copy_lanes(&mut a, left);
-            copy_lanes(&mut b, right);
-            panel.left.push(a.map(|value| factor * value));
-            panel.right.push(b);
-        }
-        for (entry, (left, right)) in self.diagonal.iter_mut().zip(left.iter().zip(right)) {
-            *entry += factor * left * right;
-        }
+        vectorized(
+            #[inline(always)]
+            || {
+                let chunks = left.chunks(T::WIDTH).zip(right.chunks(T::WIDTH));
+                for (panel, (left, right)) in self.panels.iter_mut().zip(chunks) {
+                    panel.left.push(scaled_lanes::<T>(factor, left));
+                    panel.right.push(scaled_lanes::<T>(1.0, right));
+                }
+                for (entry, (a, b)) in self.diagonal.iter_mut().zip(left.iter().zip(right)) {
+                    *entry += factor * a * b;
+                }
+            },
+        );
     }
 
-    pub fn waiting(&self) -> usize {
+    fn waiting(&self) -> usize {
         self.panels.first().map_or(0, |panel| panel.left.len())
     }
 
@@ -126,10 +130,10 @@ impl Deferred {
     pub fn rows(&self, nodes: &[usize]) -> Vec<Vec<f64>> {
         let mut rows: Vec<Vec<f64>> = nodes.iter().map(|&node| self.stored_row(node)).collect();
         for (nodes, rows) in nodes.chunks(HEIGHT).zip(rows.chunks_mut(HEIGHT)) {
-            let mut factors = vec![[0.0; HEIGHT]; self.waiting()];
+            let mut factors = vec![[T::default(); HEIGHT]; self.waiting()];
             for (place, node) in nodes.iter().enumerate() {
-                for (factor, lanes) in factors.iter_mut().zip(&self.panels[node / WIDTH].left) {
-                    factor[place] = lanes[node % WIDTH];
+                for (factor, lanes) in factors.iter_mut().zip(&self.panels[node / T::WIDTH].left) {
+                    factor[place] = lanes[node % T::WIDTH];
                 }
             }
             vectorized(
@@ -137,8 +141,11 @@ impl Deferred {
                 || {
                     for (index, panel) in self.panels.iter().enumerate().skip(self.first) {
                         let tile = product(&factors, &panel.right);
-                        for (row, lanes) in rows.iter_mut().zip(&tile) {
-                            add_lanes(&mut row.as_chunks_mut().0[index], lanes);
+                        for (row, lanes) in rows.iter_mut().zip(tile) {
+                            let part = &mut row[index * T::WIDTH..][..T::WIDTH];
+                            for lane in 0..T::WIDTH {
+                                part[lane] += lanes[lane].into();
+                            }
                         }
                     }
                 },
@@ -152,7 +159,7 @@ impl Deferred {
 
     /// Applies the waiting updates if there are enough to pay for a pass.
     pub fn settle(&mut self) {
-        if self.waiting() >= (self.diagonal.len() / 16).clamp(8, 32) {
+        if self.waiting() >= (self.diagonal.len() / 40).clamp(12, 48) {
             self.apply();
         }
     }
@@ -163,7 +170,7 @@ impl Deferred {
         let nodes: Vec<usize> = (0..self.diagonal.len()).collect();
         for nodes in nodes.chunks(HEIGHT) {
             job.check()?;
-            self.first = nodes[0] / WIDTH;
+            self.first = nodes[0] / T::WIDTH;
             self.settle();
             let mut rows = self.rows(nodes);
             for (place, &node) in nodes.iter().enumerate() {
@@ -186,14 +193,15 @@ impl Deferred {
     }
 
     fn stored_row(&self, node: usize) -> Vec<f64> {
-        let (own, lane) = (node / WIDTH, node % WIDTH);
-        let mut row = Vec::with_capacity(self.panels.len() * WIDTH);
+        let (own, lane) = (node / T::WIDTH, node % T::WIDTH);
+        let mut row = Vec::with_capacity(self.panels.len() * T::WIDTH);
         for (index, panel) in self.panels[..=own].iter().enumerate() {
-            row.extend_from_slice(&panel.rows[node - index * WIDTH]);
+            let lanes = panel.rows[node - index * T::WIDTH].as_ref();
+            row.extend(lanes.iter().map(|&value| value.into()));
         }
         row.truncate(node);
         let below = &self.panels[own].rows[lane..];
-        row.extend(below.iter().map(|lanes| lanes[lane]));
+        row.extend(below.iter().map(|lanes| lanes[lane].into()));
         row
     }
 
@@ -202,29 +210,32 @@ impl Deferred {
         if waiting == 0 {
             return;
         }
-        let mut factors: Vec<[f64; HEIGHT]> = Vec::new();
+        let mut factors: Vec<[T; HEIGHT]> = Vec::new();
         for panel in &self.panels {
-            for half in 0..WIDTH / HEIGHT {
-                factors.extend(panel.left.iter().map(|lanes| lanes.as_chunks().0[half]));
+            for part in 0..T::WIDTH / HEIGHT {
+                let left = panel.left.iter();
+                factors.extend(left.map(|lanes| lanes.as_ref().as_chunks().0[part]));
             }
         }
-        let update = |(index, panel): (usize, &mut Panel)| {
-            let factors = factors[index * (WIDTH / HEIGHT) * waiting..].chunks_exact(waiting);
-            let Panel { rows, right, .. } = panel;
+        let update = |(index, panel): (usize, &mut Panel<T>)| {
+            let factors = factors[index * (T::WIDTH / HEIGHT) * waiting..].chunks_exact(waiting);
+            let tiles = panel.rows.as_chunks_mut::<HEIGHT>().0;
+            let right = &panel.right[..];
             vectorized(
                 #[inline(always)]
                 || {
-                    for (rows, factors) in rows.as_chunks_mut::<HEIGHT>().0.iter_mut().zip(factors)
-                    {
-                        for (row, lanes) in rows.iter_mut().zip(&product(factors, right)) {
-                            add_lanes(row, lanes);
+                    for (rows, factors) in tiles.iter_mut().zip(factors) {
+                        for (row, lanes) in rows.iter_mut().zip(product(factors, right)) {
+                            for lane in 0..T::WIDTH {
+                                row[lane] += lanes[lane];
+                            }
                         }
                     }
                 },
             );
         };
         let (first, panels) = (self.first, &mut self.panels);
-        if (panels.len() - first) * WIDTH >= PARALLEL_SIZE {
+        if (panels.len() - first) * T::WIDTH >= PARALLEL_SIZE {
             let panels = panels.par_iter_mut().enumerate().skip(first);
             panels.with_max_len(16).for_each(update);
         } else {
@@ -238,30 +249,32 @@ impl Deferred {
 }
 
 #[inline(always)]
-fn product(factors: &[[f64; HEIGHT]], right: &[Lanes]) -> [Lanes; HEIGHT] {
-    let mut tile = [[0.0; WIDTH]; HEIGHT];
+fn product<T: Real>(factors: &[[T; HEIGHT]], right: &[T::Lanes]) -> [T::Lanes; HEIGHT] {
+    let mut tile = [T::Lanes::default(); HEIGHT];
     for (factors, right) in factors.iter().zip(right) {
         for row in 0..HEIGHT {
-            for lane in 0..WIDTH {
-                tile[row][lane] += factors[row] * right[lane];
+            for lane in 0..T::WIDTH {
+                tile[row][lane] = factors[row].mul_add(right[lane], tile[row][lane]);
             }
         }
     }
     tile
 }
 
+/// Padded with zeros. The full case stands apart so that it compiles to whole vectors.
 #[inline(always)]
-fn add_lanes(sum: &mut Lanes, lanes: &Lanes) {
-    *sum = std::array::from_fn(|lane| sum[lane] + lanes[lane]);
-}
-
-/// Copies `WIDTH` values, or as many as both sides hold.
-#[inline(always)]
-fn copy_lanes(to: &mut [f64], from: &[f64]) {
-    match (to.first_chunk_mut::<WIDTH>(), from.first_chunk()) {
-        (Some(to), Some(from)) => *to = *from,
-        _ => to.iter_mut().zip(from).for_each(|(to, from)| *to = *from),
+fn scaled_lanes<T: Real>(factor: f64, values: &[f64]) -> T::Lanes {
+    let mut lanes = T::Lanes::default();
+    if values.len() == T::WIDTH {
+        for lane in 0..T::WIDTH {
+            lanes[lane] = T::nearest(factor * values[lane]);
+        }
+    } else {
+        for (entry, value) in lanes.as_mut().iter_mut().zip(values) {
+            *entry = T::nearest(factor * value);
+        }
     }
+    lanes
 }
 
 #[cfg(test)]
@@ -278,7 +291,7 @@ mod tests {
         for size in [1, 7, 8, 29] {
             let identity = (0..size * size).map(|cell| f64::from(cell % (size + 1) == 0));
             let mut plain: Vec<f64> = identity.collect();
-            let mut deferred = Deferred::from_dense(size, &plain);
+            let mut deferred = Deferred::<f64>::from_dense(size, &plain);
             for step in 0..50 {
                 let vector: Vec<f64> = (0..size).map(|_| random.random()).collect();
                 let mark = deferred.mark();

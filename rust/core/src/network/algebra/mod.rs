@@ -3,11 +3,13 @@
 mod cholesky;
 mod deferred;
 mod elementary;
+mod real;
 mod regression;
 
 pub use cholesky::Cholesky;
 pub use deferred::{Deferred, Mark};
 pub use elementary::{ln, logistic};
+pub use real::Real;
 pub use regression::Regression;
 
 use crate::runtime::simd::vectorized;

@@ -268,7 +268,7 @@ fn pair_count(nodes: usize) -> f64 {
 }
 
 /// An index drawn in proportion to the weights or, with no random stream, the heaviest.
-pub fn choose(log_weights: &[f64], random: Option<&mut Stream>) -> usize {
+fn choose(log_weights: &[f64], random: Option<&mut Stream>) -> usize {
     let indices = 0..log_weights.len();
     let heaviest = indices.max_by(|&a, &b| log_weights[a].total_cmp(&log_weights[b]));
     let heaviest = heaviest.expect("there is a choice");

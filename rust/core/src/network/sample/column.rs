@@ -5,7 +5,7 @@
 
 use crate::Result;
 use crate::network::Problem;
-use crate::network::algebra::{Cholesky, Deferred, Regression, add_scaled};
+use crate::network::algebra::{Cholesky, Deferred, Real, Regression, add_scaled};
 use crate::network::fit::no_maximum;
 
 pub struct Column {
@@ -27,7 +27,7 @@ pub struct Moments {
 }
 
 impl Column {
-    pub fn new(covariance: &Deferred, node: usize, members: &[usize]) -> Self {
+    pub fn new(covariance: &Deferred<impl Real>, node: usize, members: &[usize]) -> Self {
         let mut rows = covariance.rows(&[members, &[node]].concat());
         let own = rows.pop().expect("the node's own row is last");
         let scale = 1.0 / own[node];
@@ -52,22 +52,16 @@ impl Column {
         }
     }
 
-    /// Returns the member's row of U.
-    pub fn remove(&mut self, member: usize) -> Vec<f64> {
-        let place = self.members.iter().position(|&k| k == member);
-        let place = place.expect("only a member is removed");
-        self.members.swap_remove(place);
-        self.rows.swap_remove(place)
-    }
-
-    /// `row` is the node's row of U, if that is at hand.
-    pub fn insert(&mut self, covariance: &Deferred, other: usize, row: Option<Vec<f64>>) {
-        self.members.push(other);
-        self.rows.push(row.unwrap_or_else(|| {
+    pub fn flip(&mut self, covariance: &Deferred<impl Real>, other: usize) {
+        if let Some(place) = self.members.iter().position(|&k| k == other) {
+            self.members.swap_remove(place);
+            self.rows.swap_remove(place);
+        } else {
             let mut row = covariance.rows(&[other]).remove(0);
             add_scaled(&mut row, -self.own[other] / self.own[self.node], &self.own);
-            row
-        }));
+            self.members.push(other);
+            self.rows.push(row);
+        }
     }
 
     pub fn regression(&self, problem: &Problem) -> Result<Regression> {

@@ -5,14 +5,12 @@
 //! positive-definite cone. A column's entries integrate out, so its edges are drawn exactly.
 
 use rand::RngExt;
-use rand::seq::IndexedRandom;
 use rand_distr::{Gamma, StandardNormal};
 
 use super::column::{Column, Moments};
 use super::{Chain, State, Tally};
 use crate::Result;
-use crate::network::algebra::{Regression, ln, logistic, map_mirrored};
-use crate::network::prior::choose;
+use crate::network::algebra::{Real, Regression, ln, logistic, map_mirrored};
 use crate::network::{Problem, Topology};
 use crate::runtime::{Job, random::Stream, simd::vectorized};
 
@@ -21,10 +19,9 @@ const SLAB_PRIOR: (f64, f64) = (2.0, 0.08);
 /// How often a column that kept its edges draws new entries. Keeping the old ones is as valid, and
 /// saves the update of V.
 const REDRAW_CHANCE: f64 = 0.1;
-const MOVE_CHANCE: f64 = 0.3;
 
-pub struct Gibbs<'a> {
-    state: State<'a>,
+pub struct Gibbs<'a, T: Real> {
+    state: State<'a, T>,
     /// 1/τ².
     slab_precision: f64,
     learns_slab: bool,
@@ -40,7 +37,7 @@ pub struct Gibbs<'a> {
     chances: Vec<f32>,
 }
 
-impl<'a> Gibbs<'a> {
+impl<'a, T: Real> Gibbs<'a, T> {
     pub fn new(
         problem: &'a Problem,
         topology: Topology<'a>,
@@ -72,15 +69,11 @@ impl<'a> Gibbs<'a> {
         let members = self.state.topology.graph().neighbours(i);
         let mut column = Column::new(&self.state.covariance, i, members);
         column.add_ridge(&self.ridge);
-        let mut changed =
-            self.state.random.random_bool(MOVE_CHANCE) && self.move_an_edge(&mut column)?;
-        let (mut regression, mut start) = (column.regression(problem)?, 0);
+        let mut regression = column.regression(problem)?;
+        let (mut start, mut changed) = (0, false);
         while let Some(j) = self.next_flip(&column, &regression, start) {
-            if self.state.topology.flip(i, j) {
-                column.insert(&self.state.covariance, j, None);
-            } else {
-                column.remove(j);
-            }
+            self.state.topology.flip(i, j);
+            column.flip(&self.state.covariance, j);
             regression = column.regression(problem)?;
             (start, changed) = (j + 1, true);
         }
@@ -114,66 +107,43 @@ impl<'a> Gibbs<'a> {
         }
     }
 
-    /// Sets `chances`, from `start` on, to `map` of each edge's log-odds given all the others.
-    fn weigh(&mut self, column: &Column, fit: &Regression, start: usize, map: impl Fn(f32) -> f32) {
-        let problem = self.state.problem;
-        column.moments(problem, fit, start, &mut self.moments);
-        self.state
-            .topology
-            .log_odds_row(column.node, &mut self.odds);
+    /// Sets `chances`, from `start` on, to each edge's probability given all the others.
+    fn weigh(&mut self, column: &Column, regression: &Regression, start: usize) {
+        let (problem, topology) = (self.state.problem, &self.state.topology);
+        column.moments(problem, regression, start, &mut self.moments);
+        topology.log_odds_row(column.node, &mut self.odds);
         let evidence = (problem.samples.powi(2) / (2.0 * (problem.samples + 1.0))) as f32;
         let cost = problem.edge_cost as f32;
-        let moments = self.moments.variance[start..].iter();
-        let moments = moments.zip(&self.moments.covariance[start..]);
-        let priors = self.odds[start..].iter().zip(&self.ridge[start..]);
-        let pairs = self.chances[start..].iter_mut().zip(priors).zip(moments);
+        let chances = &mut self.chances[start..];
+        let count = chances.len();
+        let (odds, ridge) = (
+            &mut self.odds[start..][..count],
+            &self.ridge[start..][..count],
+        );
+        let variance = &self.moments.variance[start..][..count];
+        let covariance = &self.moments.covariance[start..][..count];
+        // Three short loops run several times faster than one long chain of dependent steps.
         vectorized(
             #[inline(always)]
-            || {
-                for ((chance, (&odds, &ridge)), (&w, &c)) in pairs {
-                    let (inverse, c) = (1.0 / (w as f32).max(ridge), c as f32);
-                    let fit = evidence * c * c * inverse + 0.5 * ln(ridge * inverse);
-                    *chance = map(odds + fit - cost);
+            move || {
+                for j in 0..count {
+                    let inverse = 1.0 / (variance[j] as f32).max(ridge[j]);
+                    odds[j] += evidence * (covariance[j] as f32).powi(2) * inverse - cost;
+                    chances[j] = ridge[j] * inverse;
+                }
+                for (odds, &narrowing) in odds.iter_mut().zip(&*chances) {
+                    *odds += 0.5 * ln(narrowing);
+                }
+                for (chance, &odds) in chances.iter_mut().zip(&*odds) {
+                    *chance = logistic(odds);
                 }
             },
         );
     }
 
-    /// Frees one edge and draws its far end anew. Between two genes that can stand in for each
-    /// other, single flips would have to pass through a much worse graph. Returns whether it moved.
-    fn move_an_edge(&mut self, column: &mut Column) -> Result<bool> {
-        let (i, state) = (column.node, &mut self.state);
-        let Some(&old) = column.members.choose(&mut state.random) else {
-            return Ok(false);
-        };
-        if state.topology.prior.is_forced(i, old) {
-            return Ok(false);
-        }
-        state.topology.flip(i, old);
-        let row = column.remove(old);
-        self.weigh(column, &column.regression(self.state.problem)?, 0, |odds| {
-            odds
-        });
-        for &k in &column.members {
-            self.chances[k] = f32::NEG_INFINITY;
-        }
-        // Ends this far below the present one have no weight that single precision could hold.
-        let floor = self.chances[old] - 18.0;
-        let ends = (0..self.chances.len()).filter(|&j| self.chances[j] > floor);
-        let (ends, weights): (Vec<_>, Vec<_>) =
-            ends.map(|j| (j, f64::from(self.chances[j]))).unzip();
-        let new = match ends.is_empty() {
-            true => old,
-            false => ends[choose(&weights, Some(&mut self.state.random))],
-        };
-        self.state.topology.flip(i, new);
-        column.insert(&self.state.covariance, new, (new == old).then_some(row));
-        Ok(new != old)
-    }
-
     /// Draws the column's edges in turn from `start`, up to the first that flips.
     fn next_flip(&mut self, column: &Column, fit: &Regression, start: usize) -> Option<usize> {
-        self.weigh(column, fit, start, logistic);
+        self.weigh(column, fit, start);
         let (problem, topology) = (self.state.problem, &self.state.topology);
         // One uniform number decides the whole run of pairs that stay as they are.
         let bar: f64 = self.state.random.random();
@@ -240,7 +210,7 @@ fn draw_gamma(random: &mut Stream, shape: f64, rate: f64) -> f64 {
     random.sample(Gamma::new(shape, 1.0).expect("the shape is positive")) / rate
 }
 
-impl Chain for Gibbs<'_> {
+impl<T: Real> Chain for Gibbs<'_, T> {
     fn sweep(&mut self, job: &Job) -> Result<()> {
         for node in 0..self.state.problem.size {
             job.check()?;

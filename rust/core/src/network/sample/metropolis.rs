@@ -31,7 +31,7 @@ impl<'a> Metropolis<'a> {
         let (mut state, misfit) = State::new(problem, topology, random, job)?;
         Ok(Self {
             temperature: 1.0,
-            fitted: on_edges(&state.precision, &state.covariance.to_dense()),
+            fitted: on_edges(&state.precision, &state.covariance.flatten()),
             state,
             misfit,
             proposal: Proposal::default(),
@@ -68,7 +68,7 @@ impl<'a> Metropolis<'a> {
             None => {
                 state.covariance.roll_back(mark);
                 let request = Request {
-                    warm: Some((&self.previous, &state.covariance.to_dense())),
+                    warm: Some((&self.previous, &state.covariance.flatten())),
                     ..Request::new(None, REFIT_TOLERANCE)
                 };
                 let refit = fit(problem, state.topology.graph(), request, job)?;
@@ -119,7 +119,7 @@ impl Chain for Metropolis<'_> {
         if state.finish_sweep(job)? {
             let misfit = state.precision.misfit(state.problem, job)?;
             self.misfit = misfit.ok_or_else(no_maximum)?;
-            self.fitted = on_edges(&state.precision, &state.covariance.to_dense());
+            self.fitted = on_edges(&state.precision, &state.covariance.flatten());
         }
         Ok(())
     }

@@ -14,7 +14,7 @@ use gibbs::Gibbs;
 use hybrid::Hybrid;
 pub(super) use metropolis::Metropolis;
 
-use super::algebra::Deferred;
+use super::algebra::{Deferred, Real};
 use super::fit::{Fit, Request, fit};
 use super::{Graph, Precision, Prior, Problem, Topology, jacobi};
 use crate::Result;
@@ -23,6 +23,9 @@ use crate::runtime::random::{Stream, stream};
 
 /// Sweeps between two Jacobi corrections of an inverse that low-rank updates maintain.
 const CORRECTION_INTERVAL: usize = 16;
+/// While the diagonal of M is below this, Gibbs holds V in single precision, at twice the speed.
+/// Rounding then moves M by parts in 100,000, and each column's update wipes its own error.
+const SINGLE_PRECISION_LIMIT: f64 = 30.0;
 
 #[derive(Debug, Clone, Copy)]
 pub enum Method {
@@ -103,10 +106,8 @@ pub fn run(
     job: &Job,
 ) -> Result<(Vec<Trace>, f64)> {
     job.expect(schedule.chains * (schedule.warm_up + schedule.sweeps));
-    let scales = match method {
-        Method::Hybrid { .. } => first_fit(problem, start, job)?.precision.diagonal,
-        _ => Vec::new(),
-    };
+    let scales = first_fit(problem, start, job)?.precision.diagonal;
+    let well_conditioned = scales.iter().all(|&scale| scale < SINGLE_PRECISION_LIMIT);
     let warm_up = |unit: usize| {
         let mut random = stream(schedule.seed, unit as u64);
         let dropped = unit as f64 / (2 * schedule.chains) as f64;
@@ -114,7 +115,12 @@ pub fn run(
         let topology = Topology::starting(prior, kept);
         let mut chain: Box<dyn Chain> = match method {
             Method::Metropolis => Box::new(Metropolis::new(problem, topology, random, job)?),
-            Method::Gibbs { slab } => Box::new(Gibbs::new(problem, topology, slab, random, job)?),
+            Method::Gibbs { slab } if well_conditioned => {
+                Box::new(Gibbs::<f32>::new(problem, topology, slab, random, job)?)
+            }
+            Method::Gibbs { slab } => {
+                Box::new(Gibbs::<f64>::new(problem, topology, slab, random, job)?)
+            }
             Method::Hybrid { steps, relax } => {
                 let settings = hybrid::Settings {
                     steps,
@@ -185,17 +191,17 @@ fn first_fit(problem: &Problem, graph: &Graph, job: &Job) -> Result<Fit> {
 }
 
 /// What every chain carries: a graph, M on it, and V.
-struct State<'a> {
+struct State<'a, T: Real = f64> {
     problem: &'a Problem<'a>,
     topology: Topology<'a>,
     precision: Precision,
-    covariance: Deferred,
+    covariance: Deferred<T>,
     random: Stream,
     tally: Tally,
     sweeps: usize,
 }
 
-impl<'a> State<'a> {
+impl<'a, T: Real> State<'a, T> {
     /// At the maximum of the likelihood, whose misfit is also returned.
     fn new(
         problem: &'a Problem,
@@ -223,7 +229,7 @@ impl<'a> State<'a> {
         self.sweeps += 1;
         let due = self.sweeps.is_multiple_of(CORRECTION_INTERVAL);
         if due {
-            let mut covariance = self.covariance.to_dense();
+            let mut covariance = self.covariance.flatten();
             jacobi::refine(&self.precision, &mut covariance, 1e-9, job)?;
             self.covariance = Deferred::from_dense(self.problem.size, &covariance);
         }
