@@ -131,11 +131,19 @@ def slab_evidences(slab, draws=8000):
         log_weights = (
             N / 2 * (np.log(spectra[inside]).sum(axis=1) - (matrices * S).sum(axis=(1, 2)))
             - entries[:, :SIZE].sum(axis=1) / 2
-            + stats.t(2, scale=slab).logpdf(entries[:, SIZE:]).sum(axis=1)
+            + _log_slab(entries[:, SIZE:], slab)
             - proposal.logpdf(entries)
         )
         evidences.append(logsumexp(log_weights))
     return np.array(evidences)
+
+
+def _log_slab(couplings, scale):
+    """Student's t with two degrees of freedom; without a scale, averaged over that of its prior."""
+    quantiles = (np.arange(24) + 0.5) / 24
+    inverse = stats.gamma(2, scale=1 / 0.08).ppf(quantiles) if scale is None else [scale**-2]
+    densities = [np.prod(np.sqrt(v / (2 + v * couplings**2) ** 3), axis=1) for v in inverse]
+    return np.log(np.mean(densities, axis=0))
 
 
 def distance(sampled, log_evidences, prior, edge_cost):

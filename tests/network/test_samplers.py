@@ -32,7 +32,7 @@ PRIORS = {
 each_prior = pytest.mark.parametrize("prior", PRIORS.values(), ids=PRIORS)
 
 
-def run(method, prior, sweeps, relax=True, **settings):
+def run(method, prior, sweeps, relax=True, slab=SLAB, **settings):
     """The greedy start, and each sampled graph's place in GRAPHS."""
     start = GaussianNetwork(prior=prior, **settings).fit_correlation(S, N).network_
     found = posterior.sample(
@@ -41,7 +41,7 @@ def run(method, prior, sweeps, relax=True, **settings):
         method,
         chains=2,
         sweeps=sweeps // 2,
-        slab=SLAB,
+        slab=slab,
         seed=0,
         relax=relax,
     )
@@ -81,6 +81,12 @@ def test_gibbs_samples_the_spike_and_slab_posterior(prior):
     assert oracles.distance(graphs, oracles.slab_evidences(SLAB), prior, COST) < TOLERANCE
     shares = [(graphs >> bit & 1).mean() for bit in range(len(PAIRS))]
     np.testing.assert_allclose([found.probabilities[p] for p in PAIRS], shares, atol=0.012)
+
+
+def test_gibbs_learns_the_scale_of_the_slab():
+    _, graphs, _ = run("gibbs", PRIORS["sparse"], 60_000, slab=None)
+    evidences = oracles.slab_evidences(None)
+    assert oracles.distance(graphs, evidences, PRIORS["sparse"], COST) < TOLERANCE
 
 
 @pytest.mark.parametrize("hastings", [True, False])

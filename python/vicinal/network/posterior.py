@@ -66,7 +66,7 @@ class Posterior:
 def default_sweeps(method: str, size: int) -> int:
     """Fewer as the genes grow: a sweep costs their cube, and its edge count varies less."""
     if method == "gibbs":
-        return int(np.clip(7000 // size, 36, 2000))
+        return int(np.clip(7000 // size, 32, 2000))
     return int(np.clip(40_000 // size, 100, 4000))
 
 

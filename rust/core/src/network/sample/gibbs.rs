@@ -1,30 +1,27 @@
 //! The column-wise Gibbs sampler of (M, E).
 //!
-//! Each diagonal entry of M is exponential with rate ½. On an edge, M_ij is Normal(0, τ²/ω) with ω
-//! exponential: Student's t with two degrees of freedom. M is then confined to the
-//! positive-definite cone. A column's entries integrate out, so its edges are drawn exactly.
+//! Each diagonal entry of M is exponential with rate ½, and each edge's follows the [`Slab`]; M is
+//! then confined to the positive-definite cone. A column's entries integrate out, so its edges are
+//! drawn exactly.
 
 use rand::RngExt;
-use rand_distr::{Gamma, StandardNormal};
+use rand_distr::StandardNormal;
 
 use super::column::{Column, Moments};
+use super::slab::{Slab, draw_gamma};
 use super::{Chain, State, Tally};
 use crate::Result;
 use crate::network::algebra::{Real, Regression, ln, logistic, map_mirrored};
 use crate::network::{Problem, Topology};
 use crate::runtime::{Job, random::Stream, simd::vectorized};
 
-/// The shape and rate of the Gamma prior on 1/τ².
-const SLAB_PRIOR: (f64, f64) = (2.0, 0.08);
 /// How often a column that kept its edges draws new entries. Keeping the old ones is as valid, and
 /// saves the update of V.
 const REDRAW_CHANCE: f64 = 0.1;
 
 pub struct Gibbs<'a, T: Real> {
     state: State<'a, T>,
-    /// 1/τ².
-    slab_precision: f64,
-    learns_slab: bool,
+    slab: Slab,
     /// The conditional probabilities, summed over the recorded sweeps.
     sums: Vec<f32>,
     recorded: usize,
@@ -46,10 +43,10 @@ impl<'a, T: Real> Gibbs<'a, T> {
         job: &Job,
     ) -> Result<Self> {
         let size = problem.size;
-        let mut chain = Self {
-            state: State::new(problem, topology, random, job)?.0,
-            slab_precision: slab.map_or(SLAB_PRIOR.0 / SLAB_PRIOR.1, |slab| slab.powi(-2)),
-            learns_slab: slab.is_none(),
+        let (state, _) = State::new(problem, topology, random, job)?;
+        Ok(Self {
+            slab: Slab::new(slab, &state.precision),
+            state,
             sums: vec![0.0; size * size],
             recorded: 0,
             moments: Moments::default(),
@@ -57,9 +54,7 @@ impl<'a, T: Real> Gibbs<'a, T> {
             ridge: vec![0.0; size],
             odds: vec![0.0; size],
             chances: vec![0.0; size],
-        };
-        chain.draw_slab();
-        Ok(chain)
+        })
     }
 
     fn visit(&mut self, i: usize) -> Result<()> {
@@ -90,7 +85,7 @@ impl<'a, T: Real> Gibbs<'a, T> {
     /// Draws every ω of the column: from its prior off the edges.
     fn draw_ridge(&mut self, i: usize) {
         let state = &mut self.state;
-        let scale = (self.slab_precision / (state.problem.samples + 1.0)) as f32;
+        let scale = (self.slab.precision / (state.problem.samples + 1.0)) as f32;
         state.random.fill(&mut self.bits[..]);
         vectorized(
             #[inline(always)]
@@ -102,7 +97,7 @@ impl<'a, T: Real> Gibbs<'a, T> {
             },
         );
         for &(j, coupling) in state.precision.row(i) {
-            let omega = draw_omega(&mut state.random, coupling, self.slab_precision);
+            let omega = self.slab.draw_omega(coupling, &mut state.random);
             self.ridge[j] = omega as f32 * scale;
         }
     }
@@ -167,7 +162,7 @@ impl<'a, T: Real> Gibbs<'a, T> {
         for (entry, coefficient) in entries.iter_mut().zip(regression.coefficients()) {
             *entry = *entry / weight.sqrt() - samples / weight * coefficient;
         }
-        let schur = draw_gamma(&mut state.random, samples / 2.0 + 1.0, weight / 2.0);
+        let schur = draw_gamma(samples / 2.0 + 1.0, weight / 2.0, &mut state.random);
         let mut image = column.times(&entries);
         image[i] = -1.0;
 
@@ -183,31 +178,6 @@ impl<'a, T: Real> Gibbs<'a, T> {
         state.covariance.push(-1.0 / own[i], own, own);
         state.covariance.push(1.0 / schur, &image, &image);
     }
-
-    fn draw_slab(&mut self) {
-        let state = &mut self.state;
-        let shape = SLAB_PRIOR.0 + state.topology.graph().edge_count() as f64 / 2.0;
-        // τ and the ω hold each other in place, so they take several turns.
-        for _ in 0..if self.learns_slab { 3 } else { 0 } {
-            let squares = state.precision.couplings().map(|(_, _, coupling)| {
-                coupling * coupling * draw_omega(&mut state.random, coupling, self.slab_precision)
-            });
-            let rate = SLAB_PRIOR.1 + squares.sum::<f64>() / 2.0;
-            self.slab_precision = draw_gamma(&mut state.random, shape, rate);
-        }
-    }
-}
-
-fn draw_omega(random: &mut Stream, coupling: f64, slab_precision: f64) -> f64 {
-    draw_gamma(
-        random,
-        1.5,
-        1.0 + coupling * coupling * slab_precision / 2.0,
-    )
-}
-
-fn draw_gamma(random: &mut Stream, shape: f64, rate: f64) -> f64 {
-    random.sample(Gamma::new(shape, 1.0).expect("the shape is positive")) / rate
 }
 
 impl<T: Real> Chain for Gibbs<'_, T> {
@@ -216,7 +186,8 @@ impl<T: Real> Chain for Gibbs<'_, T> {
             job.check()?;
             self.visit(node)?;
         }
-        self.draw_slab();
+        self.slab
+            .learn(&self.state.precision, &mut self.state.random);
         self.recorded += 1;
         self.state.finish_sweep(job).map(drop)
     }

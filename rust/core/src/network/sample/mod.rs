@@ -6,6 +6,7 @@ mod gibbs;
 mod hybrid;
 mod metropolis;
 mod proposal;
+mod slab;
 
 use rand::RngExt;
 use rayon::prelude::*;
