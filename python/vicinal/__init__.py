@@ -8,10 +8,10 @@ if TYPE_CHECKING:
     from vicinal.forest import SimilarityForestClassifier as SimilarityForestClassifier
     from vicinal.interactions import Study as Study
     from vicinal.map import SimilarityMap as SimilarityMap
-    from vicinal.workflows.predict import predict as predict
-    from vicinal.workflows.runs import open_run as open_run
     from vicinal.network import GaussianNetwork as GaussianNetwork
     from vicinal.network import NetworkPrior as NetworkPrior
+    from vicinal.workflows.predict import predict as predict
+    from vicinal.workflows.runs import open_run as open_run
 
 # Names load on first use, so that the command starts without NumPy or scikit-learn.
 _HOMES = {

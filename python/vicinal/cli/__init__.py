@@ -11,9 +11,9 @@ import typer
 
 from vicinal.cli import demo, download, lookup, predict
 from vicinal.cli.map import map_genes
+from vicinal.cli import demo, download, lookup, network, predict
 from vicinal.cli.score import score
 from vicinal.cli.train import train
-from vicinal.cli import network
 from vicinal.errors import InputError
 
 app = typer.Typer(

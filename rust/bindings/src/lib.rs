@@ -6,8 +6,8 @@ mod arrays;
 mod control;
 mod forest;
 mod map;
-mod pairs;
 mod network;
+mod pairs;
 mod runtime;
 mod similarity;
 
@@ -32,9 +32,9 @@ mod _core {
     #[pymodule_export]
     use crate::map::map;
     #[pymodule_export]
-    use crate::pairs::pairs;
-    #[pymodule_export]
     use crate::network::network;
+    #[pymodule_export]
+    use crate::pairs::pairs;
     #[pymodule_export]
     use crate::runtime::runtime;
     #[pymodule_export]

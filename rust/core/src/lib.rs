@@ -6,8 +6,8 @@
 pub mod error;
 pub mod forest;
 pub mod map;
-pub mod pairs;
 pub mod network;
+pub mod pairs;
 pub mod runtime;
 pub mod similarity;
 
