@@ -9,9 +9,8 @@ from typing import Annotated
 
 import typer
 
-from vicinal.cli import demo, download, lookup, predict
-from vicinal.cli.map import map_genes
 from vicinal.cli import demo, download, lookup, network, predict
+from vicinal.cli.map import map_genes
 from vicinal.cli.score import score
 from vicinal.cli.train import train
 from vicinal.errors import InputError

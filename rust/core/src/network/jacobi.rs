@@ -9,7 +9,7 @@ use rayon::prelude::*;
 
 use super::Precision;
 use super::algebra::map_mirrored;
-use crate::runtime::{Job, simd::vectorized};
+use crate::runtime::{Job, simd::dispatch};
 use crate::{Error, Result, ensure};
 
 const LANES: usize = 8;
@@ -32,7 +32,7 @@ pub fn refine(
     let steps = blocks
         .with_min_len(1 + 256 / size.max(1))
         .map(|(block, rows)| {
-            vectorized(
+            dispatch(
                 #[inline(always)]
                 || refine_block(precision, block * LANES, rows, tolerance, job),
             )

@@ -29,13 +29,6 @@ pub fn arch() -> Arch {
     }
 }
 
-/// Runs a kernel on those instructions. The `FnOnce` bound matters: a closure inferred as `Fn`
-/// is called through a shim that is compiled without them.
-#[inline(always)]
-pub fn vectorized<T>(kernel: impl FnOnce() -> T) -> T {
-    arch().dispatch(kernel)
-}
-
 /// The paths that this processor can run, the fastest last.
 pub fn paths() -> Vec<&'static str> {
     match Arch::new() {

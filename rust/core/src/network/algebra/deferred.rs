@@ -7,7 +7,7 @@ use rayon::prelude::*;
 
 use super::{Real, map_mirrored};
 use crate::Result;
-use crate::runtime::{Job, simd::vectorized};
+use crate::runtime::{Job, simd::dispatch};
 
 /// Rows that are computed together.
 const HEIGHT: usize = 4;
@@ -91,7 +91,7 @@ impl<T: Real> Deferred<T> {
 
     /// Adds `factor` * `left` * `right`'. The updates must sum to a symmetric matrix before a read.
     pub fn push(&mut self, factor: f64, left: &[f64], right: &[f64]) {
-        vectorized(
+        dispatch(
             #[inline(always)]
             || {
                 let chunks = left.chunks(T::WIDTH).zip(right.chunks(T::WIDTH));
@@ -136,7 +136,7 @@ impl<T: Real> Deferred<T> {
                     factor[place] = lanes[node % T::WIDTH];
                 }
             }
-            vectorized(
+            dispatch(
                 #[inline(always)]
                 || {
                     for (index, panel) in self.panels.iter().enumerate().skip(self.first) {
@@ -221,7 +221,7 @@ impl<T: Real> Deferred<T> {
             let factors = factors[index * (T::WIDTH / HEIGHT) * waiting..].chunks_exact(waiting);
             let tiles = panel.rows.as_chunks_mut::<HEIGHT>().0;
             let right = &panel.right[..];
-            vectorized(
+            dispatch(
                 #[inline(always)]
                 || {
                     for (rows, factors) in tiles.iter_mut().zip(factors) {

@@ -12,7 +12,7 @@ pub use elementary::{ln, logistic};
 pub use real::Real;
 pub use regression::Regression;
 
-use crate::runtime::simd::vectorized;
+use crate::runtime::simd::dispatch;
 
 pub fn dot(a: &[f64], b: &[f64]) -> f64 {
     a.iter().zip(b).map(|(a, b)| a * b).sum()
@@ -20,7 +20,7 @@ pub fn dot(a: &[f64], b: &[f64]) -> f64 {
 
 /// `sum` += `factor` * `values`.
 pub fn add_scaled(sum: &mut [f64], factor: f64, values: &[f64]) {
-    vectorized(
+    dispatch(
         #[inline(always)]
         || {
             for (sum, value) in sum.iter_mut().zip(values) {

@@ -1,7 +1,7 @@
 //! Least squares of one node on its neighbours, and what any other node would add to it.
 
 use super::{Cholesky, dot};
-use crate::runtime::simd::vectorized;
+use crate::runtime::simd::dispatch;
 
 #[derive(Debug, Clone, Default)]
 pub struct Regression {
@@ -48,7 +48,7 @@ impl Regression {
     /// Turns candidates' variances and covariances with the target into those given the regressors.
     /// `rows[a][k]` is the covariance of regressor `a` with candidate `k`.
     pub fn condition(&self, rows: &[&[f64]], variance: &mut [f64], covariance: &mut [f64]) {
-        vectorized(
+        dispatch(
             #[inline(always)]
             || {
                 let done = self.condition_lanes::<16>(rows, 0, variance, covariance);

@@ -9,7 +9,7 @@ use super::{Request, no_maximum};
 use crate::Result;
 use crate::network::algebra::{Cholesky, Regression};
 use crate::network::{Graph, Precision, Problem};
-use crate::runtime::{Job, simd::vectorized};
+use crate::runtime::{Job, simd::dispatch};
 
 const MAX_SWEEPS: usize = 2000;
 /// Rows updated between two copies into their columns.
@@ -193,7 +193,7 @@ impl Core {
         let terms = sources.iter().zip(&row.coefficients);
         own[i] = terms.map(|(source, weight)| weight * source[i]).sum();
         let relax = |part: &mut [f64], start: usize| {
-            vectorized(
+            dispatch(
                 #[inline(always)]
                 || relax(part, start, &sources, &row.coefficients, stretch),
             )

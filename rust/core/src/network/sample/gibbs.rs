@@ -13,7 +13,7 @@ use super::{Chain, State, Tally};
 use crate::Result;
 use crate::network::algebra::{Real, Regression, ln, logistic, map_mirrored};
 use crate::network::{Problem, Topology};
-use crate::runtime::{Job, random::Stream, simd::vectorized};
+use crate::runtime::{Job, random::Stream, simd::dispatch};
 
 /// How often a column that kept its edges draws new entries. Keeping the old ones is as valid, and
 /// saves the update of V.
@@ -87,7 +87,7 @@ impl<'a, T: Real> Gibbs<'a, T> {
         let state = &mut self.state;
         let scale = (self.slab.precision / (state.problem.samples + 1.0)) as f32;
         state.random.fill(&mut self.bits[..]);
-        vectorized(
+        dispatch(
             #[inline(always)]
             || {
                 for (ridge, bits) in self.ridge.iter_mut().zip(&self.bits) {
@@ -118,7 +118,7 @@ impl<'a, T: Real> Gibbs<'a, T> {
         let variance = &self.moments.variance[start..][..count];
         let covariance = &self.moments.covariance[start..][..count];
         // Three short loops run several times faster than one long chain of dependent steps.
-        vectorized(
+        dispatch(
             #[inline(always)]
             move || {
                 for j in 0..count {

@@ -7,7 +7,7 @@ use super::column::{Column, Moments};
 use crate::Result;
 use crate::network::Problem;
 use crate::network::algebra::logistic;
-use crate::runtime::{random::Stream, simd::vectorized};
+use crate::runtime::{random::Stream, simd::dispatch};
 
 /// The weight shared by all allowed flips, lest a poor estimate rule one out.
 const EXPLORATION: f32 = 0.02;
@@ -43,7 +43,7 @@ impl Proposal {
         let removal = |&k: &usize| scale.weight(-1.0, self.weights[k], variance[k], covariance[k]);
         let removals: Vec<f32> = members.iter().map(removal).collect();
         let weights = &mut self.weights;
-        vectorized(
+        dispatch(
             #[inline(always)]
             || {
                 for (entry, (&w, &c)) in weights.iter_mut().zip(variance.iter().zip(covariance)) {

@@ -6,7 +6,7 @@ use crate::Result;
 use crate::network::algebra::{Regression, map_mirrored};
 use crate::network::fit::no_maximum;
 use crate::network::{Problem, Topology};
-use crate::runtime::{Job, simd::vectorized};
+use crate::runtime::{Job, simd::dispatch};
 
 /// Stands for the infinite score of a forced or forbidden pair.
 const CERTAIN: f32 = 1e9;
@@ -54,7 +54,7 @@ impl Conditional {
     ) -> Result<()> {
         self.load(problem, problem.correlation, node, members)?;
         let residual = self.residual;
-        vectorized(
+        dispatch(
             #[inline(always)]
             || {
                 let moments = self.variance.iter().zip(&self.covariance);
@@ -143,7 +143,7 @@ fn add_prior(
         || vec![0.0; size],
         |odds, (node, row)| {
             topology.log_odds_row(node, odds);
-            vectorized(
+            dispatch(
                 #[inline(always)]
                 || {
                     for (score, odds) in row.iter_mut().zip(odds.iter()) {
