@@ -59,18 +59,12 @@ class Landscape:
 
         Under the relative loss the map starts out blurred over ``softening``.
         """
-        steps = (300 if self.relative else 200) // (2 if self._fast else 1)
         if self.relative:
-            plan = schedule(
-                steps,
-                (0.1 * softening**0.5, 0.1 * self.softening),
-                (softening, self.softening),
-                field,
-            )
+            steps, rates = 300, (0.1 * softening**0.5, 0.1 * self.softening)
         else:
-            plan = schedule(
-                steps, (0.1, 0.04 if self._is_even else 0.01), (self.softening,) * 2, field
-            )
+            steps, rates = 260, (0.25, 0.08 if self._is_even else 0.01)
+            softening = self.softening
+        plan = schedule(steps // (1 + self._fast), rates, (softening, self.softening), field)
         rounds = 2 + self.n // 3000 if self._is_even else _ALL_ROUNDS
         return self._energy.descend(self._control, floats(y), plan, rounds=rounds)
 

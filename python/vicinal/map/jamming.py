@@ -8,6 +8,8 @@ from vicinal.map.sampling import LEAPS, anneal
 
 REMEDIES = ["auto", "none", "reduction", *LEAPS]
 MOST_DIMENSIONS = 5
+_FIELD = 1.3
+"""The final stiffness of the flattening field, as a multiple of a point's summed weights."""
 
 
 def solve(landscape: Landscape, start: Floats, remedy: str) -> tuple[float, Floats]:
@@ -30,7 +32,7 @@ def _reduce(landscape: Landscape, y: Floats) -> tuple[float, Floats]:
     """Dimensional reduction: squeeze out the thinnest axis, one after another."""
     softenings = np.geomspace(1, 0.2, y.shape[1] - landscape.dims + 1)
     for softening in softenings[:-1]:
-        y = landscape.descend(to_principal_axes(y), field=1.0, softening=softening)[:, :-1]
+        y = landscape.descend(to_principal_axes(y), field=_FIELD, softening=softening)[:, :-1]
     return landscape.minimize(
         landscape.descend(y, softening=softenings[-1]) if landscape.relative else y
     )
