@@ -11,20 +11,19 @@ from benches.harness import data_dir
 from vicinal.io.matrices import read_matrix
 
 FILES = {
-    "Gasch": "gasch2000_stress.tsv.gz",
-    "Spellman": "spellman1998_cellcycle.tsv.gz",
-    "Tu": "tu2005_GSE3431.pcl.gz",
-    "Brauer": "brauer2008_DataSet1.tds.gz",
+    "Gasch": "expression/gasch2000_stress.tsv.gz",
+    "Spellman": "expression/spellman1998_cellcycle.tsv.gz",
+    "Tu": "expression/tu2005_GSE3431.pcl.gz",
+    "Brauer": "expression/brauer2008_DataSet1.tds.gz",
+    "Lee": "annotation/tf_binding_lee2002_pvalues.tsv.gz",
 }
-
-
-def expression_file(name):
-    return data_dir() / "yeast/expression" / FILES[name]
 
 
 def profiles(name, top=None):
     """Gaps as 0, rows centred and of unit length: what every peer can take."""
-    values = np.nan_to_num(read_matrix(expression_file(name)).values)
+    values = np.nan_to_num(read_matrix(data_dir() / "yeast" / FILES[name]).values)
+    if name == "Lee":
+        values = -np.log10(np.maximum(values, 1e-10))
     values = values[values.std(axis=1) > 0]
     if top:
         values = values[np.argsort(-values.var(axis=1))[:top]]

@@ -15,10 +15,11 @@ FEWEST_POINTS = 64
 _NEIGHBORS = 15
 _UNLISTED_RANK = 3 * _NEIGHBORS
 """Assumed for a row that is not on its neighbour's own list."""
-_DECAY = 0.6
-"""Weights fall as this power of the rank."""
-_LANDMARK_STRIPS = 16
-_FAR_STRENGTH = 1.9
+_NEAR_DECAY = 0.6
+"""A near pair's weight falls as this power of the rank."""
+_FAR_STRENGTH = 18
+_FAR_DECAY = 5
+"""A landmark's weight is this power of the share of distances that are longer."""
 _FAR_SOFTENING = 1.0
 _POOLING = 0.4
 """A landmark's rank is partly that among all distances, which lets outliers lie outside."""
@@ -28,11 +29,12 @@ def arrange(space: Space, start: Floats, seed: int, *, fast: bool) -> Floats:
     """A map that keeps each point among its neighbours."""
     n = len(space)
     spacing, start = point_spacing(n, 2), _of_unit_size(start)
-    ranks = _mutual_ranks(space.nearest(_NEIGHBORS, seed, fast=fast), space.n_jobs)
+    neighbors = space.nearest(_NEIGHBORS, seed, fast=fast)
+    ranks = _mutual_ranks(neighbors, space.n_jobs)
     # The near pairs also stand for the middle ranks, of which a larger map has more. Their pull
     # is softened over some spacings, or it would break an even cloud into islands.
     growth = (n / 6000) ** 0.3
-    weights = floats(4.7 * growth * (n / (ranks.data + 10)) ** _DECAY)
+    weights = floats(4.7 * growth * (n / (ranks.data + 10)) ** _NEAR_DECAY)
     near = ranks.indptr.astype(np.int64), ranks.indices.astype(np.uint32), weights
     landmarks = _spread_landmarks(start, seed)
     far_weights, unit = _far_weights(space, landmarks, seed)
@@ -40,15 +42,27 @@ def arrange(space: Space, start: Floats, seed: int, *, fast: bool) -> Floats:
         control(space.n_jobs, "Arranging neighbours"),
         start,
         schedule(120 if fast else 300, (0.07, 0.08 * spacing), (0.4, 0.3 * spacing)),
-        (*near, 1.7 * growth * spacing),
+        (*near, 1.7 * growth * _extra_softening(neighbors[1]) * spacing),
         (landmarks.astype(np.uint32), far_weights, unit, _FAR_SOFTENING),
     )
 
 
+def _extra_softening(distances: Floats) -> float:
+    """From 1 to 2. Data that is locally flat has all its neighbours at hand, and clumps sooner."""
+    near, far = distances[:, 3], distances[:, -1]
+    known = (near > 0) & (far > 0)
+    if not known.any():
+        return 1.0
+    # In d dimensions, the distance to the kth neighbour grows as k^(1/d).
+    inverse_dimension = np.median(np.log(far[known] / near[known])) / np.log(_NEIGHBORS / 4)
+    return float(np.clip((6 * inverse_dimension) ** 0.6, 1, 2))
+
+
 def _spread_landmarks(start: Floats, seed: int) -> Indices:
     """One row from each cell of a grid whose cells hold equally many, which steadies the map."""
-    side = _LANDMARK_STRIPS if len(start) >= _LANDMARK_STRIPS**2 else 8
-    rows = some_rows(len(start), 100 * side**2, seed)
+    n = len(start)
+    side = 8 if n < 256 else 16
+    rows = some_rows(n, 100 * side**2, seed)
     middles = (np.arange(side) + 0.5) / side
     strips = np.array_split(rows[np.argsort(start[rows, 0], kind="stable")], side)
     ordered = (strip[np.argsort(start[strip, -1], kind="stable")] for strip in strips)
@@ -58,8 +72,7 @@ def _spread_landmarks(start: Floats, seed: int) -> Indices:
 def _far_weights(space: Space, landmarks: Indices, seed: int) -> tuple[NDArray[np.uint8], float]:
     """Each row's weight with each landmark, in a byte, and the weight that 1 stands for."""
     n, count = len(space), len(landmarks)
-    quantiles = np.maximum(np.linspace(0, 1, 256), 1.5 / count)
-    table = quantiles**-_DECAY * (1 - quantiles**2) * _FAR_STRENGTH * n / count
+    table = _FAR_STRENGTH * (np.linspace(1, 0, 256) ** _FAR_DECAY + 0.005) * n / count
     unit = table[0] / 255
     codes = np.round(table / unit).astype(np.uint8)
     sample = space.block(some_rows(n, 128, seed), landmarks)
