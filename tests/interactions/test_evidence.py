@@ -54,7 +54,7 @@ def profiles(ids, n_points, seed=0):
 def test_screens_follow_their_definitions(small, ids, seed):
     rows = draw(np.random.default_rng(seed), ids[:12], ids[:25], 60)
     study = small(Screen(name="s", data=table(rows), model="matrix"))
-    assert_matches(study, ids, lambda a, b: reference.screen(rows, a, b))
+    assert_matches(study, ids, reference.Screen(rows).attributes)
 
 
 def test_annotations_follow_their_definitions(small, ids):
@@ -197,13 +197,15 @@ def test_text_among_numbers_is_declared_or_refused(small, write):
     file = write("orf\tcopies\nP00\t10\nP01\tnot visualized\nP02\t500\nP02\t1500\n")
     with pytest.raises(InputError, match=r"table.tsv, line 3, column 'copies'.*not visualized"):
         small(Numbers(name="s", file=file))
+    with pytest.raises(InputError, match="no row is left"):
+        small(Numbers(name="s", file=write("orf\tcopies\n", "empty.tsv")))
     study = small(Numbers(name="s", file=file, missing="not visualized", log=True))
     assert study.row("P00", "P02") == {"difference": 2, "smaller_value": 1, "larger_value": 3}
     assert isnan(study.row("P00", "P01")["difference"])
 
 
 def test_categories(small):
-    rows = [("P00", "x"), ("P01", "x"), ("P02", "y")]
+    rows = [("P00", "x"), ("P01", "X"), ("P02", "y")]
     study = small(Categories(name="s", data=table(rows)))
     assert study.row("P00", "P01") == {"same": 1, "count_x": 2, "count_y": 0}
     assert study.row("P00", "P02") == {"same": 0, "count_x": 1, "count_y": 1}

@@ -6,36 +6,41 @@ from statistics import StatisticsError, correlation
 NAN = math.nan
 
 
-def screen(rows, a, b):
-    """``rows`` are (bait, prey)."""
-    partners, purifications = {}, {}
-    for bait, prey in rows:
-        if bait != prey:
-            partners.setdefault(bait, set()).add(prey)
-            partners.setdefault(prey, set()).add(bait)
-            purifications.setdefault(bait, {bait}).add(prey)
-    degrees = [len(partners[protein]) for protein in (a, b) if protein in partners]
-    if len(degrees) < 2:
-        names = [
-            "found",
-            "purified_together",
-            "shared_partners",
-            "paths_of_three",
-            "smaller_degree",
-        ]
-        return dict.fromkeys(names, NAN) | {"larger_degree": max(degrees, default=NAN)}
-    return {
-        "found": float(b in partners[a]),
-        "purified_together": sum(1 / (len(p) - 1) for p in purifications.values() if {a, b} <= p),
-        "shared_partners": sum(1 / len(partners[z]) for z in partners[a] & partners[b]),
-        "paths_of_three": sum(
-            1 / math.sqrt(len(partners[u]) * len(partners[v]))
-            for u in partners[a]
-            for v in partners[u] & partners[b]
-        ),
-        "smaller_degree": min(degrees),
-        "larger_degree": max(degrees),
-    }
+class Screen:
+    def __init__(self, rows):
+        """``rows`` are (bait, prey)."""
+        self.partners, self.purifications = {}, {}
+        for bait, prey in rows:
+            if bait != prey:
+                self.partners.setdefault(bait, set()).add(prey)
+                self.partners.setdefault(prey, set()).add(bait)
+                self.purifications.setdefault(bait, {bait}).add(prey)
+
+    def attributes(self, a, b):
+        partners = self.partners
+        pulled = [self.purifications.get(bait, ()) for bait in {a, *partners.get(a, ())}]
+        degrees = [len(partners[protein]) for protein in (a, b) if protein in partners]
+        if len(degrees) < 2:
+            names = [
+                "found",
+                "purified_together",
+                "shared_partners",
+                "paths_of_three",
+                "smaller_degree",
+            ]
+            return dict.fromkeys(names, NAN) | {"larger_degree": max(degrees, default=NAN)}
+        return {
+            "found": float(b in partners[a]),
+            "purified_together": sum(1 / (len(p) - 1) for p in pulled if a in p and b in p),
+            "shared_partners": sum(1 / len(partners[z]) for z in partners[a] & partners[b]),
+            "paths_of_three": sum(
+                1 / math.sqrt(len(partners[u]) * len(partners[v]))
+                for u in partners[a]
+                for v in partners[u] & partners[b]
+            ),
+            "smaller_degree": min(degrees),
+            "larger_degree": max(degrees),
+        }
 
 
 def annotations(terms, a, b):

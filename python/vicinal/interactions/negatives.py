@@ -15,7 +15,7 @@ from vicinal.interactions.folds import PairFolds
 from vicinal.interactions.forests import FoldForest, FoldScorer, fit_miner
 from vicinal.interactions.pairs import Keys, SearchSpace, locate, pair_draws
 from vicinal.interactions.preparation import PreparedStudy
-from vicinal.interactions.shards import Workers, blocks, split
+from vicinal.interactions.shards import Workers, map_blocks, split
 
 N_NEGATIVES = 40_000
 UNIFORM_HELD_OUT = 300_000
@@ -49,17 +49,18 @@ class _Sampler:
     """For each fold, what turns its miner's score into the log of a chance."""
 
     def __call__(self, shard: range, n_jobs: int | None) -> tuple[Keys, NDArray[np.float64]]:
-        keys, chances = [], []
-        for block in blocks(self.space, shard, len(self.attributes.names)):
-            folds = self.miners.folds.of(block)
-            chance = self.floors[folds]
+        def draw(keys: Keys) -> tuple[Keys, NDArray[np.float64]]:
+            folds = self.miners.folds.of(keys)
+            chances = self.floors[folds]
             if any(self.miners.forests):
-                scores = self.miners(block, self.attributes.rows(block, n_jobs), n_jobs)
-                chance += np.exp(np.minimum(scores + self.shifts[folds], 0))
-            is_drawn = pair_draws(block, self.seed) < self.held_out_chance(chance)
-            keys.append(block[is_drawn])
-            chances.append(chance[is_drawn])
-        return np.concatenate(keys), np.concatenate(chances)
+                scores = self.miners(keys, self.attributes.rows(keys, n_jobs), n_jobs)
+                chances += np.exp(np.minimum(scores + self.shifts[folds], 0))
+            is_drawn = pair_draws(keys, self.seed) < self.held_out_chance(chances)
+            return keys[is_drawn], chances[is_drawn]
+
+        parts = map_blocks(draw, self.space, shard, len(self.attributes.names), n_jobs)
+        keys, chances = map(np.concatenate, zip(*parts, strict=True))
+        return keys, chances
 
     def held_out_chance(self, chance: NDArray[np.float64]) -> NDArray[np.float64]:
         return np.maximum(_HELD_OUT_BOOST * chance, UNIFORM_HELD_OUT / self.space.size)

@@ -9,7 +9,7 @@ from vicinal._core import pairs as core
 from vicinal.interactions.attributes import PairAttributes
 from vicinal.interactions.forests import FoldScorer
 from vicinal.interactions.pairs import Keys, SearchSpace, locate, pair_ends
-from vicinal.interactions.shards import blocks
+from vicinal.interactions.shards import map_blocks
 from vicinal.stats.curves import precision_recall
 
 Floats = NDArray[np.float64]
@@ -58,10 +58,10 @@ class Screener:
     keeps_all: bool
 
     def __call__(self, shard: range, n_jobs: int | None) -> ShardResult:
-        parts = [
-            (keys, self.scorer(keys, self.attributes.rows(keys, n_jobs), n_jobs))
-            for keys in blocks(self.space, shard, len(self.attributes.names))
-        ]
+        def score(keys: Keys) -> tuple[Keys, Floats]:
+            return keys, self.scorer(keys, self.attributes.rows(keys, n_jobs), n_jobs)
+
+        parts = map_blocks(score, self.space, shard, len(self.attributes.names), n_jobs)
         scored = ScoredPairs(*map(np.concatenate, zip(*parts, strict=True)))
         return ShardResult(
             scored[scored.scores >= self.floor],

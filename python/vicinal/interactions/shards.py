@@ -3,16 +3,18 @@
 import pickle
 import warnings
 from collections.abc import Callable, Iterator, Sequence
+from concurrent.futures import CancelledError, ThreadPoolExecutor
 from contextlib import contextmanager
 from dataclasses import dataclass
 from typing import Any, TypeVar
 
 from vicinal.errors import InputError
 from vicinal.interactions.pairs import Keys, SearchSpace
-from vicinal.runtime import progress_to, report_progress
+from vicinal.runtime import report_progress, thread_count
 
 SHARD_SIZE = 2_000_000
 _BLOCK_CELLS = 8_000_000
+_MAX_BLOCKS_AT_ONCE = 8
 _CONNECT_SECONDS = 10
 
 R = TypeVar("R")
@@ -30,10 +32,19 @@ def block_size(n_attributes: int) -> int:
     return max(1000, min(500_000, _BLOCK_CELLS // n_attributes))
 
 
-def blocks(space: SearchSpace, shard: range, n_attributes: int) -> Iterator[Keys]:
-    """The pairs of a shard, a block at a time."""
-    for block in split(len(shard), block_size(n_attributes)):
-        yield space.block(shard.start + block.start, shard.start + block.stop)
+def map_blocks(
+    work: Callable[[Keys], R], space: SearchSpace, shard: range, n_attributes: int, n_jobs: int | None
+) -> list[R]:
+    """Do ``work`` on the pairs of a shard, a block at a time.
+
+    A few blocks are in hand at once, so that Rust's threads stay busy during Python's part.
+    """
+
+    def on_block(block: range) -> R:
+        return work(space.block(shard.start + block.start, shard.start + block.stop))
+
+    with ThreadPoolExecutor(min(thread_count(n_jobs), _MAX_BLOCKS_AT_ONCE)) as threads:
+        return list(threads.map(on_block, split(len(shard), block_size(n_attributes))))
 
 
 @dataclass(frozen=True)
@@ -50,20 +61,13 @@ class Workers:
     def run(self, work: Work[R], shards: Sequence[range], stage: str) -> Iterator[tuple[range, R]]:
         """Yield each shard with its result, in the order in which they end."""
         report_progress(stage, 0, len(shards))
-        results = self._on_cluster(work, shards) if self.client else self._here(work, shards)
+        here = ((shard, work(shard, self.n_jobs)) for shard in shards)
+        results = self._on_cluster(work, shards) if self.client else here
         for done, result in enumerate(results, start=1):
             yield result
             report_progress(stage, done, len(shards))
 
-    def _here(self, work: Work[R], shards: Sequence[range]) -> Iterator[tuple[range, R]]:
-        for shard in shards:
-            with progress_to(None):
-                result = work(shard, self.n_jobs)
-            yield shard, result
-
     def _on_cluster(self, work: Work[R], shards: Sequence[range]) -> Iterator[tuple[range, R]]:
-        from concurrent.futures import CancelledError
-
         from distributed import KilledWorker, as_completed
 
         with warnings.catch_warnings():

@@ -59,7 +59,7 @@ class Categories(Evidence, TableInput):
                 ).tolist():
                     if (level := cells[row]) in (None, "", "NA", *self.missing):
                         reading.set_aside["without a value"] += 1
-                    elif levels.setdefault(int(indices[row]), level) != level:
+                    elif levels.setdefault(int(indices[row]), level.lower()) != level.lower():
                         cause = f"{ids[row]!r} is both {levels[indices[row]]!r} and {level!r}"
                         raise table.error(f'{cause}; for several, use kind = "annotations"', row)
         counts = Counter(sorted(levels.values()))

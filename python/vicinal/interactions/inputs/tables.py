@@ -3,7 +3,6 @@
 import re
 from collections.abc import Iterator, Sequence
 from contextlib import closing
-from dataclasses import replace
 from pathlib import Path
 from typing import Annotated, Any, Self
 
@@ -210,7 +209,7 @@ class TableInput(Input):
             return True
         if reading is None:  # the list of proteins itself, where `gene1` is an id
             return bool(_ID_HEADING.search(heads[0])) and not re.search(r"\d", heads[0])
-        headings = replace(table, frame=pl.DataFrame({"cells": number_heads}, {"cells": pl.String}))
+        headings = Table(pl.DataFrame({"cells": number_heads}, {"cells": pl.String}))
         try:
             headings.numbers("cells", self.missing)
         except InputError:
