@@ -14,14 +14,29 @@ from tests.reference import pair_attributes as reference
 from benches.harness import THREADS, best_time, data_dir, measure_process, table
 from vicinal import predict
 from vicinal.datasets import simulate_study
-from vicinal.interactions import CrossFitModel, PreparedStudy, Profiles, Screen, Study, Workers, prepare, train
+from vicinal.interactions import (
+    CrossFitModel,
+    PreparedStudy,
+    Profiles,
+    Screen,
+    Study,
+    Workers,
+    prepare,
+    train,
+)
 from vicinal.interactions.forests import tempered
 from vicinal.interactions.pairs import Keys, pair_ends, pair_keys
 from vicinal.stats.curves import Ranking, bootstrap, interval
 
 EXAMPLE = Path(__file__).parent.parent / "docs" / "examples" / "yeast2004.toml"
 WORKERS = Workers(THREADS)
-LIGHTGBM = {"n_estimators": 400, "learning_rate": 0.03, "num_leaves": 15, "reg_lambda": 5, "colsample_bytree": 0.6}
+LIGHTGBM = {
+    "n_estimators": 400,
+    "learning_rate": 0.03,
+    "num_leaves": 15,
+    "reg_lambda": 5,
+    "colsample_bytree": 0.6,
+}
 
 
 def benchmark_file(name: str) -> Path:
@@ -31,7 +46,9 @@ def benchmark_file(name: str) -> Path:
 @cache
 def yeast() -> PreparedStudy:
     """The example study, knowing only the training positives."""
-    study = Study.from_file(EXAMPLE, data_dir=data_dir() / "yeast", positives=benchmark_file("train"))
+    study = Study.from_file(
+        EXAMPLE, data_dir=data_dir() / "yeast", positives=benchmark_file("train")
+    )
     return prepare(study, n_jobs=THREADS)
 
 
@@ -39,12 +56,18 @@ def with_settings(study: PreparedStudy, **settings: object) -> PreparedStudy:
     return replace(study, training=study.training.model_copy(update=settings))
 
 
-def lightgbm_scores(study: PreparedStudy, model: CrossFitModel, keys: Keys, weights: np.ndarray) -> np.ndarray:
+def lightgbm_scores(
+    study: PreparedStudy, model: CrossFitModel, keys: Keys, weights: np.ndarray
+) -> np.ndarray:
     """Boosting on the very attributes, rows and folds of ``model``."""
     from lightgbm import LGBMClassifier
 
     rows, folds = study.attributes.rows(model.training.keys), model.folds.of(model.training.keys)
-    queries, query_folds, scores = study.attributes.rows(keys), model.folds.of(keys), np.empty(len(keys))
+    queries, query_folds, scores = (
+        study.attributes.rows(keys),
+        model.folds.of(keys),
+        np.empty(len(keys)),
+    )
     for fold in range(model.folds.count):
         used, own = folds != fold, query_folds == fold
         peer = LGBMClassifier(**LIGHTGBM, n_jobs=THREADS, verbose=-1, random_state=0)
@@ -61,15 +84,24 @@ def accuracy() -> str:
     def row(name: str, model: CrossFitModel, scores: np.ndarray) -> list[str]:
         """``scores`` are those of the test pairs, then of the model's held-out pairs."""
         ranking, held_out = Ranking(labels, scores[:n_test]), model.held_out
-        cross_validated = Ranking(held_out.labels, scores[n_test:]).curve(study.prevalence, held_out.weights)
+        cross_validated = Ranking(held_out.labels, scores[n_test:]).curve(
+            study.prevalence, held_out.weights
+        )
         cutoff = cross_validated.cutoff_for_precision(0.5) or np.inf
 
         def figures(weights: np.ndarray | None) -> list[float]:
             curve = ranking.curve(study.prevalence, weights)
-            return [curve.average_precision, curve.recall_at_precision(0.5), curve.at_cutoff(cutoff)[0]]
+            return [
+                curve.average_precision,
+                curve.recall_at_precision(0.5),
+                curve.at_cutoff(cutoff)[0],
+            ]
 
         spreads = map(interval, bootstrap(figures, labels).T)
-        cells = [f"{x:.3f} ({low:.2f} to {high:.2f})" for x, (low, high) in zip(figures(None), spreads, strict=True)]
+        cells = [
+            f"{x:.3f} ({low:.2f} to {high:.2f})"
+            for x, (low, high) in zip(figures(None), spreads, strict=True)
+        ]
         return [name, f"{cross_validated.average_precision:.3f}", *cells]
 
     rows = []
@@ -80,25 +112,48 @@ def accuracy() -> str:
         "random negatives": with_settings(study, negatives="random"),
     }.items():
         model = train(variant, workers=WORKERS)
-        rows.append(row(name, model, np.r_[model.score(variant.attributes, keys, THREADS), model.held_out_scores]))
+        rows.append(
+            row(
+                name,
+                model,
+                np.r_[model.score(variant.attributes, keys, THREADS), model.held_out_scores],
+            )
+        )
         if name == "default":
             both, training = np.r_[keys, model.held_out.keys], model.training
             for how, weights in {
                 "our weights": tempered(training.labels, training.weights),
                 "full weights": tempered(training.labels, training.weights, power=1),
             }.items():
-                rows.append(row(f"LightGBM, {how}", model, lightgbm_scores(study, model, both, weights)))
-    heading = ["", "cross-validated AP", "test AP", "test recall at precision 0.5", "test precision at the cutoff"]
+                rows.append(
+                    row(f"LightGBM, {how}", model, lightgbm_scores(study, model, both, weights))
+                )
+    heading = [
+        "",
+        "cross-validated AP",
+        "test AP",
+        "test recall at precision 0.5",
+        "test precision at the cutoff",
+    ]
     return table(heading, rows)
 
 
 def timed_command(study_file: Path, *options: object) -> tuple[float, float]:
     with tempfile.TemporaryDirectory() as out:
-        return measure_process("-m", "vicinal", "predict", study_file, "--out", out, "--threads", THREADS, *options)
+        return measure_process(
+            "-m", "vicinal", "predict", study_file, "--out", out, "--threads", THREADS, *options
+        )
 
 
 def timed_yeast(*options: object) -> tuple[float, float]:
-    return timed_command(EXAMPLE, "--data-dir", data_dir() / "yeast", "--positives", benchmark_file("train"), *options)
+    return timed_command(
+        EXAMPLE,
+        "--data-dir",
+        data_dir() / "yeast",
+        "--positives",
+        benchmark_file("train"),
+        *options,
+    )
 
 
 def scikit_learn_seconds(n_rows: int) -> float:
@@ -127,7 +182,9 @@ def speed() -> str:
 
 
 def equation_3() -> str:
-    return table(["", "seconds", "peak GB"], [["`--scoring knn`", *timed_yeast("--scoring", "knn")]])
+    return table(
+        ["", "seconds", "peak GB"], [["`--scoring knn`", *timed_yeast("--scoring", "knn")]]
+    )
 
 
 def simulated(*sizes: int) -> str:
@@ -139,9 +196,22 @@ def simulated(*sizes: int) -> str:
             seconds, gigabytes = timed_command(study_file)
             in_python = None
             if n_proteins <= 2000:  # beyond that, starting the command costs nothing that shows
-                in_python, _ = best_time(partial(predict, study_file, Path(folder, "run"), n_jobs=THREADS), 1)
-        rows.append([f"{n_proteins:,}", f"{n_pairs:,}", in_python, seconds, 1e6 * seconds / n_pairs, gigabytes])
-    return table(["proteins", "pairs", "Python, s", "command, s", "s per million pairs", "peak GB"], rows)
+                in_python, _ = best_time(
+                    partial(predict, study_file, Path(folder, "run"), n_jobs=THREADS), 1
+                )
+        rows.append(
+            [
+                f"{n_proteins:,}",
+                f"{n_pairs:,}",
+                in_python,
+                seconds,
+                1e6 * seconds / n_pairs,
+                gigabytes,
+            ]
+        )
+    return table(
+        ["proteins", "pairs", "Python, s", "command, s", "s per million pairs", "peak GB"], rows
+    )
 
 
 def attributes() -> str:
@@ -151,7 +221,11 @@ def attributes() -> str:
         Screen(name="screen", data=tables["purifications"], model="matrix"),
         Profiles(name="expression", data=tables["expression"], mutual_rank=False),
     ]
-    study = prepare(Study(prevalence=0.01, proteins=tables["proteins"], known=tables["known"], evidence=evidence))
+    study = prepare(
+        Study(
+            prevalence=0.01, proteins=tables["proteins"], known=tables["known"], evidence=evidence
+        )
+    )
     keys, ids = study.space.block(0, study.space.size), study.proteins.ids
     ours = len(keys) / best_time(lambda: study.attributes.rows(keys, THREADS))[0]
     network = reference.Screen(tables["purifications"].rows())
@@ -165,7 +239,10 @@ def attributes() -> str:
                 reference.pearson(profiles[a], profiles[b])
 
     theirs = len(some) / best_time(plain, 1)[0]
-    return table(["", "pairs a second", "ratio"], [["plain Python", theirs, 1.0], ["vicinal", ours, ours / theirs]])
+    return table(
+        ["", "pairs a second", "ratio"],
+        [["plain Python", theirs, 1.0], ["vicinal", ours, ours / theirs]],
+    )
 
 
 SECTIONS = {

@@ -51,13 +51,12 @@ def annotations(terms, a, b):
 
     totals = [sum(map(information, terms[protein])) for protein in (a, b) if protein in terms]
     if len(totals) < 2:
-        names = ["shared", "rarest_shared", "cosine", "smaller_information"]
+        names = ["shared", "rarest_shared", "smaller_information"]
         return dict.fromkeys(names, NAN) | {"larger_information": max(totals, default=NAN)}
     shared = [information(term) for term in terms[a] & terms[b]]
     return {
         "shared": sum(shared),
         "rarest_shared": max(shared, default=0),
-        "cosine": sum(shared) / math.sqrt(totals[0] * totals[1]) if sum(shared) else 0,
         "smaller_information": min(totals),
         "larger_information": max(totals),
     }

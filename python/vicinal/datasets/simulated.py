@@ -61,7 +61,7 @@ class SimulatedStudy:
 
 
 def simulate_study(
-    n_proteins: int = 1200, *, known_share: float = 0.3, n_conditions: int = 60, seed: int = 0
+    n_proteins: int = 1200, *, known_share: float = 0.4, n_conditions: int = 60, seed: int = 0
 ) -> SimulatedStudy:
     """Simulate an organism and the evidence about it. No name or number in it is real.
 

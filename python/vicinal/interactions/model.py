@@ -12,8 +12,8 @@ from vicinal.interactions.forests import FoldForest, FoldScorer, fit_forest
 from vicinal.interactions.negatives import WeightedPairs, draw_examples
 from vicinal.interactions.pairs import Keys
 from vicinal.interactions.preparation import PreparedStudy
-from vicinal.interactions.shards import Workers, block_size, split
-from vicinal.runtime import progress_to, report_progress, require_memory
+from vicinal.interactions.shards import Workers, block_size, side_by_side, split
+from vicinal.runtime import progress_to, report_progress, require_memory, thread_count
 from vicinal.stats.calibration import Calibration
 from vicinal.stats.curves import Curve, precision_recall
 
@@ -89,26 +89,21 @@ def train(study: PreparedStudy, *, seed: int = 0, workers: Workers | None = None
     fold_seed, draw_seed, forest_seed = np.random.SeedSequence(seed).generate_state(3).tolist()
     folds = PairFolds.make(settings.folds, fold_seed, study.positives, study.groups)
     training, held_out = draw_examples(study, folds, draw_seed, workers)
-    n_bytes = 12 * len(training.keys) * len(study.attributes.names)
-    require_memory(n_bytes, "training", "lower n_negatives, or give fewer known pairs")
+    copies = 1 + 2 * min(folds.count, thread_count(workers.n_jobs))
+    n_bytes = 4 * copies * len(training.keys) * len(study.attributes.names)
+    require_memory(n_bytes, "training", "lower n_negatives, or use fewer threads")
     rows, row_folds = study.attributes.rows(training.keys, workers.n_jobs), folds.of(training.keys)
-    forests = []
-    for fold in range(folds.count):
-        report_progress("Growing forests", fold, folds.count)
-        used = row_folds != fold
+
+    def fit_without(fold: int) -> FoldForest:
+        used, own_seed = row_folds != fold, forest_seed + (fold << 32)
         labels, weights = training.labels[used], training.weights[used]
-        with progress_to(None):
-            forests.append(
-                fit_forest(
-                    rows[used],
-                    labels,
-                    weights,
-                    settings,
-                    (forest_seed + fold) % 2**32,
-                    workers.n_jobs,
-                )
-            )
-    report_progress("Growing forests", folds.count, folds.count)
+        return fit_forest(rows[used], labels, weights, settings, own_seed, workers.n_jobs)
+
+    forests: list[FoldForest] = []
+    report_progress("Growing forests", 0, folds.count)
+    for forest in side_by_side(fit_without, range(folds.count), workers.n_jobs):
+        forests.append(forest)
+        report_progress("Growing forests", len(forests), folds.count)
     scores = _score(FoldScorer(folds, forests), study.attributes, held_out.keys, workers.n_jobs)
     calibration = Calibration.fit(held_out.labels, scores, study.prevalence, held_out.weights)
     return CrossFitModel(folds, forests, training, held_out, scores, calibration, study.prevalence)

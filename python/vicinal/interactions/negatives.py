@@ -15,9 +15,8 @@ from vicinal.interactions.folds import PairFolds
 from vicinal.interactions.forests import FoldForest, FoldScorer, fit_miner
 from vicinal.interactions.pairs import Keys, SearchSpace, locate, pair_draws
 from vicinal.interactions.preparation import PreparedStudy
-from vicinal.interactions.shards import Workers, map_blocks, split
+from vicinal.interactions.shards import Workers, map_blocks, side_by_side, split
 
-N_NEGATIVES = 40_000
 UNIFORM_HELD_OUT = 300_000
 MIN_MINER_POSITIVES = 5
 _PILOT_PAIRS = 200_000
@@ -95,24 +94,29 @@ def draw_examples(
 def _make_sampler(
     study: PreparedStudy, folds: PairFolds, seed: int, n_jobs: int | None
 ) -> _Sampler:
-    wanted = study.training.n_negatives or N_NEGATIVES
+    wanted = study.training.n_negatives or min(max(study.space.size // 500, 15_000), 150_000)
     rate = wanted / study.space.size
     floors, shifts = np.full(folds.count, rate), np.zeros(folds.count)
     miners: list[FoldForest | None] = [None] * folds.count
     if study.training.negatives == "mined" and rate < 1:
         pilot = study.space.sample(_PILOT_PAIRS, seed)
         pilot_folds, positive_folds = folds.of(pilot), folds.of(study.positives)
-        for fold in range(folds.count):
+
+        def fit_within(fold: int) -> tuple[FoldForest | None, float, float]:
             # A miner sees one fold and draws from it alone, so no other fold's rows depend on it.
             positives, random = study.positives[positive_folds == fold], pilot[pilot_folds == fold]
             if len(positives) < MIN_MINER_POSITIVES:
-                continue
+                return None, rate, 0
             keys = np.union1d(positives, random[::4])
             labels = locate(keys, positives) >= 0
-            miner = fit_miner(study.attributes.rows(keys, n_jobs), labels, seed + fold, n_jobs)
+            miner = fit_miner(
+                study.attributes.rows(keys, n_jobs), labels, seed + (fold << 32), n_jobs
+            )
             scores = miner.score(study.attributes.rows(random, n_jobs), n_jobs)
-            miners[fold], floors[fold] = miner, _UNIFORM_SHARE * rate
-            shifts[fold] = _shift_for(scores, (1 - _UNIFORM_SHARE) * rate)
+            return miner, _UNIFORM_SHARE * rate, _shift_for(scores, (1 - _UNIFORM_SHARE) * rate)
+
+        for fold, fitted in enumerate(side_by_side(fit_within, range(folds.count), n_jobs)):
+            miners[fold], floors[fold], shifts[fold] = fitted
     return _Sampler(study.space, study.attributes, FoldScorer(folds, miners), seed, floors, shifts)
 
 

@@ -1,8 +1,9 @@
 """The search space in shards, and the two ways to work through them: here, or on Dask."""
 
 import pickle
+import threading
 import warnings
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from concurrent.futures import CancelledError, ThreadPoolExecutor
 from contextlib import contextmanager
 from dataclasses import dataclass
@@ -10,13 +11,14 @@ from typing import Any, TypeVar
 
 from vicinal.errors import InputError
 from vicinal.interactions.pairs import Keys, SearchSpace
-from vicinal.runtime import report_progress, thread_count
+from vicinal.runtime import progress_to, report_progress, thread_count
 
 SHARD_SIZE = 2_000_000
-_BLOCK_CELLS = 8_000_000
-_MAX_BLOCKS_AT_ONCE = 8
+_BLOCK_CELLS = 4_000_000
+MAX_SIDE_BY_SIDE = 8
 _CONNECT_SECONDS = 10
 
+T = TypeVar("T")
 R = TypeVar("R")
 Work = Callable[[range, int | None], R]
 """Takes the positions of a shard and a number of threads."""
@@ -32,19 +34,41 @@ def block_size(n_attributes: int) -> int:
     return max(1000, min(500_000, _BLOCK_CELLS // n_attributes))
 
 
-def map_blocks(
-    work: Callable[[Keys], R], space: SearchSpace, shard: range, n_attributes: int, n_jobs: int | None
-) -> list[R]:
-    """Do ``work`` on the pairs of a shard, a block at a time.
+def side_by_side(work: Callable[[T], R], items: Iterable[T], n_jobs: int | None) -> Iterator[R]:
+    """``map``, a few items at once, so that Rust's threads stay busy during the serial parts.
 
-    A few blocks are in hand at once, so that Rust's threads stay busy during Python's part.
+    After Ctrl-C or an error, the other items stop when they next report progress.
     """
+    stopped = threading.Event()
+
+    def stop_if_asked(*_: object) -> None:
+        if stopped.is_set():
+            raise CancelledError
+
+    def stoppable(item: T) -> R:
+        with progress_to(stop_if_asked):
+            return work(item)
+
+    with ThreadPoolExecutor(min(thread_count(n_jobs), MAX_SIDE_BY_SIDE)) as threads:
+        try:
+            yield from threads.map(stoppable, items)
+        finally:
+            stopped.set()
+
+
+def map_blocks(
+    work: Callable[[Keys], R],
+    space: SearchSpace,
+    shard: range,
+    n_attributes: int,
+    n_jobs: int | None,
+) -> list[R]:
+    """Do ``work`` on the pairs of a shard, a block at a time."""
 
     def on_block(block: range) -> R:
         return work(space.block(shard.start + block.start, shard.start + block.stop))
 
-    with ThreadPoolExecutor(min(thread_count(n_jobs), _MAX_BLOCKS_AT_ONCE)) as threads:
-        return list(threads.map(on_block, split(len(shard), block_size(n_attributes))))
+    return list(side_by_side(on_block, split(len(shard), block_size(n_attributes)), n_jobs))
 
 
 @dataclass(frozen=True)

@@ -108,6 +108,5 @@ def shared_terms(
     return [
         Paths(f"{prefix}shared", steps, scales),
         Paths(f"{prefix}rarest_shared", steps, scales, "max"),
-        Paths(f"{prefix}cosine", steps, scales / np.sqrt(np.where(totals > 0, totals, 1))),
         *extremes(f"{prefix}information", totals * scales),
     ]

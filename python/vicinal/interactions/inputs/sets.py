@@ -82,7 +82,9 @@ class SetInput(TableInput):
                 ids, terms = self.cells(table, 2)
                 is_given = (terms.is_not_null() & ~terms.is_in(["NA", *self.missing])).to_numpy()
                 wanted = reading.keep(is_given, "without a value")
-                yield split_cells(ids.filter(wanted), terms.filter(wanted).str.to_uppercase(), self.split)
+                yield split_cells(
+                    ids.filter(wanted), terms.filter(wanted).str.to_uppercase(), self.split
+                )
 
 
 def _read_gmt(path: Path) -> list[tuple[str, str]]:
