@@ -1,17 +1,15 @@
 """The whole job, from evidence files to a ranked list: accuracy on yeast, then time and memory."""
 
-import json
 import tempfile
-import time
 from dataclasses import replace
 from functools import cache, partial
 from pathlib import Path
 
 import numpy as np
 import polars as pl
-from tests.reference import pair_attributes as reference
 
 from benches.harness import THREADS, best_time, data_dir, measure_process, table
+from tests.reference import pair_attributes as reference
 from vicinal import predict
 from vicinal.datasets import simulate_study
 from vicinal.interactions import (

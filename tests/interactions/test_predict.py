@@ -1,6 +1,7 @@
 import hashlib
 import json
 import shutil
+import signal
 import subprocess
 import sys
 import time
@@ -162,7 +163,6 @@ def test_contributions_add_up_and_similar_pairs_are_known(summary, run, command)
     top = read(summary.out / "ranked.tsv").filter(~pl.col("known")).row(0, named=True)
     found = run.explain(top["name_b"], top["protein_a"])
     assert found.baseline + found.sources["contribution"].sum() == pytest.approx(top["score"])
-    assert found.sources["source"][0] in top["evidence"]
     assert run.score(found.similar["protein_a"], found.similar["protein_b"])["known"].all()
     assert found.similar["similarity"].is_sorted(descending=True)
     assert (
@@ -170,6 +170,19 @@ def test_contributions_add_up_and_similar_pairs_are_known(summary, run, command)
         in command("explain", summary.out, top["name_a"], top["name_b"]).stdout
     )
     assert "no protein 'nobody'" in command("partners", summary.out, "nobody", exit_code=1).stderr
+
+
+def test_a_hit_is_credited_to_the_screen_that_found_it(summary, run):
+    ranked = read(summary.out / "ranked.tsv")
+    names = ranked["evidence"].fill_null("").str.split("; ")
+    is_hit = ranked["two_hybrid.found"].fill_null(0) > 0
+    assert (names.list.contains("two_hybrid") == is_hit).all()
+
+    def credit(pairs):
+        sources = pl.concat(run.explain(a, b).sources for a, b in pairs.select(PAIR)[:4].rows())
+        return sources.filter(source="two_hybrid")["contribution"]
+
+    assert credit(ranked.filter(is_hit)).min() > credit(ranked.filter(~is_hit)).max()
 
 
 def test_no_pair_is_scored_by_a_model_that_knew_its_label(run):
@@ -311,6 +324,14 @@ def test_a_killed_run_resumes_to_the_same_files(study_file, summary, killed, tmp
     next(out.glob("work/*/0.safetensors")).write_bytes(b"damaged")
     assert predict(study_file, out, **OPTIONS).n_resumed_shards > 0
     assert contents(out) == contents(summary.out)
+
+
+@pytest.mark.skipif(sys.platform == "win32", reason="needs SIGINT")
+def test_ctrl_c_stops_a_screen(study_file, tmp_path):
+    with start(study_file, tmp_path, "--shard-size", 500) as process:
+        wait_for(process, tmp_path, "work/*/*.safetensors")
+        process.send_signal(signal.SIGINT)
+        assert process.wait(timeout=5) == 130
 
 
 def test_changed_inputs_never_mix_with_old_shards(study_file, simulated, killed, tmp_path):

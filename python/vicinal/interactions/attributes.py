@@ -4,6 +4,7 @@ Every kind of evidence is made of four kernels: `Listed`, `Paths`, `Property` an
 They hold only arrays, so a run can store them, and each is symmetric in the pair.
 """
 
+from collections import Counter
 from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import cached_property
@@ -14,6 +15,7 @@ from numpy.typing import ArrayLike, NDArray
 from scipy import sparse
 
 from vicinal._core import pairs as core
+from vicinal.errors import InputError
 from vicinal.interactions.pairs import Keys, pair_ends
 from vicinal.runtime import control
 
@@ -137,6 +139,8 @@ class PairAttributes:
         ]
         self.names = [f"{source}.{name}" for source, name in columns]
         self.sources = [source for source, _ in columns]
+        if repeated := [name for name, count in Counter(self.names).items() if count > 1]:
+            raise InputError(f"two attributes are called {repeated[0]!r}")
 
     def columns_by_source(self) -> dict[str, list[int]]:
         """The columns that each source fills."""
