@@ -61,6 +61,7 @@ def test_a_fault_in_python_is_an_input_error():
         "# comment\nP00   P01\nP02 P03\nP04 P05\n",
         '"","x","y"\n"1","P00","P01"\n"2","P02","P03"\n"3","P04","P05"\n',
         "note\tprotein_b\tprotein_a\nx\tP00\tP01\nx\tP02\tP03\nx\tP04\tP05\n",
+        "orf_a,name_a,orf_b\nP00,P00,P01\nP02,P02,P03\nP04,P04,P05\n",
         "a\tb\tlabel\nP00\tP01\t1\nP02\tP03\t1\nP06\tP07\t0\nP04\tP05\t1\n",
     ],
 )
@@ -89,6 +90,9 @@ def test_every_lost_row_and_id_is_counted(small, write):
 def test_a_source_that_matches_nothing_is_an_error(small, write):
     with pytest.raises(InputError, match=r"table.tsv: only 0 of the 4 ids of 's' .*'Q1'.*'P00'"):
         small(Screen(name="s", file=write("Q1\tQ2\nQ3\tQ4\n")))
+    for text in ("P01\tp01\tP02\n", "P01\t0.5\tP02\n"):
+        with pytest.raises(InputError, match=r"table.tsv: .*; check `columns`"):
+            small(Screen(name="s", file=write(text)))
     with pytest.raises(InputError, match=r"no row is left for 's' \(1 not selected"):
         small(Screen(name="s", file=write("P01\tP02\tx\n"), keep={3: "y*"}))
 

@@ -10,6 +10,7 @@ import numpy as np
 import polars as pl
 from numpy.typing import NDArray
 
+from vicinal.errors import InputError
 from vicinal.interactions.inputs.tables import Column, TableInput, column_name
 from vicinal.interactions.pairs import Keys, pair_keys
 from vicinal.interactions.reading import Reading
@@ -72,7 +73,12 @@ class PairInput(TableInput):
                 batches = self._from_format(origin, format, reading, values, labelled)
             a, b, numbers = map(np.concatenate, zip(*batches, strict=True))
             resolved = reading.keep((a >= 0) & (b >= 0), "with an unresolved id")
+            if not resolved.any() and ((a >= 0) | (b >= 0)).any():
+                raise InputError("no row names two of the proteins; check `columns`", origin)
             wanted = resolved & reading.keep((a != b) | ~resolved, "self pairs")
+            if wanted.sum() < resolved.sum() / 10:
+                cause = "nearly every row pairs a protein with itself; check `columns`"
+                raise InputError(cause, origin)
             found.append(PairRows(a[wanted], b[wanted], numbers[wanted]))
         return found
 
@@ -96,7 +102,10 @@ class PairInput(TableInput):
         for names in _ID_COLUMNS:
             if all(name in by_lower_case for name in names):
                 return [by_lower_case[name] for name in names]
-        return super().default_columns(table)
+        columns = super().default_columns(table)
+        first = str(columns[0]).lower() if columns and columns[0] not in table.unnamed else ""
+        twin = first[:-1] + {"a": "b", "1": "2"}.get(first[-1:], "?")  # orf_a, name_a, orf_b, ...
+        return [columns[0], by_lower_case[twin]] if twin in by_lower_case else columns
 
     def _numbers(self, table: Table, values: Sequence[Column]) -> NDArray[np.float64]:
         return table.matrix([column_name(table, column) for column in values], self.missing)
