@@ -1,0 +1,20 @@
+"""Gaussian network inference beside its peers. See peers.py for how R is found.
+
+Defaults were chosen on the seeds 0 to 3; everything here is drawn from the seeds 100 and up.
+"""
+
+from benches.network import accuracy, scale
+
+SECTIONS = {
+    "small": accuracy.small,
+    "medium": accuracy.medium,
+    "dream4": accuracy.dream4,
+    "noise": accuracy.noise,
+    "calibration": accuracy.calibration,
+    "large": scale.large,
+    "fit": scale.fit,
+    "gasch": scale.gasch,
+    "methods": scale.methods,
+    "sizes": scale.sizes,
+    "python": scale.plain_python,
+}

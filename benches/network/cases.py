@@ -9,6 +9,9 @@ from sklearn.metrics import average_precision_score
 from benches.harness import data_dir
 from vicinal.network.simulate import FAMILIES, simulate_network
 
+FRESH = 100
+"""The first seed that played no part in choosing the defaults."""
+
 
 def case(name: str, n_genes: int = 100, n_samples: int = 200, seed: int = 0):
     """Samples and true adjacency of a graph family, a fitted real network, or DREAM4."""

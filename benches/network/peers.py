@@ -49,8 +49,10 @@ def run_r(peer: str, X: np.ndarray, graph: np.ndarray | None = None) -> Estimate
     return Estimate(result[0], graph != 0, scores)
 
 
-def run_vicinal(X: np.ndarray, **settings) -> tuple[Estimate, GaussianNetwork]:
-    model = GaussianNetwork(n_jobs=THREADS, random_state=0, **settings)
+def run_vicinal(
+    X: np.ndarray, method: str = "greedy", **settings
+) -> tuple[Estimate, GaussianNetwork]:
+    model = GaussianNetwork(method, n_jobs=THREADS, random_state=0, **settings)
     seconds, _ = best_time(lambda: model.fit(X), repeats=3, budget=0.5)
     return Estimate(seconds, model.adjacency_, model.edge_scores_), model
 
@@ -61,6 +63,6 @@ def forest_scores(X: np.ndarray) -> np.ndarray:
     scores = np.zeros((X.shape[1],) * 2)
     for gene, row in enumerate(scores):
         others = np.arange(len(row)) != gene
-        forest = RandomForestRegressor(100, max_features="sqrt", random_state=0)
+        forest = RandomForestRegressor(200, max_features="sqrt", random_state=0)
         row[others] = forest.fit(X[:, others], X[:, gene]).feature_importances_
     return scores + scores.T

@@ -13,6 +13,7 @@ from vicinal.report.page import write_page
 MAX_EDGES = 40_000
 """The page holds the likeliest edges up to this many; the files hold all."""
 
+_MAX_DRAWN_WHOLE = 2000
 _MAX_TRACE_POINTS = 1000
 
 
@@ -31,6 +32,7 @@ def write_network_page(
 ) -> None:
     """Write the direct network beside the graph of as many of the strongest correlations."""
     edges, correlated = edges.head(MAX_EDGES), correlated.head(MAX_EDGES)
+    genes = genes.sort("degree", descending=True, maintain_order=True)
     ends = [table[end] for table in (edges, correlated) for end in ("gene_a", "gene_b")]
     names = pl.concat(ends).unique(maintain_order=True)
     places = pl.Enum(names)
@@ -46,8 +48,9 @@ def write_network_page(
         summary=summary,
         direct=graph(edges, "partial_correlation"),
         correlated=graph(correlated, "correlation"),
+        around=genes["gene"][0] if len(edges) > _MAX_DRAWN_WHOLE else None,
         edges=_titled(edges),
-        genes=_titled(genes.sort("degree", descending=True, maintain_order=True)),
+        genes=_titled(genes),
         comparison=_titled(pl.DataFrame(summary.comparison)),
         path=path if path is None else _titled(_sizes(path)),
         traces=[] if edge_counts is None else _traces(edge_counts),

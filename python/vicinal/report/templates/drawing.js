@@ -6,9 +6,11 @@ vicinal.drawing = (host, { graph, legend, around, like, placeholder }) => {
   const allEdges = a.map((_, edge) => edge);
   const nodeOf = new Map(names.map((name, node) => [name.toLowerCase(), node]));
   names.forEach((name, node) => nodeOf.set(name, node));
-  const scene = like ? vicinal.parts[like].scene : { painters: [], listeners: [], selected: -1, hovered: -1 };
-  let edges = allEdges, neighbours = adjacency(edges), drag;
+  const scene = like ? vicinal.parts[like].scene
+    : { painters: [], listeners: [], selected: -1, hovered: -1, local: around !== null };
+  let edges = allEdges, neighbours = adjacency(edges), followed, drag;
   const everyNeighbour = neighbours;
+  scene.guide ??= everyNeighbour;
 
   const canvas = element("canvas", { role: "img", ariaLabel: "A drawing of the network" });
   const box = element("input", { type: "search", placeholder, ariaLabel: placeholder });
@@ -29,8 +31,19 @@ vicinal.drawing = (host, { graph, legend, around, like, placeholder }) => {
   }
 
   function place(nodes) {
-    Object.assign(scene, { nodes }, vicinal.layout(nodes, neighbours, canvas.clientWidth / canvas.clientHeight || 1));
+    scene.nodes = nodes;
+    const inside = new Set(nodes), lists = scene.guide.map((list, node) =>
+      inside.has(node) ? list.filter((other) => inside.has(other)) : []);
+    Object.assign(scene, vicinal.layout(nodes, lists, canvas.clientWidth / canvas.clientHeight || 1));
     fit(nodes);
+  }
+
+  // Keeps the edges among the scene's nodes.
+  function follow() {
+    if (followed === scene.nodes) return;
+    const inside = new Set((followed = scene.nodes));
+    edges = allEdges.filter((edge) => inside.has(a[edge]) && inside.has(b[edge]));
+    neighbours = adjacency(edges);
   }
 
   function fit(nodes) {
@@ -41,13 +54,11 @@ vicinal.drawing = (host, { graph, legend, around, like, placeholder }) => {
 
   function select(node, move) {
     scene.selected = node;
-    if (around !== null && node >= 0) {
-      const near = new Set([node, ...everyNeighbour[node].slice(0, NEIGHBOURHOOD)]);
-      for (const other of everyNeighbour[node].flatMap((partner) => everyNeighbour[partner])) {
+    if (scene.local && node >= 0) {
+      const near = new Set([node, ...scene.guide[node].slice(0, NEIGHBOURHOOD)]);
+      for (const other of scene.guide[node].flatMap((partner) => scene.guide[partner])) {
         if (near.size < NEIGHBOURHOOD / 2) near.add(other);
       }
-      edges = allEdges.filter((edge) => near.has(a[edge]) && near.has(b[edge]));
-      neighbours = adjacency(edges);
       place([...near]);
     } else if (move && node >= 0 && scene.nodes.length > NEIGHBOURHOOD) {
       fit([node, ...neighbours[node]]);
@@ -65,6 +76,7 @@ vicinal.drawing = (host, { graph, legend, around, like, placeholder }) => {
   const repaint = () => scene.painters.forEach((painter) => painter());
 
   function paint() {
+    follow();
     const { clientWidth: width, clientHeight: height } = canvas;
     [canvas.width, canvas.height] = [width * devicePixelRatio, height * devicePixelRatio];
     const pen = canvas.getContext("2d");
@@ -74,7 +86,7 @@ vicinal.drawing = (host, { graph, legend, around, like, placeholder }) => {
     const y = scene.y.map((value) => (value - view.y) * view.zoom + height / 2);
     const focus = hovered >= 0 ? hovered : selected;
     const lit = new Set(focus >= 0 ? [focus, ...neighbours[focus]] : []);
-    const dim = focus >= 0 && around === null ? 0.25 : 1;
+    const dim = focus >= 0 && !scene.local ? 0.25 : 1;
     const size = Math.min(1, Math.max(0.25, view.zoom / 45));
     const radius = (node) => size * Math.min(9, 3.5 + 0.7 * Math.sqrt(neighbours[node].length));
     const [ink, muted] = [color("ink"), color("muted")];
@@ -164,8 +176,8 @@ vicinal.drawing = (host, { graph, legend, around, like, placeholder }) => {
   };
 
   scene.painters.push(paint);
-  if (!like) place(around === null ? names.map((_, node) => node) : []);
-  select(around === null ? -1 : find(around), false);
+  if (!like) place(scene.local ? [] : names.map((_, node) => node));
+  select(like ? scene.selected : scene.local ? find(around) : -1, false);
   new ResizeObserver(paint).observe(canvas);
   return {
     scene,

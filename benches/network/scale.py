@@ -1,0 +1,154 @@
+"""Time and memory, from tiny inputs to a genome."""
+
+import itertools
+import math
+import tempfile
+import warnings
+from pathlib import Path
+
+import numpy as np
+import polars as pl
+
+from benches.harness import THREADS, best_time, data_dir, measure_process, table
+from benches.network.cases import FRESH, aupr, case, f1
+from benches.network.peers import run_r, run_vicinal
+from tests.reference import network as reference
+from vicinal.io.matrices import read_matrix
+from vicinal.network import GaussianNetwork, NetworkPrior, jacobi_inverse
+from vicinal.network.ranking import top_pairs
+from vicinal.network.simulate import FAMILIES
+from vicinal.stats.correlation import correlation
+
+_FIT = "import sys, numpy, vicinal; vicinal.GaussianNetwork(n_jobs=2).fit(numpy.load(sys.argv[1]))"
+
+
+def peak_memory(X: np.ndarray) -> float:
+    with tempfile.TemporaryDirectory() as folder:
+        np.save(Path(folder, "x.npy"), X)
+        return measure_process("-c", _FIT, Path(folder, "x.npy"))[1]
+
+
+def run_command(matrix: Path, out: Path) -> tuple[float, float]:
+    return measure_process("-m", "vicinal", "network", matrix, "--out", out, "--threads", THREADS)
+
+
+def large() -> str:
+    rows = []
+    for family in FAMILIES:
+        X, truth = case(family, 6000, 500, FRESH)
+        ours, full = run_vicinal(X)[0], run_vicinal(X, likelihood="full")[0]
+        peer = run_r("glassoFast_once", X)
+        cells = [f"{f1(e.graph, truth):.3f} in {e.seconds:.2f} s" for e in (ours, full, peer)]
+        rows.append([family, *cells, f"{peer.seconds / ours.seconds:.1f}x", peak_memory(X)])
+    header = ["**vicinal**", '`likelihood="full"`', "glassoFast, one penalty", "speed-up"]
+    return table(["F1 and time", *header, "vicinal's peak GB"], rows)
+
+
+def fit() -> str:
+    rows = []
+    for family in FAMILIES:
+        X, truth = case(family, 1000, 200, FRESH)
+        peer, model = run_r("glasso_zero", X, truth), GaussianNetwork(n_jobs=THREADS)
+        seconds, _ = best_time(lambda: model.fit(X, edges=truth))  # noqa: B023
+        apart = np.abs(model.precision_ - peer.scores).max()
+        rows.append(
+            [family, seconds, peer.seconds, f"{peer.seconds / seconds:,.0f}x", f"{apart:.0e}"]
+        )
+    header = ["**vicinal**, s", "`glasso(zero=)`, s", "speed-up", "largest difference in M"]
+    return table(["true graph", *header], rows)
+
+
+def gasch() -> str:
+    path = data_dir() / "yeast" / "expression" / "gasch2000_stress.tsv.gz"
+    with tempfile.TemporaryDirectory() as folder:
+        seconds, peak = run_command(path, Path(folder))
+        edges = pl.read_csv(Path(folder, "edges.tsv"), separator="\t")
+    matrix = read_matrix(path)
+    places = {gene: place for place, gene in enumerate(matrix.genes)}
+    direct = np.array([[places[a], places[b]] for a, b, *_ in edges.iter_rows()])
+    strongest = top_pairs(np.nan_to_num(correlation(matrix.values)), len(direct), np.abs)
+
+    gold = data_dir() / "yeast" / "gold" / "CYC2008_complex.tab"
+    members = pl.read_csv(gold, separator="\t", columns=["ORF", "Complex"], encoding="utf8-lossy")
+    groups = members.filter(pl.col("ORF").is_in(matrix.genes)).partition_by("Complex")
+    membership = np.zeros((len(places), len(groups)), dtype=bool)
+    for column, group in enumerate(groups):
+        membership[[places[gene] for gene in group["ORF"]], column] = True
+    is_ribosome = np.array(["cytoplasmic ribosomal" in group["Complex"][0] for group in groups])
+    chance = np.triu(membership @ membership.T.astype(np.float32) > 0, 1).sum()
+    chance /= math.comb(len(places), 2)
+    rows = []
+    for label, pairs in (("**direct links**", direct), ("strongest correlations", strongest)):
+        shared = membership[pairs[:, 0]] & membership[pairs[:, 1]]
+        inside = shared.any(axis=1)
+        others = int(shared[:, ~is_ribosome].any(axis=1).sum())
+        counts = [int(inside.sum()), f"{inside.mean() / chance:.0f}x", others]
+        rows.append([label, *counts, int(shared.any(axis=0).sum()), len(np.unique(pairs))])
+    header = ["pairs within a complex", "over chance", "outside the ribosome", "complexes", "genes"]
+    return (
+        f"The command took {seconds:.0f} s and {peak:.1f} GB, and found {len(direct):,} edges. "
+        f"An edge is {rows[0][1] / rows[1][1]:.2f} times as likely to lie within a complex as one "
+        f"of as many top correlations, and {rows[0][3] / rows[1][3]:.2f} times as likely for "
+        f"complexes other than the cytoplasmic ribosome.\n\n{table(['', *header], rows)}"
+    )
+
+
+def methods() -> str:
+    runs = {
+        "greedy": {},
+        'greedy, `inverse="jacobi"`': {"inverse": "jacobi"},
+        **{name: {"method": name} for name in ("anneal", "metropolis", "hybrid", "gibbs")},
+    }
+    cases = [case(name, 100, 200, FRESH) for name in ("scale-free", "ecoli70")]
+    rows = []
+    for label, settings in runs.items():
+        rows.append([label])
+        for X, truth in cases:
+            with warnings.catch_warnings(action="ignore"):
+                found, model = run_vicinal(X, **settings)
+            quality = f"{f1(found.graph, truth):.2f} / {aupr(found.scores, truth):.2f}"
+            agreed = model.diagnostics_ and ("yes" if model.diagnostics_.converged else "no")
+            rows[-1] += [quality, found.seconds, agreed]
+    columns = ["seconds", "chains agree"]
+    return table(["F1 / AUPR", "scale-free, 100 genes", *columns, "ecoli70", *columns], rows)
+
+
+def sizes() -> str:
+    rows = []
+    for n_genes, n_samples in ((10, 50), (1000, 200), (200, 20_000), (10_000, 200)):
+        random = np.random.default_rng(FRESH)
+        X = random.normal(size=(n_samples, n_genes))
+        for gene in range(1, n_genes):  # each gene follows an earlier one
+            X[:, gene] = 0.8 * X[:, gene] + 0.6 * X[:, random.integers(gene)]
+        with tempfile.TemporaryDirectory() as folder:
+            frame = pl.DataFrame(X.T.round(4), orient="row")
+            frame.insert_column(0, pl.Series("gene", [f"G{gene}" for gene in range(n_genes)]))
+            frame.write_csv(Path(folder, "x.csv"))
+            command = run_command(Path(folder, "x.csv"), Path(folder, "out"))
+        rows.append([f"{n_genes:,}", f"{n_samples:,}", run_vicinal(X)[0].seconds, *command])
+    return table(["genes", "samples", "`fit`, s", "command, s", "command's peak GB"], rows)
+
+
+def plain_python() -> str:
+    X, truth = case("random", 100, 200, FRESH)
+    M = GaussianNetwork().fit(X, edges=truth).precision_
+    plain = best_time(lambda: reference.jacobi(M.tolist(), reference.identity(100)), 1)[0]
+    ours = best_time(lambda: jacobi_inverse(M, tol=1e-9, n_jobs=THREADS))[0]
+    rows = [["Jacobi inverse, 100 genes", plain, ours]]
+
+    X, _ = case("random", 20, 200, FRESH)
+    prior = NetworkPrior(density=0.15)
+    model = GaussianNetwork("metropolis", prior, n_sweeps=3000, n_jobs=THREADS, random_state=0)
+    seconds = best_time(lambda: model.fit(X), 1)[0]
+    odds = math.log(0.15 / 0.85)
+    chain = reference.Metropolis(
+        np.corrcoef(X.T).tolist(), 200, model.network_.edge_cost, lambda edges: odds * len(edges)
+    )
+    start = frozenset(map(tuple, model.edges_.tolist()))
+    plain = best_time(lambda: list(chain.run(9, start)), 1)[0] / 10
+    # Only the flips between recorded sweeps are counted, which is fewer than were tried.
+    graphs = [set(map(tuple, edges.tolist())) for edges in model.sampled_networks()]
+    flips = sum(len(a ^ b) for a, b in itertools.pairwise(graphs))
+    rows.append(["one Metropolis proposal, 20 genes", plain, seconds / flips])
+    rows = [[*row, f"{row[1] / row[2]:,.0f}x"] for row in rows]
+    return table(["", "plain Python, s", "**vicinal**, s", "speed-up"], rows)
