@@ -151,7 +151,7 @@ class GaussianNetwork(BaseEstimator):
         names : list of str, optional
             The genes' names, where ``X`` has none.
         """
-        self._check_settings()
+        self.check_settings()
         X = self._validate(X, names, reset=True)
         return self._fit(from_samples(X, rank_transform=self.rank_transform), edges)
 
@@ -164,7 +164,7 @@ class GaussianNetwork(BaseEstimator):
         names: Sequence[str] | None = None,
     ) -> Self:
         """Like `fit`, from a correlation or covariance matrix and the number of its samples."""
-        self._check_settings()
+        self.check_settings()
         _check_number("n_samples", n_samples, Integral, MIN_SAMPLES)
         if self.rank_transform:
             raise InputError("a rank transform needs the samples, not their correlations")
@@ -375,7 +375,8 @@ class GaussianNetwork(BaseEstimator):
         needed = per_pair * n_genes**2 + 32 * n_samples * n_genes
         require_memory(needed, f"a network of {n_genes:,} genes", advice)
 
-    def _check_settings(self) -> None:
+    def check_settings(self) -> None:
+        """Refuse a wrong setting now; `fit` does so too."""
         check_choice("method", self.method, SEARCHES + SAMPLERS)
         check_choice("inverse", self.inverse, ["low-rank", "jacobi"])
         check_choice("likelihood", self.likelihood, ["auto", "full", "pseudo"])

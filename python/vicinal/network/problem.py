@@ -25,7 +25,7 @@ _TYPICAL_COUPLING = 0.15
 _GIBBS_COST = 0.2
 # Under likelihood="auto", the full likelihood is searched up to this many genes, and edges x genes.
 _FULL_GENES = 2500
-_FULL_WORK = 10_000_000
+_FULL_WORK = 5_000_000
 _COLLINEAR_PRECISION = 1e5
 _SINGULAR_PRECISION = 1e7
 # Gaps are refilled until the edges move by this many standard errors, within a limit on the rounds

@@ -104,7 +104,9 @@ def infer_network(
         Keep only this many genes, those that vary most.
     """
     knowledge = knowledge or PriorFiles()
-    settings = (model or GaussianNetwork(random_state=0)).get_params()
+    model = model or GaussianNetwork(random_state=0)
+    model.check_settings()
+    settings = model.get_params()
     if correlation_samples is not None and (n_resamples or top_genes):
         raise InputError("resampling and choosing genes need the samples, not their correlations")
     inputs = [matrix, *knowledge.paths(), *compare, *([graph] if graph else [])]
@@ -121,10 +123,7 @@ def infer_network(
         rivals = {str(path): index.read_edges(path).tolist() for path in compare}
 
         model = GaussianNetwork(**settings | {"prior": prior})
-        if correlation_samples is None:
-            model.fit(data.values.T, edges=given, names=data.genes)
-        else:
-            model.fit_correlation(data.values, correlation_samples, edges=given, names=data.genes)
+        _fit(model, data, correlation_samples, given, matrix)
         stability = model.stability(data.values.T, n_resamples) if n_resamples else None
         networks = {name: model.evaluate(edges) for name, edges in rivals.items()}
         problem = model.network_.problem
@@ -173,6 +172,18 @@ def infer_network(
     return summary
 
 
+def _fit(
+    model: GaussianNetwork, data: Matrix, n_samples: int | None, edges: Any, path: StrPath
+) -> None:
+    try:
+        if n_samples is None:
+            model.fit(data.values.T, edges=edges, names=data.genes)
+        else:
+            model.fit_correlation(data.values, n_samples, edges=edges, names=data.genes)
+    except InputError as error:
+        raise InputError(str(error), path) from None
+
+
 def _as_samples(data: Matrix, top_genes: int | None, path: StrPath) -> tuple[Matrix, str]:
     reading, (n_genes, n_samples) = data.describe(), data.values.shape
     if n_samples < MIN_SAMPLES or n_genes < 2:
@@ -192,15 +203,7 @@ def _as_samples(data: Matrix, top_genes: int | None, path: StrPath) -> tuple[Mat
         return data, reading
     if top_genes < 2:
         raise InputError(f"a network needs 2 genes or more, not {top_genes}")
-    variances = np.ma.masked_invalid(data.values).var(axis=1).filled(0)
-    kept = np.sort(np.argsort(-variances, kind="stable")[:top_genes])
-    data = replace(
-        data,
-        values=data.values[kept],
-        genes=[data.genes[gene] for gene in kept],
-        descriptions=data.descriptions and [data.descriptions[gene] for gene in kept],
-    )
-    return data, f"{reading} Kept the {top_genes:,} genes that vary most."
+    return data.most_variable(top_genes), f"{reading} Kept the {top_genes:,} that vary most."
 
 
 def _as_correlations(data: Matrix, n_samples: int, path: StrPath) -> tuple[Matrix, str]:
