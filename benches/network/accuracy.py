@@ -65,7 +65,7 @@ def dream4() -> str:
         "**vicinal, Gibbs**": lambda X: run_vicinal(X, "gibbs")[0].scores,
         "vicinal, Gibbs on ranks": lambda X: run_vicinal(X, "gibbs", rank_transform=True)[0].scores,
         "vicinal, greedy": lambda X: run_vicinal(X)[0].scores,
-        "GENIE3-style forests, 200 trees a gene": forest_scores,
+        "GENIE3-style forests, 100 trees a gene": forest_scores,
         **{label: lambda X, peer=peer: run_r(peer, X).scores for peer, label in PEERS.items()},
     }
     cases = [case(f"dream4_mf{number}") for number in (1, 2, 3)]

@@ -63,6 +63,6 @@ def forest_scores(X: np.ndarray) -> np.ndarray:
     scores = np.zeros((X.shape[1],) * 2)
     for gene, row in enumerate(scores):
         others = np.arange(len(row)) != gene
-        forest = RandomForestRegressor(200, max_features="sqrt", random_state=0)
+        forest = RandomForestRegressor(100, max_features="sqrt", random_state=0)
         row[others] = forest.fit(X[:, others], X[:, gene]).feature_importances_
     return scores + scores.T

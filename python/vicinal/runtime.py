@@ -1,10 +1,11 @@
 """Threads, seeds, progress and memory limits, shared by every subsystem."""
 
 from collections.abc import Callable, Iterator
-from contextlib import contextmanager
+from contextlib import AbstractContextManager, contextmanager, nullcontext
 from contextvars import ContextVar
 from functools import cache, partial
 from numbers import Integral
+from typing import Any
 
 import numpy as np
 import psutil
@@ -49,6 +50,20 @@ def thread_count(n_jobs: int | None) -> int:
     if not isinstance(n_jobs, Integral) or n_jobs == 0:
         raise InputError(f"the number of threads must be a whole number, not 0; got {n_jobs!r}")
     return int(n_jobs) if n_jobs > 0 else max(1, _usable_cores() + 1 + int(n_jobs))
+
+
+def blas_threads(n_jobs: int | None) -> AbstractContextManager[object]:
+    """Hold NumPy's matrix products to ``n_jobs`` threads inside the block."""
+    if n_jobs == -1:
+        return nullcontext()
+    return _thread_pools().limit(limits=thread_count(n_jobs), user_api="blas")
+
+
+@cache
+def _thread_pools() -> Any:
+    from threadpoolctl import ThreadpoolController
+
+    return ThreadpoolController()
 
 
 @cache

@@ -6,7 +6,7 @@ import numpy as np
 import pandas as pd
 import pytest
 
-from vicinal import GaussianNetwork, InputError
+from vicinal import GaussianNetwork, InputError, predict
 from vicinal.network import simulate_network
 from vicinal.network.ranking import top_pairs
 from vicinal.workflows.folders import claim_folder
@@ -18,6 +18,18 @@ NAMES = [HOSTILE, "NA", "=1+1"] + [f"G{gene}" for gene in range(3, 30)]
 TABLE = pd.DataFrame(X, columns=NAMES)
 FITTED = GaussianNetwork().fit(TABLE)
 EXPECTED = {(NAMES[i], NAMES[j]) for i, j in FITTED.edges_}
+
+STUDY = """
+prevalence = "1:75"
+proteins = { file = "proteins.tsv" }
+known = { file = "known.csv" }
+
+[[evidence]]
+name = "direct_coupling"
+kind = "scores"
+file = "network/edges.tsv"
+values = ["partial_correlation"]
+"""
 
 
 def read(path):
@@ -114,6 +126,23 @@ def test_a_predict_run_informs_the_network(matrix, tmp_path):
     summary = infer_network(matrix, tmp_path / "out", knowledge=PriorFiles(odds=tmp_path / "run"))
     assert summary.n_prior_pairs == 1
     assert (first, second) in edges_in(tmp_path / "out") - EXPECTED
+
+
+def test_a_study_reads_the_edges_and_its_run_informs_a_network(tmp_path):
+    X, _ = simulate_network(150, 400)
+    names = [f"P{gene}" for gene in range(150)]
+    pd.DataFrame(X, columns=names).to_csv(tmp_path / "all.csv", index=False)
+    pd.DataFrame(X[:25], columns=names).to_csv(tmp_path / "few.csv", index=False)
+    write(tmp_path / "proteins.tsv", "\n".join(["id", *names]))
+    infer_network(tmp_path / "all.csv", tmp_path / "network")
+    read(tmp_path / "network" / "edges.tsv").iloc[::2, :2].to_csv(
+        tmp_path / "known.csv", index=False
+    )
+    predict(write(tmp_path / "study.toml", STUDY), tmp_path / "run")
+    plain = infer_network(tmp_path / "few.csv", tmp_path / "plain")
+    knowledge = PriorFiles(odds=tmp_path / "run")
+    informed = infer_network(tmp_path / "few.csv", tmp_path / "informed", knowledge=knowledge)
+    assert informed.n_prior_pairs > 100 and informed.n_edges > plain.n_edges + 10
 
 
 def test_files_of_forced_forbidden_and_given_edges_and_of_modules(matrix, tmp_path):

@@ -47,6 +47,14 @@ def test_threads_and_vector_instructions_change_nothing(method, simd_path):
     np.testing.assert_array_equal(found.precision_, expected.precision_)
 
 
+def test_threads_change_nothing_where_the_work_is_shared_out():
+    random = np.random.default_rng(0)
+    wide = random.normal(size=(60, 8)) @ random.normal(size=(8, 1600)) / 3
+    wide += random.normal(size=wide.shape)
+    one, many = (quick(n_jobs=n_jobs, likelihood="pseudo", tol=1e-2).fit(wide) for n_jobs in (1, 3))
+    np.testing.assert_array_equal(many.precision_, one.precision_)
+
+
 @pytest.mark.parametrize(
     "convert",
     [

@@ -2,6 +2,7 @@
 
 import warnings
 from collections.abc import Iterable, Sequence
+from contextlib import AbstractContextManager
 from dataclasses import replace
 from numbers import Integral, Real
 from typing import Any, Literal, Self
@@ -27,7 +28,7 @@ from vicinal.network.observations import (
 )
 from vicinal.network.prior import NetworkPrior
 from vicinal.network.problem import Network, Problem, Scores, default_edge_cost
-from vicinal.runtime import RandomState, control, draw_seed, require_memory
+from vicinal.runtime import RandomState, blas_threads, control, draw_seed, require_memory
 
 SEARCHES = ("greedy", "anneal")
 SAMPLERS = ("metropolis", "hybrid", "gibbs")
@@ -153,7 +154,8 @@ class GaussianNetwork(BaseEstimator):
         """
         self.check_settings()
         X = self._validate(X, names, reset=True)
-        return self._fit(from_samples(X, rank_transform=self.rank_transform), edges)
+        with self._blas_threads(X):
+            return self._fit(from_samples(X, rank_transform=self.rank_transform), edges)
 
     def fit_correlation(
         self,
@@ -171,7 +173,8 @@ class GaussianNetwork(BaseEstimator):
         matrix = self._validate(correlation, names, reset=True, least_rows=2)
         if matrix.shape != matrix.T.shape:
             raise InputError(f"a correlation matrix must be square, not of shape {matrix.shape}")
-        return self._fit(from_correlation(matrix, int(n_samples), self._names()), edges)
+        with self._blas_threads(matrix):
+            return self._fit(from_correlation(matrix, int(n_samples), self._names()), edges)
 
     def evaluate(self, edges: Any) -> Network:
         """Fit another graph (pairs of genes, or an adjacency matrix) to the same data."""
@@ -200,9 +203,10 @@ class GaussianNetwork(BaseEstimator):
         _check_number("n_resamples", n_resamples, Integral, 1)
         problem, seed = self.network_.problem, draw_seed(self.random_state)
         X = self._validate(X, None, reset=False)
-        shares = stability.bootstrap(
-            problem, X, n_resamples, seed, rank_transform=self.rank_transform
-        )
+        with self._blas_threads(X):
+            shares = stability.bootstrap(
+                problem, X, n_resamples, seed, rank_transform=self.rank_transform
+            )
         return problem.spread(shares, 0)
 
     def sampled_networks(self) -> list[Indices]:
@@ -335,6 +339,10 @@ class GaussianNetwork(BaseEstimator):
             tol=self.tol,
             n_jobs=self.n_jobs,
         )
+
+    def _blas_threads(self, X: Floats) -> AbstractContextManager[object]:
+        """After a small product, idle BLAS threads would spin for longer than they saved."""
+        return blas_threads(self.n_jobs if X.size * X.shape[1] > 1e9 else 1)
 
     def _names(self) -> Sequence[Any]:
         if hasattr(self, "feature_names_in_"):

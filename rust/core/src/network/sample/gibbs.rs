@@ -43,9 +43,11 @@ impl<'a, T: Real> Gibbs<'a, T> {
         job: &Job,
     ) -> Result<Self> {
         let size = problem.size;
-        let (state, _) = State::new(problem, topology, random, job)?;
+        let (mut state, _) = State::new(problem, topology, random, job)?;
+        let mut slab = Slab::new(slab);
+        slab.learn(&state.precision, &mut state.random);
         Ok(Self {
-            slab: Slab::new(slab, &state.precision),
+            slab,
             state,
             sums: vec![0.0; size * size],
             recorded: 0,
