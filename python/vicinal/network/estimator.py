@@ -28,7 +28,14 @@ from vicinal.network.observations import (
 )
 from vicinal.network.prior import NetworkPrior
 from vicinal.network.problem import Network, Problem, Scores, default_edge_cost
-from vicinal.runtime import RandomState, blas_threads, control, draw_seed, require_memory
+from vicinal.runtime import (
+    RandomState,
+    blas_threads,
+    control,
+    draw_seed,
+    require_memory,
+    thread_count,
+)
 
 SEARCHES = ("greedy", "anneal")
 SAMPLERS = ("metropolis", "hybrid", "gibbs")
@@ -389,6 +396,8 @@ class GaussianNetwork(BaseEstimator):
         check_choice("inverse", self.inverse, ["low-rank", "jacobi"])
         check_choice("likelihood", self.likelihood, ["auto", "full", "pseudo"])
         check_choice("rank_transform", self.rank_transform, [False, True])
+        thread_count(self.n_jobs)
+        NetworkPrior.of(self.prior)
         _check_number("n_chains", self.n_chains, Integral, 2)
         _check_number("tol", self.tol, Real, 1e-12)
         for name, kind, least in (

@@ -180,7 +180,7 @@ def _fit(
             model.fit(data.values.T, edges=edges, names=data.genes)
         else:
             model.fit_correlation(data.values, n_samples, edges=edges, names=data.genes)
-    except InputError as error:
+    except ValueError as error:  # the settings were checked before, so the data are at fault
         raise InputError(str(error), path) from None
 
 
