@@ -14,7 +14,7 @@ class Small:
 
     def __init__(self, *evidence, **fields):
         defaults = {
-            "prevalence": 0.01,
+            "prevalence": 0.05,
             "proteins": pl.DataFrame({"id": IDS}),
             "known": pl.DataFrame({"a": IDS[:1], "b": IDS[1:2]}),
             "evidence": list(evidence) or [{"name": "all", "kind": "list", "data": {"id": IDS}}],

@@ -38,6 +38,7 @@ def test_paths_start_from_the_study_file_or_the_data_folder(write, tmp_path):
         ('kind = "screen"', 'kind = "screen"\nmodel = "x"', "'tap', model: .*'spoke' or 'matrix'"),
         ('known = "table.tsv"', "", "give the known interactions"),
         ('file = "table.tsv"', "", "evidence 'tap': give `file`"),
+        ('file = "table.tsv"', 'file = "."', "'tap', file: .* is a folder or a pipe"),
         ("[[evidence]]", "[[evidence]", r"not valid TOML.*line 5"),
     ],
 )
@@ -56,6 +57,7 @@ def test_a_fault_in_python_is_an_input_error():
     "text",
     [
         "P00\tP01\nP02\tP03\nP04\tP05\n",
+        "from,to\nP00,P01\nP02,P03\nP04,P05",
         "bait,prey\nP00,P01\nP02,P03\nP04,P05",
         "\ufeffMy screen;\r\n\r\nGene A;Gene B\r\nP00;P01\r\n;\r\np03;P02\r\n P04 ;P05\r\n",
         "# comment\nP00   P01\nP02 P03\nP04 P05\n",
@@ -88,8 +90,8 @@ def test_every_lost_row_and_id_is_counted(small, write):
 
 
 def test_a_source_that_matches_nothing_is_an_error(small, write):
-    with pytest.raises(InputError, match=r"table.tsv: only 0 of the 4 ids of 's' .*'Q1'.*'P00'"):
-        small(Screen(name="s", file=write("Q1\tQ2\nQ3\tQ4\n")))
+    with pytest.raises(InputError, match=r"table.tsv: only 0 of the 4 ids of 's' .*'Q11'.*'P00'"):
+        small(Screen(name="s", file=write("Q11\tQ12\nQ13\tQ14\n")))
     for text in ("P01\tp01\tP02\n", "P01\t0.5\tP02\n"):
         with pytest.raises(InputError, match=r"table.tsv: .*; check `columns`"):
             small(Screen(name="s", file=write(text)))
@@ -131,7 +133,10 @@ def test_ids_in_their_many_spellings():
 
 def test_genes_called_na_stay_genes(small, write):
     proteins, known = write("gene\nNA\nnan\nnull\nP00\n", "p.csv"), write("NA,nan\nnull,NA\n")
-    assert small(proteins=proteins, known=known).known == [("NA", "nan"), ("NA", "null")]
+    assert small(proteins=proteins, known=known, prevalence=0.5).known == [
+        ("NA", "nan"),
+        ("NA", "null"),
+    ]
 
 
 def test_a_pair_cannot_be_both_positive_and_negative(small, write):
@@ -163,6 +168,11 @@ def test_complexes_that_share_a_pair_form_one_group(small, write, name, text, op
     study = small(known=None, complexes={"file": write(text, name), **options})
     assert [a[2] + b[2] for a, b in study.known] == ["01", "02", "12", "13", "23", "34"]
     assert (study.study.groups == study.study.groups[0]).tolist() == [True] * 5 + [False]
+
+
+def test_a_prevalence_below_the_known_share_is_pointed_out(small):
+    with pytest.warns(UserWarning, match="0 pairs of the search space interact, yet 1 are known"):
+        small(prevalence="1:6000")
 
 
 def test_evidence_that_repeats_the_labels_is_pointed_out(small, ids):

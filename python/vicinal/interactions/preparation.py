@@ -186,6 +186,12 @@ def _read_known(
         _check_known_count(len(positives), source)
     inside = reading.keep(space.contains(positives), _OUTSIDE)
     report = reading.report("known", kind, list(map(str, source.file)))
+    if (n_true := study.prevalence * space.size) < 0.9 * inside.sum():
+        warnings.warn(
+            f"by the prevalence, {n_true:,.0f} pairs of the search space interact, yet "
+            f"{inside.sum():,} are known to; probabilities and precision will read too low",
+            stacklevel=3,
+        )
     return positives[inside], None if groups is None else groups[inside], report
 
 

@@ -2,6 +2,7 @@
 
 import shutil
 from collections.abc import Iterator
+from contextlib import suppress
 from pathlib import Path
 
 from vicinal.errors import InputError
@@ -14,7 +15,7 @@ from vicinal.io.atomic import replacing
 from vicinal.io.output import write_table
 from vicinal.workflows.folders import OutputFolder
 
-WORK = "work"
+WORK = ".vicinal-shards"
 
 
 class Screening:
@@ -40,6 +41,8 @@ class Screening:
     def clear(self) -> None:
         """Forget the saved shards."""
         shutil.rmtree(self.work.parent, ignore_errors=True)
+        with suppress(OSError):
+            (self.folder.path / "scores").rmdir()  # if an earlier run's scores have left it empty
 
     def _results(self, screener: Screener, workers: Workers) -> Iterator[ShardResult]:
         if not self.work.exists():

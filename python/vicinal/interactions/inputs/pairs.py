@@ -1,5 +1,6 @@
 """Pairs of proteins, from a table or from any interaction format."""
 
+import re
 from collections import Counter
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
@@ -106,6 +107,9 @@ class PairInput(TableInput):
         first = str(columns[0]).lower() if columns and columns[0] not in table.unnamed else ""
         twin = first[:-1] + {"a": "b", "1": "2"}.get(first[-1:], "?")  # orf_a, name_a, orf_b, ...
         return [columns[0], by_lower_case[twin]] if twin in by_lower_case else columns
+
+    def _are_headings(self, cells: Sequence[str]) -> bool:
+        return super()._are_headings(cells) or not all(re.search(r"\d.*\d", c) for c in cells)
 
     def _numbers(self, table: Table, values: Sequence[Column]) -> NDArray[np.float64]:
         return table.matrix([column_name(table, column) for column in values], self.missing)

@@ -22,7 +22,10 @@ Many = Annotated[list[T], BeforeValidator(lambda v: v if isinstance(v, list | tu
 
 
 def _from_folder(file: Path, info: ValidationInfo) -> Path:
-    return (info.context or {}).get("folder", Path()) / file.expanduser()
+    file = (info.context or {}).get("folder", Path()) / file.expanduser()
+    if file.exists() and not file.is_file():  # inputs are read more than once
+        raise ValueError(f"{str(file)!r} is a folder or a pipe; give the name of a file")
+    return file
 
 
 DataPath = Annotated[Path, AfterValidator(_from_folder)]

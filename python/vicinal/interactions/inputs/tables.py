@@ -214,7 +214,11 @@ class TableInput(Input):
             headings.numbers("cells", self.missing)
         except InputError:
             return True
-        return any(_ID_HEADING.search(head) for head in heads) or "label" in table.columns
+        return "label" in table.columns or self._are_headings(heads)
+
+    def _are_headings(self, cells: Sequence[str]) -> bool:
+        """Whether first cells that name no protein are headings, and not just unknown ids."""
+        return any(map(_ID_HEADING.search, cells))
 
 
 def column_name(table: Table, column: Column) -> str:
