@@ -35,9 +35,7 @@ class PairScoreSummary(Summary):
             f"{format_prevalence(self.prevalence)}.",
         ]
         if self.unscored:
-            lines.append(
-                f"{self.unscored:,} rows are left empty: they are no pair of the search space."
-            )
+            lines.append("The others are left empty: they are no pair of the search space.")
         if self.unresolved_ids:
             examples = ", ".join(self.unresolved_ids[:5])
             lines.append(f"{len(self.unresolved_ids):,} ids were not resolved, such as {examples}.")
