@@ -113,7 +113,8 @@ def test_symbols_outrank_synonyms_and_shared_synonyms_match_nothing(files):
 def test_gmt_and_table_agree(tmp_path):
     (tmp_path / "s.gmt").write_bytes(b"one\tna\tx\tNA\r\n\r\ntwo\t\tx\t\r\n")
     (tmp_path / "s.csv").write_text("gene,set\nx,one\nNA,one\nx,two\nx,two\n")
-    for name in ("s.gmt", "s.csv"):
+    (tmp_path / "turned.csv").write_text("term,gene\none,x\none,NA\ntwo,x\n")
+    for name in ("s.gmt", "s.csv", "turned.csv"):
         sets = read_gene_sets(tmp_path / name).align(["x", "NA"])
         assert as_dict(sets) == {"one": {"x", "NA"}, "two": {"x"}}
 

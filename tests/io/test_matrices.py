@@ -97,6 +97,7 @@ def test_numeric_ids_are_never_taken_for_measurements(tmp_path):
     [
         ("id\ta\tb\nx\t1\t2\ny\tlow\t3\n", "line 3, column 'a'"),
         ("id\ta\tb\nx\t1\t2\n\t2\t3\n", "line 3.*no id"),
+        ("id\ta\tb\nx\t1\t2\ny\t2\t3\nTotal\t3\t5\n", "line 4.*sums up"),
         ("id\ta\tb\n", "no measurements"),
         ("x\t0.5\t-1.2\t3\ny\t1\t2\t3\n", "add a header"),
         (TEXTS["v2.gct"].replace("2\t3\n", "5\t3\n", 1), "announces 5 rows"),

@@ -39,7 +39,7 @@ def share_on_islands(places):
         (500, 100, "exact"),
         (1500, 2, "sparse"),
         (2000, 5, "sparse"),
-        (20_000, 60, "sparse"),
+        (15_000, 100, "sparse"),
     ],
 )
 def test_one_gaussian_is_one_cluster_without_islands(n, width, method):

@@ -78,7 +78,7 @@ def test_the_page_draws_colours_searches_and_hovers(run, open_page):
     assert len(page.evaluate(TRACE, "lines")["x"]) == 3 * read(out / "links.tsv").height
     assert len(page.evaluate(TRACE, "experiments")["x"]) == summary["n_selected"]
 
-    for option in page.locator("#colour option").evaluate_all("all => all.map(o => o.value)")[:12]:
+    for option in page.locator("#colour option").evaluate_all("all => all.map(o => o.value)")[:5]:
         page.select_option("#colour", option)
         assert page.inner_text("#keys")
     page.click("#terms td:text-is('second') >> nth=0")

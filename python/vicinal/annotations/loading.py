@@ -1,5 +1,6 @@
 """Gene sets from a GAF file, a GMT file or a table."""
 
+import re
 from collections import Counter
 from collections.abc import Collection
 from dataclasses import replace
@@ -13,6 +14,7 @@ from vicinal.io.gmt import read_gmt
 from vicinal.io.tables import PARQUET_SUFFIXES, read_table
 from vicinal.io.text import format_suffix
 
+_GENE_HEADER = re.compile(r"(gene|protein|orf)s?([ _.]?(id|name|symbol))?|symbol", re.IGNORECASE)
 _ASPECTS = {
     "biological_process": "process",
     "molecular_function": "function",
@@ -39,7 +41,7 @@ def read_gene_sets(
     ----------
     path
         A GAF file, a GO slim mapping, a GMT file (named ``.gmt``), or a table with genes in its
-        first column and terms in its second.
+        first column and terms in its second (or the other way round, if a header says so).
     ontology
         An ontology or its OBO file. With it, terms get their names, former ids are followed, and
         each gene also carries the ancestors of its terms.
@@ -69,11 +71,15 @@ def read_gene_sets(
 
 
 def _from_table(path: StrPath) -> GeneSets:
-    # A header needs no care: it reads as a gene that matches no other.
+    # A header reads as a gene that matches no other, so it matters only for the order.
     table = read_table(path, header=False, ragged=True)
     if len(table.columns) < 2:
         raise InputError("a table of annotations needs two columns: the gene and its term", path)
-    cells = table.frame.select(table.columns[:2]).drop_nulls().iter_rows()
+    columns = table.columns[:2]
+    names = [str(table.text(name).first()) if table.lines is not None else name for name in columns]
+    if [bool(_GENE_HEADER.fullmatch(name)) for name in names] == [False, True]:
+        columns.reverse()
+    cells = table.frame.select(columns).drop_nulls().iter_rows()
     return GeneSets.from_pairs((str(gene).strip(), str(term).strip()) for gene, term in cells)
 
 

@@ -18,6 +18,7 @@ from vicinal.io.text import format_suffix
 
 Orientation = Literal["auto", "rows", "columns"]
 
+_TOTAL = re.compile(r"((grand )?totals?|sum|mean|average):?", re.IGNORECASE)
 _MONTH = "(jan|feb|mar|apr|may|jun|jul|aug|sep|oct|nov|dec)"
 _DATE = re.compile(
     rf"\d\d?[-. ]+{_MONTH}(-\d+)?|{_MONTH}-\d\d"
@@ -129,6 +130,8 @@ def _read_rows(
     ids = table.text(grid.ids)
     if ids.has_nulls():
         raise table.error("this row has no id", ids.is_null().arg_true()[0], grid.ids)
+    if len(ids) and _TOTAL.fullmatch(ids[-1]):
+        raise table.error(f"the row {ids[-1]!r} sums up the others; remove it", len(ids) - 1)
     notes = zip(*(table.text(column).fill_null("") for column in grid.notes), strict=True)
     descriptions = [" ".join(" ".join(cells).split()) for cells in notes] or None
     return Matrix(values, ids.to_list(), grid.measured, descriptions), "rows"
