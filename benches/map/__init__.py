@@ -6,8 +6,7 @@ from benches.map import accuracy, peers, sizes
 
 SECTIONS = {
     "distances-small": partial(peers.distances, ["Gasch", "Spellman", "Tu", "Brauer"], top=1352),
-    "distances": partial(peers.distances, ["Gasch"]),
-    "distances-untuned": partial(peers.distances, ["Tu", "Brauer"]),
+    "distances": partial(peers.distances, ["Gasch", "Tu"]),
     "neighbors": peers.neighbors,
     "large": peers.large,
     "million": sizes.million,
