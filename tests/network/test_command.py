@@ -170,7 +170,7 @@ def test_only_the_most_variable_genes_are_kept(matrix, tmp_path):
     ("field", "text", "message"),
     [
         ("forced", "a,b\nG3,G4\nG5,G99\n", "line 3, column 'b': 'G99' is not among the genes"),
-        ("odds", "a,b,probability\nG3,G4,1.5\n", "line 2.*from 0 to 1"),
+        ("odds", "a,b,Probability\nG3,G4,1.5\n", "line 2.*from 0 to 1"),
         ("odds", "a,b,score\nG3,G4,1\n", "'probability' or 'odds'"),
         ("odds", "a,b,odds\nP1,P2,3\n", "none of these pairs"),
         ("modules", "gene,module\nG3,a\nG3,b\n", "line 3.*another module"),

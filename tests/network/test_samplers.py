@@ -10,7 +10,7 @@ from tests.reference import network as reference
 from vicinal.network import GaussianNetwork, NetworkPrior, posterior, simulate_network
 
 COST, SLAB = 1.0, 0.5
-# Sampling noise is about half of this; without the Hastings ratio the error is several times it.
+# Sampling noise is about half of this; without the Hastings ratio the error is 0.2 or more.
 TOLERANCE = 0.02
 HYBRID = 0.04  # its moves alone mix more slowly
 PRIORS = {

@@ -2,6 +2,8 @@
 
 from collections import Counter
 from collections.abc import Sequence
+from dataclasses import replace
+from itertools import chain
 from pathlib import Path
 
 import numpy as np
@@ -15,6 +17,7 @@ from vicinal.network.observations import Indices
 from vicinal.workflows.folders import read_record
 
 _END_COLUMNS = [("gene_a", "gene_b"), ("protein_a", "protein_b")]
+_VALUE_COLUMNS = ("odds", "probability")
 _SYMBOL_COLUMNS = ("name_a", "name_b")
 
 
@@ -52,7 +55,9 @@ class GeneIndex:
         pairs, columns = self._ends(table), _end_columns(table)
         if all_known and len(unknown := np.argwhere(pairs < 0)):
             row, column = int(unknown[0, 0]), columns[unknown[0, 1]]
-            raise table.error(f"{table.text(column)[row]!r} is not among the genes", row, column)
+            gene = table.text(column)[row]
+            cause = f"{gene!r} is not among the genes" if gene else "this row has no gene"
+            raise table.error(cause, row, column)
         return pairs[_usable(table, pairs)]
 
     def read_odds(self, path: StrPath, strength: float) -> sparse.coo_array:
@@ -62,8 +67,8 @@ class GeneIndex:
         """
         if not 0 < strength < np.inf:
             raise InputError(f"the strength of the prior must be above 0, not {strength!r}")
-        table = read_table(path)
-        column = next((name for name in ("odds", "probability") if name in table.columns), None)
+        table = _in_lower_case(read_table(path))
+        column = next((name for name in _VALUE_COLUMNS if name in table.columns), None)
         if column is None:
             raise table.error("prior odds need a column called 'probability' or 'odds'")
         values, most = table.numbers(column), np.inf if column == "odds" else 1
@@ -99,7 +104,7 @@ class GeneIndex:
             table = read_table(path, header=False)
         if len(table.columns) < 2:
             raise table.error("this table needs two columns")
-        return table
+        return _in_lower_case(table)
 
     def _ends(self, table: Table) -> Indices:
         ends = np.column_stack([self.find(table.text(column)) for column in _end_columns(table)])
@@ -107,6 +112,13 @@ class GeneIndex:
             symbols = np.column_stack([self.find(table.text(name)) for name in _SYMBOL_COLUMNS])
             ends = np.where(ends < 0, symbols, ends)
         return ends
+
+
+def _in_lower_case(table: Table) -> Table:
+    """The column names that mean something here, however they were capitalised."""
+    known = {*_VALUE_COLUMNS, *_SYMBOL_COLUMNS, *chain(*_END_COLUMNS)} - set(table.columns)
+    spelled = {name.lower(): name for name in table.columns if name.lower() in known}
+    return replace(table, frame=table.frame.rename({old: new for new, old in spelled.items()}))
 
 
 def _end_columns(table: Table) -> Sequence[str]:
