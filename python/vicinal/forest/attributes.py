@@ -217,8 +217,10 @@ class _Columns:
         series = self._series[at]
         if series.dtype.is_temporal() or series.dtype.is_nested():
             raise ValueError(f"its type is {series.dtype}")
-        if series.dtype in (nw.Categorical, nw.Enum):
-            return series.to_numpy().astype(np.float32)
+        if series.dtype in _TEXT_TYPES:
+            return np.array(
+                [math.nan if level_name(text) is None else float(text) for text in series]
+            )
         return series.cast(nw.Float32).to_numpy()
 
     def distinct(self, at: int) -> list[Any]:

@@ -120,7 +120,10 @@ def _assemble(content: dict[str, Any], arrays: Arrays) -> Model:
     levels = tuple(None if own is None else tuple(map(str, own)) for own in content["levels"])
     names = None if content["names"] is None else tuple(map(str, content["names"]))
     attributes, classes = Attributes(names, levels), np.array(content["classes"])
-    _require(len(set(attributes.labels)) == len(attributes.labels) == attributes.width, "names")
+    _require(
+        len(set(attributes.labels)) == len(attributes.labels) == attributes.width and names != (),
+        "names",
+    )
     _require(classes.ndim == 1 and len(set(classes.tolist())) == len(classes) > 1, "classes")
 
     def forest_of(prefix: str) -> core.Forest:

@@ -85,10 +85,10 @@ class TrainSummary(Summary):
             lines.append(f"Held-out accuracy {self.held_out['accuracy']:.3f}.")
         else:
             source = "" if self.prevalence_stated else ", the table's own (see --prevalence)"
-            found = self.held_out
+            found, odds = self.held_out, format_prevalence(self.prevalence)
             called = f"precision {found['precision']:.2f} and recall {found['recall']:.2f}"
             lines += [
-                f"Probabilities assume a prevalence of {format_prevalence(self.prevalence)}{source}.",
+                f"Probabilities assume a prevalence of {odds}{source}.",
                 f"Held out, at that prevalence: average precision {found['average_precision']:.3g} "
                 f"(chance {self.prevalence:.3g}); at the cutoff, "
                 f"{called if found['recall'] else 'no positive is called'}.",

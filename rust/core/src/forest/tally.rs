@@ -4,6 +4,10 @@
 
 use super::columns::{Column, MISSING, with_cells};
 
+const COPIES: usize = 6;
+/// Any one-byte cell fits, and the copies do not share cache sets.
+const COPY_CELLS: usize = 272;
+
 /// An in-bag row, with its weight in the tree's own unit.
 #[derive(Clone, Copy, Default)]
 pub struct Sample {
@@ -50,8 +54,9 @@ pub struct Tally {
     /// A row of zeros, then for each of `codes` the lanes summed over it and all lower codes.
     running: Vec<u32>,
     len: usize,
-    /// Zero between calls, as is `seen`.
+    /// Zero between calls, as are `copies` and `seen`.
     cells: Vec<u32>,
+    copies: Box<[[u32; COPY_CELLS]; COPIES]>,
     seen: Vec<u64>,
     sorted: Vec<u64>,
 }
@@ -64,6 +69,7 @@ impl Tally {
             running: vec![0; (max_codes + 2) * shape.lanes()],
             len: 0,
             cells: vec![0; (max_codes << shape.shift()).max(256)],
+            copies: Box::new([[0; COPY_CELLS]; COPIES]),
             seen: vec![0; max_codes.div_ceil(64)],
             sorted: Vec::new(),
         }
@@ -101,8 +107,30 @@ impl Tally {
         n_codes: usize,
         samples: &[Sample],
     ) {
-        let counts = &mut self.cells[..];
-        for sample in samples {
+        let (counts, mut rest) = (&mut self.cells[..], samples);
+        let n_cells = n_codes << shape.shift();
+        if size_of::<C>() == 1 && samples.len() >= 4 * n_cells {
+            // Most rows fall in a few cells. Copies of those keep each sum from waiting for the last.
+            let groups;
+            (groups, rest) = samples.as_chunks::<COPIES>();
+            for group in groups {
+                for (copy, sample) in self.copies.iter_mut().zip(group) {
+                    add(
+                        shape,
+                        copy,
+                        cells[sample.row as usize].into(),
+                        sample.weight,
+                    );
+                }
+            }
+            for copy in &mut self.copies {
+                counts[..n_cells]
+                    .iter_mut()
+                    .zip(copy)
+                    .for_each(|(count, part)| *count += std::mem::take(part));
+            }
+        }
+        for sample in rest {
             add(
                 shape,
                 counts,
