@@ -123,7 +123,7 @@ impl Tally {
                     );
                 }
             }
-            for copy in &mut self.copies {
+            for copy in self.copies.iter_mut() {
                 counts[..n_cells]
                     .iter_mut()
                     .zip(copy)
