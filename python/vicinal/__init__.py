@@ -6,6 +6,7 @@ from typing import TYPE_CHECKING, Any
 if TYPE_CHECKING:
     from vicinal.errors import InputError as InputError
     from vicinal.forest import SimilarityForestClassifier as SimilarityForestClassifier
+    from vicinal.forest import SimilarityImputer as SimilarityImputer
     from vicinal.interactions import Study as Study
     from vicinal.map import SimilarityMap as SimilarityMap
     from vicinal.network import GaussianNetwork as GaussianNetwork
@@ -17,6 +18,7 @@ if TYPE_CHECKING:
 _HOMES = {
     "InputError": "vicinal.errors",
     "SimilarityForestClassifier": "vicinal.forest",
+    "SimilarityImputer": "vicinal.forest",
     "SimilarityMap": "vicinal.map",
     "Study": "vicinal.interactions",
     "open_run": "vicinal.workflows.runs",

@@ -16,7 +16,7 @@ class Forest:
     def grow(
         control: Control,
         x: NDArray[np.float32],
-        classes: NDArray[np.uint32],
+        targets: NDArray[np.uint32] | NDArray[np.float64],
         weights: NDArray[np.float64] | None,
         *,
         categorical: Sequence[bool],

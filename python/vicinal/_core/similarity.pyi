@@ -51,3 +51,21 @@ class LeafIndex:
         draws: NDArray[np.uint8] | None = None,
         weights: NDArray[np.float64] | None = None,
     ) -> tuple[NDArray[np.float64], NDArray[np.int64], NDArray[np.int64]]: ...
+
+@final
+class Donors:
+    def __new__(
+        cls,
+        control: Control,
+        forest: Forest,
+        filled: NDArray[np.float32],
+        observed: NDArray[np.float32],
+    ) -> Donors: ...
+    def settle(
+        self,
+        control: Control,
+        start: NDArray[np.float32],
+        observed: NDArray[np.float32],
+        max_rounds: int,
+        barred: NDArray[np.uint8] | None = None,
+    ) -> NDArray[np.float32]: ...

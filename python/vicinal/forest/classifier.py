@@ -1,45 +1,41 @@
 """The scikit-learn estimator."""
 
-from numbers import Integral, Real
+from numbers import Integral
 from typing import Any, ClassVar, Self
 
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 from sklearn.base import BaseEstimator, ClassifierMixin
 from sklearn.utils import Tags, column_or_1d
-from sklearn.utils._param_validation import Interval, RealNotInt, StrOptions
 from sklearn.utils.class_weight import compute_class_weight
 from sklearn.utils.multiclass import check_classification_targets
 from sklearn.utils.validation import _check_sample_weight, check_is_fitted
 
 from vicinal.errors import InputError, check_choice
 from vicinal.forest import similarity
-from vicinal.forest.attributes import Attributes, CategoricalFeatures, Matrix, level_name
+from vicinal.forest.attributes import Attributes, CategoricalFeatures, Matrix
+from vicinal.forest.columns import level_name
+from vicinal.forest.fitting import Recipe
 from vicinal.forest.importance import impurity_importance, top_level_share
 from vicinal.forest.model import Model
 from vicinal.forest.model_file import read_model, write_model
+from vicinal.forest.outliers import outlier_scores
+from vicinal.forest.parameters import CLASSIFIER_CONSTRAINTS, adopt_attributes
 from vicinal.forest.scoring import (
-    SCORINGS,
     NeighborRule,
     Scores,
-    fit_rule,
-    leaf_votes,
     out_of_bag_means,
 )
-from vicinal.forest.thresholds import CUTOFFS, choose_threshold
+from vicinal.forest.thresholds import choose_threshold
 from vicinal.forest.training import TrainingRows, relative_weights
-from vicinal.forest.trees import Forest, Growth, feature_count
+from vicinal.forest.trees import Forest, Growth, feature_count, leaf_shares
 from vicinal.io.atomic import StrPath
 from vicinal.runtime import RandomState, control, draw_seed, require_memory
 from vicinal.stats.calibration import Calibration
 from vicinal.stats.curves import Curve, parse_prevalence, precision_recall
 
-MAX_TREES = 65_535
 MAX_CLASSES = 1_000
 DEFAULT_NEIGHBORS = 15
-
-_COUNT = Interval(Integral, 1, 2**31, closed="left")
-_FEATURES = [_COUNT, Interval(RealNotInt, 0, 1, closed="right"), StrOptions({"sqrt", "log2"}), None]
 
 
 class SimilarityForestClassifier(ClassifierMixin, BaseEstimator):
@@ -57,8 +53,10 @@ class SimilarityForestClassifier(ClassifierMixin, BaseEstimator):
     scoring : {"learned", "knn", "vote", "log_odds"}
         "knn" is the paper's Eq. 3. "vote" is the forest's vote, and "log_odds" the mean of its
         leaves' log-odds. "learned" adds learned neighbour weights to the latter.
-    missing : {"learn"}
-        "learn" finds the better direction for gaps at each split.
+    missing : {"learn", "paper", "proximity"}
+        "learn" finds the better direction for gaps at each split. "paper" fills them as the paper
+        does, from each row's own class, which is far less accurate; "proximity" is that scheme
+        made blind to the label. Both take some twenty times as long.
     criterion : {"gini", "entropy"}
     max_features : int, float, "sqrt", "log2" or None
         The attributes drawn at each node, m, out of those of its tree.
@@ -93,30 +91,7 @@ class SimilarityForestClassifier(ClassifierMixin, BaseEstimator):
         All that was learned; the other fitted attributes are read from it.
     """
 
-    _parameter_constraints: ClassVar[dict[str, list[Any]]] = {
-        "n_estimators": [Interval(Integral, 1, MAX_TREES, closed="both")],
-        "n_neighbors": [_COUNT, StrOptions({"auto"})],
-        "scoring": [StrOptions(set(SCORINGS))],
-        "missing": [StrOptions({"learn"})],
-        "criterion": [StrOptions({"gini", "entropy"})],
-        "max_features": _FEATURES,
-        "max_features_per_tree": _FEATURES,
-        "max_depth": [_COUNT, None],
-        "max_leaf_nodes": [Interval(Integral, 2, 2**31, closed="left"), None],
-        "min_samples_leaf": [_COUNT],
-        "reference_fraction": [Interval(Real, 0, 1, closed="right"), None],
-        "prevalence": [Interval(Real, 0, 1, closed="neither"), str, None],
-        "cutoff": [StrOptions(set(CUTOFFS))],
-        "cutoff_target": [Interval(Real, 0, 1, closed="right")],
-        "class_weight": [dict, StrOptions({"balanced"}), None],
-        "categorical_features": [StrOptions({"from_dtype"}), "array-like", None],
-        "n_jobs": [Integral, None],
-        "random_state": [
-            Interval(Integral, 0, None, closed="left"),
-            "random_state",
-            np.random.Generator,
-        ],
-    }
+    _parameter_constraints: ClassVar[dict[str, list[Any]]] = CLASSIFIER_CONSTRAINTS
 
     def __init__(
         self,
@@ -173,16 +148,17 @@ class SimilarityForestClassifier(ClassifierMixin, BaseEstimator):
         attributes = Attributes.learn(X, self.categorical_features)
         classes, kept, rows = self._training_rows(attributes, X, y, sample_weight)
         prevalence = self._prevalence(rows, classes)
-        forest = Forest.grow(
-            rows,
+        recipe = Recipe(
             self._growth(attributes.width),
-            reference_fraction=self.reference_fraction,
-            seed=draw_seed(self.random_state),
-            n_jobs=self.n_jobs,
+            self.scoring,
+            None if isinstance(self.n_neighbors, str) else int(self.n_neighbors),
+            self.missing,
+            self.reference_fraction,
+            draw_seed(self.random_state),
+            self.n_jobs,
         )
-        k = None if isinstance(self.n_neighbors, str) else int(self.n_neighbors)
-        rule, held_out = fit_rule(self.scoring, forest, k, self.n_jobs)
-        labels, scores, weights = rows.against_rest(held_out)
+        fitted = recipe.fit(rows)
+        labels, scores, weights = rows.against_rest(fitted.held_out)
         calibration = Calibration.fit(labels, scores, prevalence, weights)
         threshold = 0.0
         if rows.n_classes == 2:
@@ -193,18 +169,16 @@ class SimilarityForestClassifier(ClassifierMixin, BaseEstimator):
                 attributes,
                 classes,
                 kept,
-                forest,
-                rule,
-                held_out,
-                calibration,
-                prevalence,
-                threshold,
+                calibration=calibration,
+                prevalence=prevalence,
+                threshold=threshold,
+                **vars(fitted),
             )
         )
 
     def interaction_score(self, X: Any) -> Scores:
         """The raw score: f(q) of Eq. 3 under ``scoring="knn"``. Many classes get a column each."""
-        x = self._encode(X)
+        x = self._fitted.attributes.encode(X, type(self).__name__)
         return self.model_.score(x, self.n_jobs)
 
     def decision_function(self, X: Any) -> Scores:
@@ -248,6 +222,8 @@ class SimilarityForestClassifier(ClassifierMixin, BaseEstimator):
             n_neighbors = min(self.n_neighbors_, len(reference) - (X is None))
         if not isinstance(n_neighbors, Integral) or n_neighbors < 1:
             raise InputError(f"n_neighbors must be a whole number from 1, not {n_neighbors!r}")
+        if X is None:
+            self._forest_as_observed()
         x = None if X is None else self._encode(X)
         values, rows = similarity.nearest(self.model_.forest, x, int(n_neighbors), self.n_jobs)
         return values, reference[rows]
@@ -283,7 +259,7 @@ class SimilarityForestClassifier(ClassifierMixin, BaseEstimator):
         if X is None and Y is None:
             check_choice("kind", kind or "oob", similarity.KINDS)
             return similarity.among_training_rows(
-                forest, kind or "oob", threshold, top_k, self.n_jobs
+                self._forest_as_observed(), kind or "oob", threshold, top_k, self.n_jobs
             )
         if X is None or kind not in (None, "plain"):
             raise InputError(
@@ -292,6 +268,23 @@ class SimilarityForestClassifier(ClassifierMixin, BaseEstimator):
         x = self._encode(X)
         y = x if Y is None else self._encode(Y)
         return similarity.between(forest, x, y, threshold, top_k, self.n_jobs)
+
+    def impute(self, X: Any) -> Any:
+        """``X``, as the same kind of table, with its gaps filled from the training rows.
+
+        The trees are those of `SimilarityImputer`, which know no label, so that the training rows
+        themselves can be passed.
+        """
+        attributes = self._fitted.attributes
+        x = attributes.encode(X, type(self).__name__)
+        return attributes.restore(X, self.model_.gap_filler.fill(x, self.n_jobs))
+
+    def outlier_scores(self) -> NDArray[np.float64]:
+        """How unlike the rest of its class each training row is, in robust standard deviations.
+
+        A high score, from about 3, marks a label worth a second look.
+        """
+        return outlier_scores(self._forest_as_observed(), self.n_jobs)
 
     @property
     def threshold_(self) -> float:
@@ -329,8 +322,10 @@ class SimilarityForestClassifier(ClassifierMixin, BaseEstimator):
     @property
     def oob_decision_function_(self) -> Scores:
         """The vote for each class of the trees that did not draw the row; NaN if all did."""
-        forest = self._fitted.forest
-        return out_of_bag_means(forest, leaf_votes(forest), self.n_jobs)
+        if self._fitted.held_out_votes is not None:
+            return self._fitted.held_out_votes
+        forest = self.model_.forest
+        return out_of_bag_means(forest, leaf_shares(forest.trees), self.n_jobs)
 
     @property
     def oob_score_(self) -> float:
@@ -380,17 +375,24 @@ class SimilarityForestClassifier(ClassifierMixin, BaseEstimator):
         check_is_fitted(self)
         return self.model_
 
+    def _forest_as_observed(self) -> Forest:
+        if self._fitted.filling is not None:
+            raise InputError(
+                "the training rows were filled by a forest that knew their labels, so their "
+                "similarity would mislead; fit with missing='learn' for it"
+            )
+        return self.model_.forest
+
     def _adopt(self, model: Model) -> Self:
         self.model_, self.classes_ = model, model.classes
-        self.n_features_in_ = model.attributes.width
+        adopt_attributes(self, model.attributes)
         self.notes_: dict[str, Any] = {}
-        self.__dict__.pop("feature_names_in_", None)
-        if model.attributes.names:
-            self.feature_names_in_ = np.array(model.attributes.names, dtype=object)
+
         return self
 
     def _encode(self, X: Any) -> Matrix:
-        return self._fitted.attributes.encode(X, type(self).__name__)
+        x = self._fitted.attributes.encode(X, type(self).__name__)
+        return self.model_.prepared(x, self.n_jobs)
 
     def _growth(self, width: int) -> Growth:
         per_tree = feature_count("max_features_per_tree", self.max_features_per_tree, width)

@@ -1,6 +1,7 @@
 """All that fitting a classifier learns."""
 
 from dataclasses import dataclass
+from functools import cached_property
 from typing import Any
 
 import numpy as np
@@ -8,6 +9,8 @@ from numpy.typing import NDArray
 from scipy.special import expit, log_expit, softmax
 
 from vicinal.forest.attributes import Attributes, Matrix
+from vicinal.forest.filling import Filling
+from vicinal.forest.imputation import GapFiller
 from vicinal.forest.scoring import Rule, Scores
 from vicinal.forest.trees import Forest
 from vicinal.stats.calibration import Calibration
@@ -26,10 +29,22 @@ class Model:
     prevalence: float | None
     """The share of positives that the probabilities assume; ``None`` with many classes."""
     threshold: float
+    filling: Filling | None = None
+    held_out_votes: Scores | None = None
+
+    @cached_property
+    def gap_filler(self) -> GapFiller:
+        rows = self.forest.rows
+        observed = rows.x if self.filling is None else self.filling.observed
+        return GapFiller(observed, rows.categorical, self.forest.seed)
+
+    def prepared(self, x: Matrix, n_jobs: int | None) -> Matrix:
+        """Encoded rows as the trees expect them: filled, if the training rows were."""
+        return x if self.filling is None else self.filling.fill(self.forest, x, n_jobs)
 
     def score(self, x: Matrix, n_jobs: int | None) -> Scores:
         """One score for each row with two classes; otherwise a column for each class."""
-        return self.shaped(self.rule.score(self.forest, x, n_jobs))
+        return self.shaped(self.rule.score(self.forest, self.prepared(x, n_jobs), n_jobs))
 
     def shaped(self, scores: Scores) -> Scores:
         return scores[:, 0] if len(self.classes) == 2 else scores

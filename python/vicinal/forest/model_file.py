@@ -14,6 +14,7 @@ from safetensors.numpy import save
 from vicinal._core import forest as core
 from vicinal.errors import InputError
 from vicinal.forest.attributes import Attributes
+from vicinal.forest.filling import Filling
 from vicinal.forest.model import Model
 from vicinal.forest.scoring import LeafRule, NeighborRule, Rule
 from vicinal.forest.training import TrainingRows
@@ -42,6 +43,9 @@ def write_model(path: StrPath, model: Model, extras: Mapping[str, Any]) -> None:
     }
     if rows.weights is not None:
         arrays["weights"] = rows.weights
+    if model.filling is not None and model.held_out_votes is not None:
+        arrays["gaps"] = np.isnan(model.filling.observed).astype(np.uint8)
+        arrays |= {"starts": model.filling.starts, "held_out_votes": model.held_out_votes}
     if isinstance(rule, LeafRule):
         arrays["values"] = rule.values
         if rule.small_trees is not None and rule.small_values is not None:
@@ -147,6 +151,9 @@ def _assemble(content: dict[str, Any], arrays: Arrays) -> Model:
     )
     grown_on, indexed = (array(name, np.uint8, n_rows) > 0 for name in ("grown_on", "indexed"))
     _require(grown_on.any() and indexed.any() and rows.classes.max() < len(classes), "rows")
+    for column, own in zip(rows.x.T, levels, strict=True):
+        is_valid = ~np.isinf(column) if own is None else np.isin(column, np.arange(len(own)))
+        _require((is_valid | np.isnan(column)).all(), "a training value is impossible")
     _require(rows.weights is None or (rows.weights > 0).all(), "weights")
     seed, k, width = content["seed"], content["k"], len(rows.targets)
     _require(type(seed) is int and 0 <= seed < 2**63, "seed")
@@ -162,6 +169,13 @@ def _assemble(content: dict[str, Any], arrays: Arrays) -> Model:
             small_values = finite("small_values", np.float32, small.leaf_starts[-1], width)
             rule = LeafRule(rule.values, small, small_values)
 
+    filling = votes = None
+    if "starts" in arrays:
+        observed = np.where(array("gaps", np.uint8, *rows.x.shape), np.float32("nan"), rows.x)
+        n_starts = len(classes) if len(arrays["starts"]) > 1 else 1
+        filling = Filling(observed, finite("starts", np.float32, n_starts, attributes.width))
+        votes = array("held_out_votes", np.float64, n_rows, len(classes))
+
     prevalence, threshold = content["prevalence"], float(content["threshold"])
     _require(
         np.isfinite(threshold) and (0 < prevalence < 1 if width == 1 else not prevalence), "cutoff"
@@ -176,6 +190,8 @@ def _assemble(content: dict[str, Any], arrays: Arrays) -> Model:
         Calibration(*array("calibration", np.float64, 2, arrays["calibration"].shape[-1])),
         prevalence,
         threshold,
+        filling,
+        votes,
     )
 
 

@@ -6,6 +6,7 @@ held-out scores: for every training row, one that its own label had no part in, 
 
 import math
 from dataclasses import dataclass
+from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
@@ -15,7 +16,7 @@ from scipy.special import expit
 from vicinal._core import forest as core
 from vicinal.forest.attributes import Matrix
 from vicinal.forest.training import TrainingRows
-from vicinal.forest.trees import Forest, Growth, join
+from vicinal.forest.trees import Forest, Growth, join, leaf_shares
 from vicinal.runtime import control, report_progress
 from vicinal.stats.curves import precision_recall
 from vicinal.stats.folds import stratified_folds
@@ -37,8 +38,7 @@ class NeighborRule:
     k: int
 
     def score(self, forest: Forest, x: Matrix, n_jobs: int | None) -> Scores:
-        sums = forest.index(n_jobs).class_sums(control(n_jobs), x, [self.k])
-        return _for_less_against(sums, forest.rows)[:, 0]
+        return neighbor_scores(forest, [self.k], n_jobs, x=x)[:, :, 0]
 
 
 @dataclass(frozen=True)
@@ -65,18 +65,16 @@ def fit_rule(
     """The rule named ``scoring`` and its held-out scores. Eq. 3 learns ``k`` unless it is given."""
     if scoring == "knn":
         return _fit_neighbors(forest, k, n_jobs)
-    values = leaf_votes(forest)[:, forest.rows.targets] if scoring == "vote" else _log_odds(forest)
+    values = (
+        leaf_shares(forest.trees)[:, forest.rows.targets]
+        if scoring == "vote"
+        else _log_odds(forest)
+    )
     rule = LeafRule(np.ascontiguousarray(values, dtype=np.float32))
     held_out = out_of_bag_means(forest, rule.values, n_jobs)
     return (
         _add_learned(rule, held_out, forest, n_jobs) if scoring == "learned" else (rule, held_out)
     )
-
-
-def leaf_votes(forest: Forest) -> LeafValues:
-    """Each class's share of each leaf."""
-    weights = forest.trees.leaf_weights
-    return weights / weights.sum(axis=1, keepdims=True)
 
 
 def out_of_bag_means(forest: Forest, values: LeafValues, n_jobs: int | None) -> Scores:
@@ -90,24 +88,38 @@ def _log_odds(forest: Forest) -> NDArray[np.floating]:
     return np.log(weights[:, forest.rows.targets] / rest[:, forest.rows.targets])
 
 
-def _for_less_against(sums: Scores, rows: TrainingRows) -> Scores:
-    if rows.n_classes == 2:
-        return sums[..., 1:] - sums[..., :1]
-    return 2 * sums - sums.sum(axis=-1, keepdims=True)
+def neighbor_scores(
+    forest: Forest, ks: list[int], n_jobs: int | None, stage: str | None = None, **queries: Any
+) -> Scores:
+    """Eq. 3 by query, target and k: the target's summed similarity less that of the rest."""
+    sums = (
+        forest.index(n_jobs).class_sums(control(n_jobs, stage), ks=ks, **queries).transpose(0, 2, 1)
+    )
+    if forest.rows.n_classes == 2:
+        return sums[:, 1:] - sums[:, :1]
+    return 2 * sums - sums.sum(axis=1, keepdims=True)
+
+
+def k_choices(k: int | None, n_reference_rows: int) -> list[int]:
+    return [k] if k else [k for k in K_CHOICES if 2 * k <= n_reference_rows] or [K_CHOICES[0]]
+
+
+def best_k(rows: TrainingRows, by_k: Scores) -> int:
+    """The place, along the last axis, of the held-out scores with the best average precision."""
+    if by_k.shape[2] == 1:
+        return 0
+    labels, scores, weights = rows.against_rest(by_k)
+    curves = [precision_recall(labels, own, weights=weights) for own in scores.T]
+    return int(np.argmax([curve.average_precision for curve in curves]))
 
 
 def _fit_neighbors(forest: Forest, k: int | None, n_jobs: int | None) -> tuple[Rule, Scores]:
     reference = forest.rows.take(forest.indexed)
-    ks = [k] if k else [k for k in K_CHOICES if 2 * k <= len(reference)] or [K_CHOICES[0]]
-    sums = forest.index(n_jobs).class_sums(
-        control(n_jobs, "Finding neighbours"), ks=ks, **forest.reference_queries(n_jobs)
+    ks = k_choices(k, len(reference))
+    by_k = neighbor_scores(
+        forest, ks, n_jobs, "Finding neighbours", **forest.reference_queries(n_jobs)
     )
-    by_k = _for_less_against(sums, reference).transpose(0, 2, 1)
-    best = 0
-    if len(ks) > 1:
-        labels, scores, weights = reference.against_rest(by_k)
-        curves = [precision_recall(labels, own, weights=weights) for own in scores.T]
-        best = int(np.argmax([curve.average_precision for curve in curves]))
+    best = best_k(reference, by_k)
     held_out = np.full((len(forest.rows), by_k.shape[1]), np.nan)
     held_out[forest.indexed] = by_k[:, :, best]
     return NeighborRule(ks[best]), held_out

@@ -129,6 +129,12 @@ class Forest:
         }
 
 
+def leaf_shares(trees: core.Forest) -> NDArray[np.float32]:
+    """Each class's share of each leaf's in-bag weight."""
+    weights = trees.leaf_weights
+    return weights / np.maximum(weights.sum(axis=1, keepdims=True), np.finfo(np.float32).tiny)
+
+
 def join(forests: list[core.Forest]) -> core.Forest:
     """One forest of all their trees."""
     parts = [forest.to_arrays() for forest in forests]

@@ -42,6 +42,13 @@ fn bootstrap_draws<'py>(
     Ok(matrix(py, draws, n_rows, n_trees))
 }
 
+#[derive(FromPyObject)]
+enum Targets<'py> {
+    Classes(PyReadonlyArray1<'py, u32>),
+    /// Numbers between 0 and 1 to regress on; the rows then have no weights.
+    Shares(PyReadonlyArray1<'py, f64>),
+}
+
 #[pyclass(frozen, module = "vicinal._core.forest")]
 pub struct Forest(pub Arc<core::Forest>);
 
@@ -49,7 +56,7 @@ pub struct Forest(pub Arc<core::Forest>);
 impl Forest {
     #[staticmethod]
     #[pyo3(signature = (
-        control, x, classes, weights, *, categorical, n_classes, n_trees, max_features,
+        control, x, targets, weights, *, categorical, n_classes, n_trees, max_features,
         features_per_tree, criterion, max_depth, max_leaves, min_leaf_rows, seed
     ))]
     #[allow(clippy::too_many_arguments)]
@@ -57,7 +64,7 @@ impl Forest {
         py: Python<'_>,
         control: &Control,
         x: PyReadonlyArray2<f32>,
-        classes: PyReadonlyArray1<u32>,
+        targets: Targets,
         weights: Option<PyReadonlyArray1<f64>>,
         categorical: Vec<bool>,
         n_classes: usize,
@@ -80,13 +87,7 @@ impl Forest {
                 )));
             }
         };
-        let training = Training {
-            rows: queries(&x, &None)?.rows,
-            categorical: &categorical,
-            classes: row_major(&classes)?,
-            n_classes,
-            weights: optional(&weights)?,
-        };
+        let (rows, categorical) = (queries(&x, &None)?.rows, &categorical[..]);
         let settings = Settings {
             n_trees,
             max_features,
@@ -97,7 +98,25 @@ impl Forest {
             min_leaf_rows,
             seed,
         };
-        let forest = control.run(py, |job| core::Forest::grow(training, &settings, job))?;
+        let forest = match &targets {
+            Targets::Classes(classes) => {
+                let (classes, weights) = (row_major(classes)?, optional(&weights)?);
+                let training = Training {
+                    rows,
+                    categorical,
+                    classes,
+                    n_classes,
+                    weights,
+                };
+                control.run(py, |job| core::Forest::grow(training, &settings, job))?
+            }
+            Targets::Shares(shares) => {
+                let shares = row_major(shares)?;
+                control.run(py, |job| {
+                    core::Forest::grow_regression(rows, categorical, shares, &settings, job)
+                })?
+            }
+        };
         Ok(Self(Arc::new(forest)))
     }
 

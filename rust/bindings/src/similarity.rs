@@ -5,14 +5,14 @@ use pyo3::exceptions::PyValueError;
 use pyo3::prelude::*;
 use vicinal_core::similarity::{self as core, Keep, Measure, Voters};
 
-use crate::arrays::{optional, row_major};
+use crate::arrays::{matrix, optional, row_major};
 use crate::control::Control;
 use crate::forest::{Forest, queries};
 
 #[pymodule(submodule)]
 pub mod similarity {
     #[pymodule_export]
-    use super::LeafIndex;
+    use super::{Donors, LeafIndex};
 }
 
 /// The values, columns and row offsets of a compressed sparse row matrix.
@@ -134,6 +134,44 @@ impl LeafIndex {
             columns.into_pyarray(py),
             offsets.into_pyarray(py),
         ))
+    }
+}
+
+#[pyclass(frozen, module = "vicinal._core.similarity")]
+pub struct Donors(core::Donors);
+
+#[pymethods]
+impl Donors {
+    #[new]
+    fn new(
+        py: Python<'_>,
+        control: &Control,
+        forest: &Forest,
+        filled: PyReadonlyArray2<f32>,
+        observed: PyReadonlyArray2<f32>,
+    ) -> PyResult<Self> {
+        let (filled, observed) = (
+            queries(&filled, &None)?.rows,
+            queries(&observed, &None)?.rows,
+        );
+        control.run(py, |job| {
+            core::Donors::new(forest.0.clone(), filled, observed, job).map(Self)
+        })
+    }
+
+    #[pyo3(signature = (control, start, observed, max_rounds, barred=None))]
+    fn settle<'py>(
+        &self,
+        py: Python<'py>,
+        control: &Control,
+        start: PyReadonlyArray2<f32>,
+        observed: PyReadonlyArray2<f32>,
+        max_rounds: usize,
+        barred: Option<PyReadonlyArray2<u8>>,
+    ) -> PyResult<Bound<'py, PyArray2<f32>>> {
+        let (start, observed) = (queries(&start, &barred)?, queries(&observed, &None)?.rows);
+        let filled = control.run(py, |job| self.0.settle(start, observed, max_rounds, job))?;
+        Ok(matrix(py, filled, observed.len(), observed.width()))
     }
 }
 

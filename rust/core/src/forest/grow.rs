@@ -38,14 +38,36 @@ pub struct Settings {
 
 impl Forest {
     pub fn grow(training: Training, settings: &Settings, job: &Job) -> Result<Self> {
+        Self::grow_drawing(training, training.rows.len(), settings, job)
+    }
+
+    /// The bootstrap draws from the first `n_drawn` rows; a later row goes with the one that many before.
+    pub(super) fn grow_drawing(
+        training: Training,
+        n_drawn: usize,
+        settings: &Settings,
+        job: &Job,
+    ) -> Result<Self> {
         training.check()?;
         settings.check(training.rows.width())?;
         let n_classes = training.n_classes;
         let trees = match (n_classes, settings.min_leaf_rows > 1) {
-            (2, false) => grow_trees(Lanes::<2, false>(2), training, settings, job),
-            (2, true) => grow_trees(Lanes::<2, true>(2), training, settings, job),
-            (_, false) => grow_trees(Lanes::<0, false>(n_classes), training, settings, job),
-            (_, true) => grow_trees(Lanes::<0, true>(n_classes), training, settings, job),
+            (2, false) => grow_trees(Lanes::<2, false>(2), training, n_drawn, settings, job),
+            (2, true) => grow_trees(Lanes::<2, true>(2), training, n_drawn, settings, job),
+            (_, false) => grow_trees(
+                Lanes::<0, false>(n_classes),
+                training,
+                n_drawn,
+                settings,
+                job,
+            ),
+            (_, true) => grow_trees(
+                Lanes::<0, true>(n_classes),
+                training,
+                n_drawn,
+                settings,
+                job,
+            ),
         }?;
         Ok(Self::new(trees, training.categorical.to_vec(), n_classes))
     }
@@ -69,6 +91,7 @@ impl Settings {
 fn grow_trees<S: Shape>(
     shape: S,
     training: Training,
+    n_drawn: usize,
     settings: &Settings,
     job: &Job,
 ) -> Result<Vec<Tree>> {
@@ -90,7 +113,7 @@ fn grow_trees<S: Shape>(
         splitter: Splitter::new(shape, &columns, &judge),
         random: stream(settings.seed, 0),
         features: Vec::new(),
-        draws: vec![0; rows.len()],
+        draws: vec![0; n_drawn],
         samples: vec![Sample::default(); rows.len()],
         spare: vec![Sample::default(); rows.len()],
         opposes: Vec::new(),
@@ -181,7 +204,7 @@ impl<S: Shape> Grower<'_, S> {
         }
 
         let mut len = 0;
-        for (row, &draws) in (0..).zip(&self.draws) {
+        for (row, &draws) in (0..self.samples.len() as u32).zip(self.draws.iter().cycle()) {
             self.samples[len] = Sample {
                 row,
                 weight: draws.into(),

@@ -9,6 +9,7 @@ mod criterion;
 mod crown;
 mod grow;
 mod learn;
+mod regression;
 mod routes;
 mod rows;
 mod sampling;

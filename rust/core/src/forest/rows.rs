@@ -27,6 +27,10 @@ impl<'a> Rows<'a> {
         self.values.is_empty()
     }
 
+    pub fn values(&self) -> &'a [f32] {
+        self.values
+    }
+
     pub fn width(&self) -> usize {
         self.width
     }

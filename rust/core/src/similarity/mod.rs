@@ -3,6 +3,7 @@
 //! [`LeafIndex`] is the paper's N*K vector V. A query's count for an indexed row is the number of
 //! trees in which the two share a leaf, so that S = count / K.
 
+mod donors;
 mod index;
 mod nearest;
 mod order;
@@ -10,6 +11,7 @@ mod planes;
 mod rows;
 mod search;
 
+pub use donors::Donors;
 pub use index::LeafIndex;
 pub use nearest::Voters;
 pub use rows::{Keep, Measure, SparseRow};
