@@ -11,6 +11,7 @@ if TYPE_CHECKING:
     from vicinal.map import SimilarityMap as SimilarityMap
     from vicinal.network import GaussianNetwork as GaussianNetwork
     from vicinal.network import NetworkPrior as NetworkPrior
+    from vicinal.workflows.evaluate import evaluate as evaluate
     from vicinal.workflows.predict import predict as predict
     from vicinal.workflows.runs import open_run as open_run
 
@@ -21,6 +22,7 @@ _HOMES = {
     "SimilarityImputer": "vicinal.forest",
     "SimilarityMap": "vicinal.map",
     "Study": "vicinal.interactions",
+    "evaluate": "vicinal.workflows.evaluate",
     "open_run": "vicinal.workflows.runs",
     "predict": "vicinal.workflows.predict",
     "GaussianNetwork": "vicinal.network",

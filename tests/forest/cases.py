@@ -55,7 +55,7 @@ def as_lists(x):
     return [[None if np.isnan(value) else float(value) for value in row] for row in x]
 
 
-def reference_trees(model):
+def reference_trees(model, lists=None):
     """The plain-Python trees, grown with the model's rows, settings and random numbers."""
     forest = model.model_.forest
     rows = forest.rows.take(forest.grown_on)
@@ -63,7 +63,7 @@ def reference_trees(model):
     n_trees = settings.pop("n_trees")
     grower = reference.Grower(rows.n_classes, rows.categorical, **settings)
     weights = [1] * len(rows) if rows.weights is None else rows.weights.tolist()
-    lists, trees = as_lists(rows.x), []
+    lists, trees = lists or as_lists(rows.x), []
     for tree in range(n_trees):
         words = iter(random_words(forest.seed, tree, (len(rows) + 1) * (rows.x.shape[1] + 2)))
         below = lambda bound, words=words: next(words) * bound >> 32  # noqa: E731

@@ -4,7 +4,7 @@ import polars as pl
 import pytest
 
 from tests.forest.cases import signal
-from vicinal import InputError, SimilarityForestClassifier
+from vicinal import InputError, SimilarityForestClassifier, SimilarityImputer
 
 
 def fitted(x, y, **parameters):
@@ -41,6 +41,19 @@ def test_every_kind_of_table_gives_the_same_model(frame, form):
     assert model.model_.attributes.levels == (None, None, None, ("down", "up"))
     np.testing.assert_array_equal(model.apply(other), model.apply(frame))
     np.testing.assert_array_equal(fitted(other, y).apply(frame), model.apply(frame))
+
+
+@pytest.mark.parametrize("form", FORMS)
+def test_every_kind_of_table_comes_back_filled_as_that_kind(frame, form):
+    frame, imputer = frame[0], SimilarityImputer(5, random_state=0)
+    expected = imputer.fit_transform(frame)
+    assert expected.schema == frame.schema and not any(expected.null_count().row(0))
+    assert all((expected[name] == frame[name]).all() for name in frame.columns)
+    given = FORMS[form](frame)
+    filled = imputer.fit_transform(given)
+    assert type(filled) is (np.ndarray if form == "lists" else type(given))
+    rows = (filled.to_pandas() if hasattr(filled, "to_pandas") else pd.DataFrame(filled)).to_numpy()
+    assert rows.tolist() == [list(row) for row in expected.rows()]
 
 
 def test_columns_are_matched_by_name(frame):

@@ -13,7 +13,7 @@ from sklearn.preprocessing import StandardScaler
 from sklearn.utils.estimator_checks import parametrize_with_checks
 
 from tests.forest.cases import signal
-from vicinal import InputError, SimilarityForestClassifier
+from vicinal import InputError, SimilarityForestClassifier, SimilarityImputer
 from vicinal._core import runtime
 from vicinal.forest.scoring import SCORINGS
 from vicinal.stats.curves import precision_recall
@@ -25,7 +25,11 @@ def fitted(x, y, weights=None, **parameters):
 
 
 @parametrize_with_checks(
-    [SimilarityForestClassifier(20), SimilarityForestClassifier(20, scoring="knn")],
+    [
+        SimilarityForestClassifier(20),
+        SimilarityForestClassifier(20, scoring="knn"),
+        SimilarityImputer(10),
+    ],
     expected_failed_checks=lambda _: {
         "check_sample_weight_equivalence_on_dense_data": "as in scikit-learn's own forests, a "
         "bootstrap draws repeated rows differently from one weighted row"

@@ -35,6 +35,14 @@ def forge(path, header, arrays):
     save_file(arrays, path, {"vicinal": json.dumps(header)})
 
 
+@pytest.mark.parametrize("missing", ["paper", "proximity"])
+def test_a_model_that_fills_gaps_comes_back_whole(tmp_path, missing):
+    model = saved(tmp_path / "m", missing=missing)
+    loaded, x = SimilarityForestClassifier.load(tmp_path / "m"), frame()[0]
+    np.testing.assert_array_equal(loaded.predict_proba(x), model.predict_proba(x))
+    assert loaded.oob_score_ == model.oob_score_
+
+
 @pytest.mark.parametrize("scoring", SCORINGS)
 def test_a_model_comes_back_whole(tmp_path, scoring):
     model = saved(tmp_path / "m", scoring=scoring, class_weight={"yes": 2.0}, prevalence="1:9")

@@ -10,6 +10,7 @@ from typing import Annotated
 import typer
 
 from vicinal.cli import demo, download, lookup, network, predict
+from vicinal.cli.evaluate import evaluate
 from vicinal.cli.map import map_genes
 from vicinal.cli.score import score
 from vicinal.cli.train import train
@@ -29,6 +30,7 @@ app.command()(lookup.explain)
 app.command()(download.download)
 app.command()(train)
 app.command()(score)
+app.command()(evaluate)
 app.command("map")(map_genes)
 app.command()(network.network)
 

@@ -39,6 +39,12 @@ ReferenceFraction = Annotated[
         min=0.01, max=1, help="Index this share of rows and grow on the rest; 0.5 is the paper's."
     ),
 ]
+Gaps = Annotated[
+    Literal["learn", "paper", "proximity"],
+    typer.Option(
+        help="Learn a direction for gaps, or fill them as the paper does, or label-blind."
+    ),
+]
 Cutoff = Annotated[
     Literal["probability", "precision", "recall", "f1"],
     typer.Option(help="Call a row from this measure's --target, or for the best F1."),
@@ -47,19 +53,9 @@ Target = Annotated[float, typer.Option(min=1e-9, max=1, help="The value that --c
 
 
 def estimator(
-    *,
-    trees: int,
-    scoring: str,
-    neighbors: int | None,
-    reference_fraction: float | None,
-    prevalence: str | None,
-    cutoff: str,
-    target: float,
-    threads: int,
-    seed: int,
+    trees: int, scoring: str, neighbors: int | None, reference_fraction: float | None, gaps: str
 ) -> "SimilarityForestClassifier":
     from vicinal.forest import SimilarityForestClassifier
-    from vicinal.stats.curves import parse_prevalence
 
     if neighbors and scoring != "knn":
         raise InputError("--neighbors needs --scoring knn")
@@ -68,9 +64,5 @@ def estimator(
         n_neighbors=neighbors or "auto",
         scoring=scoring,
         reference_fraction=reference_fraction,
-        prevalence=None if prevalence is None else parse_prevalence(prevalence),
-        cutoff=cutoff,
-        cutoff_target=target,
-        n_jobs=threads,
-        random_state=seed,
+        missing=gaps,
     )

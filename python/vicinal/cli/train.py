@@ -22,6 +22,7 @@ def train(
     scoring: forest.Scoring = "learned",
     neighbors: forest.Neighbors = None,
     reference_fraction: forest.ReferenceFraction = None,
+    gaps: forest.Gaps = "learn",
     cutoff: forest.Cutoff = "probability",
     target: forest.Target = 0.5,
     threads: options.Threads = -1,
@@ -29,18 +30,15 @@ def train(
     as_json: options.Json = False,
 ) -> None:
     """Train a model on a table of labelled pairs."""
+    from vicinal.stats.curves import parse_prevalence
     from vicinal.workflows.train import train as workflow
 
-    estimator = forest.estimator(
-        trees=trees,
-        scoring=scoring,
-        neighbors=neighbors,
-        reference_fraction=reference_fraction,
-        prevalence=prevalence,
+    estimator = forest.estimator(trees, scoring, neighbors, reference_fraction, gaps).set_params(
+        prevalence=None if prevalence is None else parse_prevalence(prevalence),
         cutoff=cutoff,
-        target=target,
-        threads=threads,
-        seed=seed,
+        cutoff_target=target,
+        n_jobs=threads,
+        random_state=seed,
     )
     console.run(
         lambda: workflow(

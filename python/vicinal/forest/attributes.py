@@ -87,7 +87,7 @@ class Attributes:
         return matrix
 
     def restore(self, X: Any, filled: Matrix) -> Any:
-        """``X`` as the kind of table that it is, its gaps taken from its encoded form ``filled``."""
+        """``X`` as the kind of table that it is, its gaps taken from the matrix ``filled``."""
         columns, changes = Columns(X), {}
         for at, place in enumerate(self._places(columns, "the model")):
             gaps = columns.gaps(place) & ~np.isnan(filled[:, at])

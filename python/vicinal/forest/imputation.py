@@ -147,7 +147,7 @@ def _others(x: Matrix, columns: NDArray[np.intp]) -> Matrix:
 
 
 def _association(x: Matrix, at: int, categorical: Sequence[bool]) -> NDArray[np.float64]:
-    """The absolute correlation of each attribute with one; a category counts by its commonest level."""
+    """Each attribute's absolute correlation with one; a category counts by its commonest level."""
     values, present = x.astype(np.float64), ~np.isnan(x)
     for other in np.flatnonzero(categorical):
         commonest = np.bincount(x[present[:, other], other].astype(int), minlength=1).argmax()

@@ -1,5 +1,7 @@
 """How far each training row lies from the rest of its class."""
 
+from collections.abc import Iterable
+
 import numpy as np
 from numpy.typing import NDArray
 
@@ -10,7 +12,9 @@ _NEIGHBORS = 100
 _CHUNK = 100_000
 
 
-def outlier_scores(forest: Forest, n_jobs: int | None) -> NDArray[np.float64]:
+def outlier_scores(
+    forest: Forest, n_jobs: int | None, classes: Iterable[int] = ()
+) -> NDArray[np.float64]:
     """Breiman's measure, from the summed squared similarity to the row's own class.
 
     It is taken over the nearest 100 of the class, in the trees that did not draw the row: the
@@ -19,7 +23,7 @@ def outlier_scores(forest: Forest, n_jobs: int | None) -> NDArray[np.float64]:
     """
     rows, draws = forest.rows, forest.draws(n_jobs)
     scores = np.full(len(rows), np.nan)
-    for own in range(rows.n_classes):
+    for own in classes or range(rows.n_classes):
         members = rows.classes == own
         x, barred = rows.x[members], draws[members]
         index, squares = forest.index_of(rows.take(members), n_jobs), []

@@ -206,9 +206,15 @@ def _read_complexes(source: ComplexInput, reading: Reading) -> tuple[Keys, NDArr
     keys = [np.empty(0, dtype=np.int64)]
     for proteins in np.split(members.indices, members.indptr[1:-1]):
         keys.append(pair_keys(*(proteins[side] for side in np.triu_indices(len(proteins), 1))))
-    _, groups = connected_components(members @ members.T >= 2, directed=False)
+    groups = overlap_groups(members)
     positives, first = np.unique(np.concatenate(keys), return_index=True)
     return positives, np.repeat(groups, counts)[first].astype(np.int64)
+
+
+def overlap_groups(members: sparse.sparray) -> NDArray[np.int32]:
+    """A number for each complex (row), the same for those that share a pair of proteins."""
+    members = members.astype(np.int64)
+    return connected_components(members @ members.T >= 2, directed=False)[1]
 
 
 def _check_known_count(count: int, source: Input) -> None:

@@ -40,7 +40,7 @@ class LabelledTable:
 
     @property
     def is_pairs(self) -> bool:
-        return tuple(map(_plain_name, self.ids.columns)) == PAIR_IDS
+        return tuple(map(_plain_name, self.ids.columns[:2])) == PAIR_IDS
 
 
 def read_labelled_table(

@@ -19,6 +19,7 @@ from vicinal.stats.curves import format_prevalence
 from vicinal.workflows import run_tables, runs
 from vicinal.workflows.folders import OutputFolder, claim_folder
 from vicinal.workflows.lines import aligned, share
+from vicinal.workflows.run_report import REPORT, write_run_report
 from vicinal.workflows.screening import Screening
 from vicinal.workflows.summary import Summary
 
@@ -95,6 +96,7 @@ class PredictSummary(Summary):
             f"The figures assume a prevalence of {format_prevalence(self.prevalence)}.",
             *found,
             f"The ranked list is {self.out / run_tables.RANKED}.",
+            f"The report is {self.out / REPORT}.",
         ]
 
 
@@ -168,11 +170,14 @@ def predict(
         run_tables.write_ranking(folder, run, ranking.head(max(top, len(passing.keys))))
         run_tables.write_partners(folder, run, partners, n_partners)
         run_tables.write_sources(folder, prepared.reports)
+        summary = _summarise(folder.path, run, passing, precision, screening.n_resumed)
+        listed = ranking.head(max(top, len(passing.keys)))
+        write_run_report(folder.file(REPORT), run, listed, vars(summary), seed)
         settings = {"study": study.model_dump(), "precision": precision, "top": top}
         settings |= {"partners": n_partners, "all_scores": all_scores, "seed": seed}
         folder.finish(settings, **runs.run_record(run, fingerprint))
         screening.clear()
-    return _summarise(folder.path, run, passing, precision, screening.n_resumed)
+    return summary
 
 
 def _model_for(

@@ -1,0 +1,185 @@
+"""What the method is compared with: two controls, the paper's Figure 3, and gradient boosting.
+
+Each gets the same fold, a coding of gaps and categories that suits it, and its main setting tuned
+within the training rows.
+"""
+
+import warnings
+from collections.abc import Callable
+from typing import Any
+
+import numpy as np
+from sklearn.compose import make_column_transformer
+from sklearn.ensemble import (
+    AdaBoostClassifier,
+    HistGradientBoostingClassifier,
+    RandomForestClassifier,
+)
+from sklearn.exceptions import ConvergenceWarning
+from sklearn.impute import SimpleImputer
+from sklearn.linear_model import LogisticRegression
+from sklearn.model_selection import GridSearchCV, StratifiedShuffleSplit
+from sklearn.naive_bayes import CategoricalNB
+from sklearn.neighbors import KNeighborsClassifier
+from sklearn.pipeline import make_pipeline
+from sklearn.preprocessing import OneHotEncoder, StandardScaler
+from sklearn.svm import LinearSVC
+from sklearn.tree import DecisionTreeClassifier
+
+from vicinal.evaluation.problems import Floats, Mask, Problem
+from vicinal.forest.attributes import Matrix
+from vicinal.runtime import thread_count
+from vicinal.stats.calibration import Calibration
+from vicinal.stats.curves import precision_recall
+
+Baseline = Callable[[Problem, Mask, Mask, int], Floats]
+"""Scores the second set of rows, having learned from the first with a seed."""
+
+DEGREE, BEST_ATTRIBUTE = "degree only", "best single attribute"
+MAX_NEGATIVES = 30_000
+_MAX_ONE_HOT_LEVELS = 30
+_BAYES_BINS = 10
+
+
+def controls(problem: Problem) -> dict[str, Baseline]:
+    """The comparisons that are always made, and cost nearly nothing."""
+    return {BEST_ATTRIBUTE: _best_attribute} | ({} if problem.ends is None else {DEGREE: _degree})
+
+
+def degrees(problem: Problem, seen: Mask) -> Floats:
+    """For each pair, how many training positives each of its two proteins is in."""
+    if problem.ends is None:
+        raise ValueError("the rows are not pairs")
+    counts = np.bincount(
+        problem.ends[seen & problem.labels].ravel(), minlength=problem.ends.max() + 1
+    )
+    return counts[problem.ends].astype(np.float64)
+
+
+def _degree(problem: Problem, seen: Mask, held: Mask, seed: int) -> Floats:
+    return np.log1p(degrees(problem, seen)[held]).sum(axis=1)
+
+
+def _best_attribute(problem: Problem, seen: Mask, held: Mask, seed: int) -> Floats:
+    seen = capped(problem, seen, seed)
+    labels, best, result = problem.labels[seen], -1.0, np.zeros(held.sum())
+    for at, is_categorical in enumerate(problem.categorical):
+        values, queries = problem.x[seen, at].astype(float), problem.x[held, at].astype(float)
+        if is_categorical:  # a level's share of positives, shrunk towards the whole's
+            values, queries = (np.nan_to_num(own + 1).astype(int) for own in (values, queries))
+            size = max(values.max(), queries.max()) + 1
+            hits, counts = np.bincount(values, labels, size), np.bincount(values, None, size)
+            shares = (hits + 10 * labels.mean()) / (counts + 10)
+            values, queries = shares[values], shares[queries]
+        for sign in (1, -1):
+            lowest = np.nanmin(np.r_[sign * values, 0]) - 1
+            scores = np.nan_to_num(sign * values, nan=lowest)
+            precision = precision_recall(labels, scores, problem.prevalence).average_precision
+            if precision > best:
+                best, chosen = precision, (scores, np.nan_to_num(sign * queries, nan=lowest))
+    if best >= 0:  # folds may choose different attributes, so put them on one scale
+        result = Calibration.fit(labels, chosen[0]).log_odds(chosen[1])
+    return result
+
+
+def capped(problem: Problem, seen: Mask, seed: int) -> Mask:
+    """At most the paper's 30,000 negatives, or ten for each positive."""
+    negatives = np.flatnonzero(seen & ~problem.labels)
+    limit = max(MAX_NEGATIVES, 10 * int((seen & problem.labels).sum()))
+    kept = seen.copy()
+    kept[np.random.default_rng(seed).permutation(negatives)[limit:]] = False
+    return kept
+
+
+def _as_they_are(problem: Problem, x: Matrix, queries: Matrix) -> tuple[Any, Any]:
+    return _coded(problem, x, queries, "passthrough")
+
+
+def _standardised(problem: Problem, x: Matrix, queries: Matrix) -> tuple[Any, Any]:
+    fill = SimpleImputer(strategy="median", add_indicator=True, keep_empty_features=True)
+    return _coded(problem, x, queries, make_pipeline(fill, StandardScaler()))
+
+
+def _coded(problem: Problem, x: Matrix, queries: Matrix, numbers: Any) -> tuple[Any, Any]:
+    levels = OneHotEncoder(
+        handle_unknown="ignore", max_categories=_MAX_ONE_HOT_LEVELS, sparse_output=False
+    )
+    is_level = np.array(problem.categorical)
+    coder = make_column_transformer((numbers, ~is_level), (levels, is_level)).fit(x)
+    x, queries = coder.transform(x), coder.transform(queries)
+    x[:, np.isnan(x).all(axis=0)] = 0
+    return x, queries
+
+
+def _binned(problem: Problem, x: Matrix, queries: Matrix) -> tuple[Any, Any]:
+    """Deciles of the distinct values and of the rows, and a bin for gaps."""
+    bins = np.zeros((len(x) + len(queries), x.shape[1]), dtype=int)
+    for at, column in enumerate(np.r_[x, queries].T):
+        values = x[~np.isnan(x[:, at]), at]
+        edges = np.unique(values)
+        if len(edges) > _BAYES_BINS and not problem.categorical[at]:
+            cuts = np.linspace(0, 1, _BAYES_BINS + 1)
+            edges = np.unique([np.quantile(own, cuts, method="lower") for own in (values, edges)])
+        bins[:, at] = np.where(np.isnan(column), 0, 1 + np.searchsorted(edges[:-1], column))
+    return bins[: len(x)], bins[len(x) :]
+
+
+def _learner(
+    code: Callable[[Problem, Matrix, Matrix], tuple[Any, Any]],
+    make: Callable[[], Any],
+    **choices: list[float],
+) -> Baseline:
+    def baseline(problem: Problem, seen: Mask, held: Mask, seed: int) -> Floats:
+        seen = capped(problem, seen, seed)
+        (x, queries), labels = code(problem, problem.x[seen], problem.x[held]), problem.labels[seen]
+        model, grid = make(), dict(choices)
+        settings = {
+            "random_state": seed % 2**32,
+            "min_categories": 1 + np.r_[x, queries].max(axis=0),
+        }
+        if isinstance(model, RandomForestClassifier):
+            settings["n_jobs"] = thread_count(problem.n_jobs)
+        model.set_params(**{k: v for k, v in settings.items() if k in model.get_params()})
+        if "n_neighbors" in grid:
+            grid["n_neighbors"] = [k for k in grid["n_neighbors"] if 2 * k < len(x)] or [1]
+        if grid:
+            split = StratifiedShuffleSplit(1, test_size=0.3, random_state=seed % 2**32)
+            model = GridSearchCV(model, grid, scoring="average_precision", cv=split)
+        with warnings.catch_warnings():
+            warnings.simplefilter("ignore", ConvergenceWarning)
+            model.fit(x, labels)
+        if hasattr(model, "decision_function"):
+            return model.decision_function(queries)
+        if isinstance(model, CategoricalNB):  # its probabilities round to 1
+            return np.diff(model.predict_joint_log_proba(queries))[:, 0]
+        return model.predict_proba(queries)[:, 1]
+
+    return baseline
+
+
+BASELINES: dict[str, Baseline] = {
+    "Euclidean kNN": _learner(
+        _standardised,
+        lambda: KNeighborsClassifier(weights="distance", algorithm="brute"),
+        n_neighbors=[15, 50, 150],
+    ),
+    "naive Bayes": _learner(_binned, CategoricalNB),
+    "one tree": _learner(_as_they_are, DecisionTreeClassifier, min_samples_leaf=[5, 20, 80]),
+    "logistic regression": _learner(
+        _standardised, lambda: LogisticRegression(max_iter=300), C=[0.01, 1]
+    ),
+    "linear SVM": _learner(_standardised, LinearSVC, C=[0.001, 0.1]),
+    "AdaBoost": _learner(_standardised, lambda: AdaBoostClassifier(n_estimators=200)),
+    "forest vote": _learner(_as_they_are, lambda: RandomForestClassifier(200)),
+    "gradient boosting": _learner(
+        _as_they_are,
+        lambda: HistGradientBoostingClassifier(
+            learning_rate=0.03,
+            max_iter=400,
+            max_leaf_nodes=15,
+            l2_regularization=5,
+            max_features=0.6,
+            early_stopping=False,
+        ),
+    ),
+}

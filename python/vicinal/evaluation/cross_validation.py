@@ -1,0 +1,210 @@
+"""Repeated cross-validation, with everything learned inside the fold."""
+
+from collections.abc import Iterator, Mapping
+from dataclasses import dataclass, field
+from typing import Any
+
+import numpy as np
+import polars as pl
+from numpy.typing import ArrayLike
+from scipy.special import expit
+
+from vicinal.errors import InputError
+from vicinal.evaluation import importance
+from vicinal.evaluation.baselines import BASELINES, Baseline, controls, degrees
+from vicinal.evaluation.figures import Judge, reliability, thinned
+from vicinal.evaluation.problems import Floats, Mask, Numbers, Problem, Trained
+from vicinal.evaluation.results import ALL_PAIRS, OURS, Evaluation
+from vicinal.evaluation.similarity import similarity_sample
+from vicinal.runtime import progress_to, report_progress
+from vicinal.stats.curves import precision_recall, weights_at_prevalence
+from vicinal.stats.folds import grouped_folds, stratified_folds
+
+SUBSETS = {2: "both proteins seen", 1: "one protein seen", 0: "neither protein seen"}
+RANDOM_SPLIT = "all, groups split across folds"
+
+
+@dataclass
+class _Repeat:
+    """Held-out results of one dealing of the folds."""
+
+    folds: Numbers
+    """Each row's fold; -1 for a row that is only ever trained on."""
+    scores: dict[str, Floats] = field(default_factory=dict)
+
+    def __post_init__(self) -> None:
+        self.is_held = self.folds >= 0
+        self.is_called = np.zeros(len(self.folds), dtype=bool)
+        self.n_proteins_seen = np.full(len(self.folds), -1)
+
+    def run(
+        self, problem: Problem, rivals: Mapping[str, Baseline], seed: int
+    ) -> Iterator[tuple[Trained, Numbers]]:
+        """Fill in the results, yielding each fold's model and rows on the way."""
+        self.scores = {name: np.zeros(len(self.folds)) for name in (OURS, *rivals)}
+        for fold in range(self.folds.max() + 1):
+            held = self.folds == fold
+            rows = np.flatnonzero(held)
+            with progress_to(None):
+                model = problem.train(~held, seed + fold)
+                self.scores[OURS][held] = model.log_odds(rows, problem.x[held])
+            self.is_called[held] = self.scores[OURS][held] > model.cutoff
+            for name, rival in rivals.items():
+                self.scores[name][held] = rival(problem, ~held, held, seed + fold)
+            if problem.ends is not None:
+                self.n_proteins_seen[held] = (degrees(problem, ~held)[held] > 0).sum(axis=1)
+            yield model, rows
+
+
+def cross_validate(
+    problem: Problem,
+    *,
+    folds: int = 5,
+    repeats: int = 1,
+    precision: float = 0.5,
+    baselines: bool = False,
+    test_rows: ArrayLike | None = None,
+    seed: int = 0,
+) -> Evaluation:
+    """Evaluate on held-out rows. Groups, if the problem has any, are held out whole.
+
+    Parameters
+    ----------
+    precision
+        The precision at which recall is reported.
+    baselines
+        Whether to add scikit-learn's classifiers to the two controls.
+    test_rows
+        A mask: hold out just these rows, instead of each fold in turn.
+    """
+    _check(problem, folds, repeats, precision)
+    rivals = controls(problem) | (BASELINES if baselines else {})
+    seeds = np.random.default_rng(seed).integers(2**31, size=repeats).tolist()
+    if test_rows is None:
+        main = [_Repeat(_deal(problem, folds, own, by_group=True)) for own in seeds]
+    else:
+        main = [_Repeat(np.asarray(test_rows, dtype=bool) - np.intp(1)) for _ in seeds]
+    loose = []
+    if problem.groups is not None and test_rows is None:
+        loose = [_Repeat(_deal(problem, folds, seeds[0], by_group=False))]
+
+    tables, sample = [], None
+    n_steps, done = sum(int(repeat.folds.max()) + 1 for repeat in main + loose), 0
+    report_progress("Cross-validating", done, n_steps)
+    for repeat, own_seed in zip(main + loose, seeds + seeds[:1], strict=False):
+        is_main = not loose or repeat is not loose[0]
+        for model, rows in repeat.run(problem, rivals if is_main else {}, own_seed):
+            if repeat is main[0]:
+                tables.append(_importances(problem, model, rows, repeat.scores[OURS], seed))
+                sample = sample or similarity_sample(
+                    model,
+                    lambda rows: problem.x[rows],
+                    problem.labels,
+                    problem.weights,
+                    seed,
+                    problem.n_jobs,
+                )
+            report_progress("Cross-validating", done := done + 1, n_steps)
+    assert sample is not None
+
+    def pooled(of: Any) -> Any:
+        return np.concatenate([of(repeat)[repeat.is_held] for repeat in main])
+
+    labels, weights = pooled(lambda _: problem.labels), pooled(lambda _: problem.weights)
+    scores = {
+        name: pooled(lambda repeat, name=name: repeat.scores[name]) for name in main[0].scores
+    }
+    return Evaluation(
+        problem.prevalence,
+        precision,
+        bool(loose),
+        _figures(problem, main, loose, precision, seed),
+        {
+            name: precision_recall(labels, own, problem.prevalence, weights)
+            for name, own in scores.items()
+        },
+        _precision_and_recall(
+            labels, pooled(lambda repeat: repeat.is_called), problem.prevalence, weights
+        ),
+        reliability(labels, scores[OURS], problem.prevalence, weights),
+        *(importance.averaged(own) for own in zip(*tables, strict=True)),
+        sample=sample,
+        probabilities=np.where(
+            main[0].is_held, np.mean([expit(r.scores[OURS]) for r in main], axis=0), np.nan
+        ),
+    )
+
+
+def _check(problem: Problem, folds: int, repeats: int, precision: float) -> None:
+    if folds < 2 or repeats < 1 or not 0 < precision <= 1:
+        raise InputError("evaluation needs 2 or more folds, a repeat, and a precision from 0 to 1")
+    sizes = np.bincount(problem.labels[problem.weights > 0], minlength=2)
+    if sizes.min() < 2 * folds:
+        raise InputError(
+            f"{folds} folds need {2 * folds} rows of each class, and there are {sizes[1]:,} "
+            f"positives and {sizes[0]:,} negatives"
+        )
+
+
+def _deal(problem: Problem, n_folds: int, seed: int, *, by_group: bool) -> Numbers:
+    folds = stratified_folds(problem.labels, n_folds, seed)
+    if not by_group or problem.groups is None:
+        return folds
+    # The positives are dealt first, so that every fold gets its share; their groups follow them.
+    groups, fold_of = problem.groups, np.full(problem.groups.max() + 1, -1)
+    for wanted in (problem.labels, ~problem.labels):
+        rows = wanted & (fold_of[groups] < 0)
+        fold_of[groups[rows]] = grouped_folds(groups[rows], n_folds, seed)
+    folds = fold_of[groups]
+    if len(np.unique(2 * folds + problem.labels)) < 2 * n_folds:
+        raise InputError(f"there are too few groups to give each of {n_folds} folds both classes")
+    return folds
+
+
+def _importances(
+    problem: Problem, model: Trained, rows: Numbers, scores: Floats, seed: int
+) -> tuple[pl.DataFrame, pl.DataFrame]:
+    kept, weights = thinned(
+        problem.labels[rows], scores[rows], problem.weights[rows], importance.N_NEGATIVES, seed
+    )
+    rows = rows[kept]
+    return importance.importances(
+        model,
+        rows,
+        problem.x[rows],
+        problem.labels[rows],
+        weights,
+        prevalence=problem.prevalence,
+        names=problem.names,
+        sources=problem.sources,
+        seed=seed,
+    )
+
+
+def _figures(
+    problem: Problem, main: list[_Repeat], loose: list[_Repeat], precision: float, seed: int
+) -> pl.DataFrame:
+    judge = Judge(
+        problem.labels, problem.weights, problem.groups, problem.prevalence, precision, seed
+    )
+    cases = [
+        (name, ALL_PAIRS, main, [repeat.is_held for repeat in main]) for name in main[0].scores
+    ]
+    for count, subset in SUBSETS.items():
+        cases.append((OURS, subset, main, [repeat.n_proteins_seen == count for repeat in main]))
+    cases.append((OURS, RANDOM_SPLIT, loose, [repeat.is_held for repeat in loose]))
+    rows = []
+    for name, subset, repeats, included in cases:
+        if figures := judge.figures([repeat.scores[name] for repeat in repeats], included):
+            rows.append({"method": name, "subset": subset, **figures})
+    return pl.DataFrame(rows)
+
+
+def _precision_and_recall(
+    labels: Mask, called: Mask, prevalence: float, weights: Floats
+) -> tuple[float, float]:
+    weights = weights_at_prevalence(labels, prevalence, weights)
+    hits = weights[labels & called].sum()
+    return float(hits / weights[called].sum()) if called.any() else np.nan, float(
+        hits / weights[labels].sum()
+    )

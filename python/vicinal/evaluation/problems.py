@@ -1,0 +1,207 @@
+"""What is evaluated: labelled rows, and a way to train on some of them."""
+
+from abc import ABC, abstractmethod
+from collections.abc import Callable, Mapping
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+from numpy.typing import ArrayLike, NDArray
+from scipy import sparse
+from sklearn.base import clone
+
+from vicinal._core import forest as core
+from vicinal.errors import InputError
+from vicinal.forest import SimilarityForestClassifier
+from vicinal.forest.attributes import Attributes, Matrix
+from vicinal.interactions.model import CrossFitModel, train
+from vicinal.interactions.negatives import UNIFORM_HELD_OUT
+from vicinal.interactions.pairs import Keys, locate, pair_ends
+from vicinal.interactions.preparation import PreparedStudy, overlap_groups
+from vicinal.interactions.shards import Workers
+from vicinal.stats.curves import parse_prevalence
+
+Floats = NDArray[np.float64]
+Mask = NDArray[np.bool_]
+Numbers = NDArray[np.intp]
+
+
+@dataclass(frozen=True)
+class Trained:
+    """A model, as evaluation needs it."""
+
+    log_odds: Callable[[Numbers, Matrix], Floats]
+    """Calibrated scores, from the rows' numbers and their attributes, which may be altered."""
+    cutoff: float
+    """Log-odds above this are called."""
+    trees: core.Forest
+    unseen: Mask
+    """Of the rows that were not trained on, those that ``trees`` can be said never to have met."""
+    prepare: Callable[[Matrix], Matrix] = lambda x: x
+
+
+class Problem(ABC):
+    """Rows with two classes.
+
+    Attributes
+    ----------
+    sources
+        The columns that each source of evidence fills.
+    ends
+        If the rows are pairs, the numbers of their two proteins.
+    groups
+        Rows with the same number are held out, and resampled, together.
+    """
+
+    x: Matrix
+    names: list[str]
+    categorical: list[bool]
+    sources: dict[str, list[int]]
+    labels: Mask
+    weights: Floats
+    prevalence: float
+    ends: NDArray[np.integer] | None
+    groups: NDArray[np.integer] | None
+    n_jobs: int | None
+
+    @abstractmethod
+    def train(self, rows: Mask, seed: int) -> Trained:
+        """Learn everything, from imputation to the cutoff, on these rows alone."""
+
+    def group_by_complexes(self, members: sparse.csr_array) -> None:
+        """Group the positives by the overlapping complexes, given as proteins by complexes."""
+        if self.ends is None:
+            raise InputError("holding out complexes needs the columns protein_a and protein_b")
+        positives = np.flatnonzero(self.labels)
+        a, b = self.ends[positives].T
+        pairs, complexes = members[a].multiply(members[b]).nonzero()
+        if not len(pairs):
+            raise InputError("no complex holds both proteins of any positive; do the ids match?")
+        self.groups = members.shape[1] + np.arange(len(self.labels))
+        self.groups[positives[pairs]] = overlap_groups(members.T)[complexes]
+
+
+class TableProblem(Problem):
+    """A table of attributes, and the classifier to train on it.
+
+    Parameters
+    ----------
+    y
+        Two classes; the one that sorts last is positive.
+    pairs
+        Two columns of protein ids.
+    groups
+        Rows with the same value are held out together.
+    sources
+        The names of each source's attributes. By default, what stands before a name's first dot.
+    """
+
+    def __init__(
+        self,
+        X: Any,
+        y: ArrayLike,
+        estimator: SimilarityForestClassifier | None = None,
+        *,
+        pairs: ArrayLike | None = None,
+        groups: ArrayLike | None = None,
+        sample_weight: ArrayLike | None = None,
+        sources: Mapping[str, list[str]] | None = None,
+    ) -> None:
+        self.estimator = SimilarityForestClassifier() if estimator is None else estimator
+        attributes = Attributes.learn(X, self.estimator.categorical_features)
+        self.x, self.names = attributes.encode(X), list(attributes.labels)
+        self.categorical, self.n_jobs = attributes.categorical, self.estimator.n_jobs
+        classes, numbers = np.unique(np.asarray(y), return_inverse=True)
+        if len(classes) != 2:
+            raise InputError(f"evaluation needs two classes, not {len(classes)}; name the positive")
+        self.labels = numbers.ravel() == 1
+        self.weights = (
+            np.ones(len(self.x)) if sample_weight is None else np.asarray(sample_weight, float)
+        )
+        self.proteins, self.ends, self.groups = [], None, None
+        if pairs is not None:
+            proteins, ends = np.unique(np.asarray(pairs, dtype=str), return_inverse=True)
+            self.proteins, self.ends = proteins.tolist(), ends.reshape(-1, 2)
+        if groups is not None:
+            self.groups = np.unique(np.asarray(groups), return_inverse=True)[1]
+        if any(
+            own is not None and len(own) != len(self.x)
+            for own in (self.labels, self.weights, self.ends, self.groups)
+        ):
+            raise InputError(f"labels, weights, pairs and groups must each have {len(self.x)} rows")
+        own_share = float(np.average(self.labels, weights=self.weights))
+        self.prevalence = parse_prevalence(self.estimator.prevalence or own_share)
+
+        self.sources = {}
+        source_of = {name: source for source, own in (sources or {}).items() for name in own}
+        for at, name in enumerate(self.names):
+            source = source_of.get(name, name if sources else name.partition(".")[0] or name)
+            self.sources.setdefault(source, []).append(at)
+
+    def train(self, rows: Mask, seed: int) -> Trained:
+        estimator = clone(self.estimator).set_params(
+            categorical_features=self.categorical, prevalence=self.prevalence, random_state=seed
+        )
+        model = estimator.fit(self.x[rows], self.labels[rows], self.weights[rows]).model_
+
+        def log_odds(_: Numbers, x: Matrix) -> Floats:
+            return model.calibration.log_odds(model.score(model.attributes.encode(x), self.n_jobs))
+
+        return Trained(
+            log_odds,
+            float(model.calibration.log_odds(model.threshold)),
+            model.forest.trees,
+            ~rows,
+            lambda x: model.prepared(model.attributes.encode(x), self.n_jobs),
+        )
+
+
+class StudyProblem(Problem):
+    """A study's known interactions against uniform pairs of its search space.
+
+    Training mines its own negatives from the whole space, in which the held-out positives are
+    unlabelled, as undiscovered interactions are. Cross-fitting keeps every pair from the forest
+    that scores it.
+    """
+
+    def __init__(
+        self,
+        study: PreparedStudy,
+        *,
+        precision: float = 0.5,
+        n_negatives: int = UNIFORM_HELD_OUT,
+        seed: int = 0,
+        n_jobs: int | None = -1,
+    ) -> None:
+        self.study, self.precision, self.n_jobs = study, precision, n_jobs
+        negatives = study.space.sample(n_negatives, seed, excluding=study.positives)
+        self.keys = np.union1d(study.positives, negatives)
+        self.labels = locate(self.keys, study.positives) >= 0
+        self.x, self.names = study.attributes.rows(self.keys, n_jobs), study.attributes.names
+        self.categorical, self.sources = (
+            [False] * len(self.names),
+            study.attributes.columns_by_source(),
+        )
+        self.weights, self.prevalence = np.ones(len(self.keys)), study.prevalence
+        self.ends, self.groups = np.column_stack(pair_ends(self.keys)), None
+        if study.groups is not None:
+            self.groups = study.groups.max() + 1 + np.arange(len(self.keys))
+            self.groups[self.labels] = study.groups
+
+    def train(self, rows: Mask, seed: int) -> Trained:
+        model = train(
+            self.study.keeping(rows[self.labels]), seed=seed, workers=Workers(self.n_jobs)
+        )
+        cutoff = model.curve().cutoff_for_precision(self.precision)
+        trained = cross_fitted(model, self.keys, np.inf if cutoff is None else cutoff, self.n_jobs)
+        return Trained(trained.log_odds, trained.cutoff, trained.trees, trained.unseen & ~rows)
+
+
+def cross_fitted(model: CrossFitModel, keys: Keys, cutoff: float, n_jobs: int | None) -> Trained:
+    """A study's model over the pairs ``keys``; the first fold's trees stand for its forests."""
+    return Trained(
+        lambda rows, x: model.calibration.log_odds(model.scorer(keys[rows], x, n_jobs)),
+        float(model.calibration.log_odds(cutoff)),
+        model.forests[0].trees,
+        model.folds.of(keys) == 0,
+    )

@@ -1,0 +1,83 @@
+"""What a finished run's own held-out scores say of it."""
+
+import numpy as np
+import polars as pl
+
+from vicinal.evaluation import importance
+from vicinal.evaluation.baselines import DEGREE
+from vicinal.evaluation.figures import Judge, reliability, thinned
+from vicinal.evaluation.problems import Floats, cross_fitted
+from vicinal.evaluation.results import ALL_PAIRS, OURS, Evaluation
+from vicinal.evaluation.similarity import similarity_sample
+from vicinal.interactions.pairs import pair_ends
+from vicinal.interactions.run import Run
+from vicinal.stats.curves import precision_recall
+
+_MAX_POSITIVES = 5000
+
+
+def assess_run(run: Run, precision: float, seed: int = 0) -> Evaluation:
+    """The cross-fitted scores are held out from the forests, though not from the calibration."""
+    study, model, held = run.study, run.model, run.model.held_out
+    labels, trained = held.labels > 0, cross_fitted(model, held.keys, run.cutoff, run.n_jobs)
+    scores = {OURS: model.held_out_scores, DEGREE: _degree_scores(run)}
+    groups = None
+    if study.groups is not None:
+        groups = np.zeros(len(labels), dtype=np.int64)
+        groups[labels] = study.groups
+    judge = Judge(labels, held.weights, groups, study.prevalence, precision, seed)
+    everyone = np.ones(len(labels), dtype=bool)
+    figures = [
+        {"method": name, "subset": ALL_PAIRS, **judge.figures([own], [everyone])}
+        for name, own in scores.items()
+    ]
+    curves = {
+        name: precision_recall(labels, own, study.prevalence, held.weights)
+        for name, own in scores.items()
+    }
+
+    weights = held.weights.copy()
+    weights[np.random.default_rng(seed).permutation(np.flatnonzero(labels))[_MAX_POSITIVES:]] = 0
+    rows, weights = thinned(labels, scores[OURS], weights, 4 * importance.N_NEGATIVES, seed)
+    tables = importance.importances(
+        trained,
+        rows,
+        study.attributes.rows(held.keys[rows], run.n_jobs),
+        labels[rows],
+        weights,
+        prevalence=study.prevalence,
+        names=study.attributes.names,
+        sources=study.attributes.columns_by_source(),
+        by_attribute=False,
+        seed=seed,
+    )
+    return Evaluation(
+        study.prevalence,
+        precision,
+        groups is not None,
+        pl.DataFrame(figures),
+        curves,
+        curves[OURS].at_cutoff(np.nextafter(run.cutoff, -np.inf)),
+        reliability(
+            labels, model.calibration.log_odds(scores[OURS]), study.prevalence, held.weights
+        ),
+        *(importance.averaged([table]) for table in tables),
+        sample=similarity_sample(
+            trained,
+            lambda rows: study.attributes.rows(held.keys[rows], run.n_jobs),
+            labels,
+            held.weights,
+            seed,
+            run.n_jobs,
+        ),
+        probabilities=model.probability(scores[OURS]),
+    )
+
+
+def _degree_scores(run: Run) -> Floats:
+    """How well studied a pair's proteins are, by the known interactions of the other folds."""
+    held, folds = run.model.held_out, run.model.folds
+    ends, fold_of = np.column_stack(pair_ends(held.keys)), folds.of(held.keys)
+    counts = np.zeros((folds.count, len(run.study.proteins)))
+    np.add.at(counts, (fold_of[held.labels > 0, None], ends[held.labels > 0]), 1)
+    return np.log1p((counts.sum(axis=0) - counts)[fold_of[:, None], ends]).sum(axis=1)

@@ -1,0 +1,317 @@
+"""Cross-validation of a table or a study, from files to a report."""
+
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager, nullcontext
+from dataclasses import dataclass, field, replace
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+import polars as pl
+from sklearn.base import clone
+
+from vicinal.errors import InputError
+from vicinal.evaluation import Evaluation, StudyProblem, TableProblem, cross_validate
+from vicinal.evaluation.gold_standard import attribute_coverage, positive_outliers
+from vicinal.evaluation.problems import Problem
+from vicinal.forest import SimilarityForestClassifier
+from vicinal.interactions.model import check_trainable
+from vicinal.interactions.preparation import prepare
+from vicinal.interactions.proteins import Proteins
+from vicinal.interactions.reading import Reading
+from vicinal.interactions.study import ComplexInput, Study
+from vicinal.io.atomic import StrPath
+from vicinal.io.attribute_tables import find_column, read_labelled_table
+from vicinal.io.output import write_table
+from vicinal.io.tables import Table, iter_tables
+from vicinal.io.text import format_suffix
+from vicinal.report.interactions import write_report
+from vicinal.stats.curves import format_prevalence, parse_prevalence
+from vicinal.workflows.folders import OutputFolder, claim_folder
+from vicinal.workflows.lines import aligned
+from vicinal.workflows.run_report import REPORT
+from vicinal.workflows.run_tables import source_table
+from vicinal.workflows.summary import Summary, plain
+from vicinal.workflows.train import TableSummary
+
+_N_LISTED, _N_DOUBTFUL = 2000, 200
+
+
+@dataclass(frozen=True)
+class EvaluateSummary(Summary):
+    """``evaluation`` holds every figure, and is what `vicinal.report.evaluation` draws."""
+
+    evaluation: Evaluation = field(repr=False)
+    read: list[str]
+    folds: int
+    repeats: int
+    out: Path | None
+
+    def as_dict(self) -> dict[str, Any]:
+        found = self.evaluation
+        return plain(
+            {
+                "prevalence": found.prevalence,
+                "precision": found.precision,
+                **{name: (found.figure() or {})[name] for name in ("average_precision", "recall")},
+                "at_cutoff": dict(zip(("precision", "recall"), found.at_cutoff, strict=True)),
+                "figures": found.figures.to_dicts(),
+                "importance": found.sources.to_dicts(),
+                "groups_held_out": found.is_grouped,
+                "folds": self.folds,
+                "repeats": self.repeats,
+                "out": self.out,
+            }
+        )
+
+    def lines(self) -> list[str]:
+        found = self.evaluation
+
+        def with_interval(row: dict[str, Any], name: str) -> str:
+            return f"{row[name]:.3f} ({row[f'{name}_low']:.3f} to {row[f'{name}_high']:.3f})"
+
+        header = [
+            "method",
+            "pairs",
+            "average precision",
+            f"recall at precision {found.precision:g}",
+        ]
+        rows = [
+            [
+                row["method"],
+                row["subset"],
+                *(with_interval(row, name) for name in ("average_precision", "recall")),
+            ]
+            for row in found.figures.to_dicts()
+        ]
+        precision, recall = found.at_cutoff
+        called = (
+            f"precision {precision:.2f} and recall {recall:.2f}"
+            if recall
+            else "no positive is called"
+        )
+        return [
+            *self.read,
+            f"{self.repeats} x {self.folds}-fold cross-validation"
+            f"{', whole groups held out' if found.is_grouped else ''}, with 95% intervals. The "
+            f"figures assume a prevalence of {format_prevalence(found.prevalence)}.",
+            "",
+            *aligned([header, *rows], left=(0, 1)),
+            "",
+            f"At the cutoff that training chose: {called}.",
+            f"The report is {self.out / REPORT}." if self.out else "Add --out DIR for a report.",
+        ]
+
+
+@dataclass(frozen=True)
+class _Subject:
+    problem: Problem
+    title: str
+    names: pl.DataFrame
+    """What to call each row: ``name_a`` and ``name_b`` if it is a pair."""
+    sources: pl.DataFrame
+    read: list[str]
+    settings: dict[str, Any]
+
+
+def evaluate(
+    table_or_study: StrPath | Study,
+    out: StrPath | None = None,
+    *,
+    estimator: SimilarityForestClassifier | None = None,
+    prevalence: float | str | None = None,
+    scoring: str | None = None,
+    folds: int = 5,
+    repeats: int = 1,
+    precision: float = 0.5,
+    baselines: bool = False,
+    complexes: StrPath | None = None,
+    seed: int = 0,
+    n_jobs: int | None = -1,
+    **reading: Any,
+) -> EvaluateSummary:
+    """Cross-validate a labelled table or a study, and write a report into the folder ``out``.
+
+    Parameters
+    ----------
+    estimator
+        For a table, the classifier to evaluate.
+    prevalence, scoring
+        Replace the study's or the estimator's own.
+    precision
+        The precision at which recall is reported.
+    baselines
+        Whether to compare with scikit-learn's classifiers too.
+    complexes
+        A GMT file, or a table of proteins and their complexes. These are then held out whole.
+    reading
+        For a study, ``data_dir`` and ``positives``. For a table, ``label``, ``group`` (a column
+        whose rows are held out together) and the options of `read_labelled_table`.
+    """
+    source, study = table_or_study, None
+    inputs = [path for path in (source, complexes) if path and not isinstance(path, Study)]
+    if isinstance(source, Study) or format_suffix(source) == ".toml":
+        _refuse("a study", {"estimator": estimator, **reading}, allowed=("data_dir", "positives"))
+        study = Study.given(source, scoring=scoring, **reading)
+        inputs += study.files()
+    else:
+        _refuse("a table", {name: reading.get(name) for name in ("data_dir", "positives")})
+    with claim_folder(out, "evaluate", inputs=inputs) if out else nullcontext() as folder:
+        if study:
+            subject = _study_subject(study, prevalence, precision, complexes, seed, n_jobs)
+        else:
+            changes = {"prevalence": prevalence, "scoring": scoring}
+            estimator = clone(estimator or SimilarityForestClassifier()).set_params(
+                n_jobs=n_jobs, **{name: own for name, own in changes.items() if own is not None}
+            )
+            subject = _table_subject(inputs[0], estimator, complexes, **reading)
+        with _about(inputs[0] if inputs else None):
+            evaluation = cross_validate(
+                subject.problem,
+                folds=folds,
+                repeats=repeats,
+                precision=precision,
+                baselines=baselines,
+                seed=seed,
+            )
+        if folder:
+            settings = {"folds": folds, "repeats": repeats, **subject.settings, "seed": seed}
+            _write(folder, subject, evaluation, settings)
+    return EvaluateSummary(evaluation, subject.read, folds, repeats, Path(out) if out else None)
+
+
+def _refuse(kind: str, options: dict[str, Any], allowed: Sequence[str] = ()) -> None:
+    if extra := [name for name, value in options.items() if value and name not in allowed]:
+        raise InputError(f"{extra[0]} does not apply to {kind}")
+
+
+@contextmanager
+def _about(path: StrPath | None) -> Iterator[None]:
+    try:
+        yield
+    except InputError as error:
+        raise InputError(str(error), path) from None
+
+
+def _table_subject(
+    path: StrPath,
+    estimator: SimilarityForestClassifier,
+    complexes: StrPath | None,
+    label: str = "label",
+    group: str | None = None,
+    **reading: Any,
+) -> _Subject:
+    ids = [*reading.pop("ids", ()), *([group] if group else [])]
+    table = read_labelled_table(path, label, ids=ids, **reading)
+    names, groups = table.ids, None
+    if group:  # a row without a group is a group of its own
+        column = names[find_column(Table(names), group)].rank("dense").cast(pl.Int64)
+        groups = column.fill_null(-pl.int_range(len(column), eager=True)).to_numpy()
+    if table.is_pairs:
+        names = names.select(name_a=pl.nth(0), name_b=pl.nth(1))
+    with _about(path):
+        problem = TableProblem(
+            table.attributes,
+            table.labels,
+            estimator.set_params(categorical_features=table.categorical),
+            pairs=names.to_numpy() if table.is_pairs else None,
+            groups=groups,
+            sample_weight=table.weights,
+        )
+    if complexes:
+        _group_by_complexes(problem, complexes, Proteins.build(dict.fromkeys(problem.proteins)))
+    if not table.is_pairs:
+        label_of_row = pl.concat_str(pl.all(), separator=" ", ignore_nulls=True)
+        names = (
+            names.select(row=label_of_row)
+            if names.width
+            else pl.DataFrame({"row": np.arange(1, len(table.labels) + 1)})
+        )
+    settings = {
+        "scoring": estimator.scoring,
+        "missing": estimator.missing,
+        "trees": estimator.n_estimators,
+    }
+    read = TableSummary.of(path, table).lines()
+    return _Subject(problem, Path(path).name, names, attribute_coverage(problem), read, settings)
+
+
+def _study_subject(
+    study: Study,
+    prevalence: float | str | None,
+    precision: float,
+    complexes: StrPath | None,
+    seed: int,
+    n_jobs: int | None,
+) -> _Subject:
+    prepared = prepare(study, n_jobs=n_jobs)
+    check_trainable(prepared)
+    if prevalence is not None:
+        prepared = replace(prepared, prevalence=parse_prevalence(prevalence))
+    problem = StudyProblem(prepared, precision=precision, seed=seed, n_jobs=n_jobs)
+    if complexes:
+        _group_by_complexes(problem, complexes, prepared.proteins)
+    read = [
+        f"Testing {len(prepared.positives):,} known interactions against "
+        f"{int((~problem.labels).sum()):,} random pairs, on {len(problem.names)} attributes."
+    ]
+    names = prepared.proteins.frame(problem.keys).select("name_a", "name_b")
+    title = prepared.title or "Evaluation of a study"
+    return _Subject(
+        problem,
+        title,
+        names,
+        source_table(prepared.reports),
+        read,
+        prepared.training.model_dump(exclude={"folds"}, exclude_none=True),
+    )
+
+
+def _group_by_complexes(problem: Problem, path: StrPath, proteins: Proteins) -> None:
+    """In a table the proteins are the first column; the complexes, ``complex`` or the second."""
+    header = (
+        []
+        if format_suffix(path) == ".gmt"
+        else next(iter_tables(path, ragged=True, repeated_names=True)).columns
+    )
+    columns = [own for name in header if name.lower() == "complex" for own in (header[0], name)]
+    sets, _ = ComplexInput(file=[Path(path)], columns=columns[:2]).read_sets(Reading(proteins))
+    with _about(path):
+        problem.group_by_complexes(sets.members)
+
+
+def _write(
+    folder: OutputFolder, subject: _Subject, evaluation: Evaluation, settings: dict[str, Any]
+) -> None:
+    problem = subject.problem
+    rows = subject.names.with_columns(probability=evaluation.probabilities, known=problem.labels)
+    doubtful = (
+        rows.filter("known")
+        .drop("known")
+        .with_columns(outlier_score=positive_outliers(problem, settings["seed"]))
+    )
+    doubtful = doubtful.fill_nan(None).sort(
+        "outlier_score", descending=True, nulls_last=True, maintain_order=True
+    )
+    tables = {
+        "figures.tsv": evaluation.figures,
+        "held_out.tsv": rows,
+        "attribute_importance.tsv": evaluation.attributes,
+        "source_importance.tsv": evaluation.sources,
+        "outliers.tsv": doubtful,
+    }
+    for name, table in tables.items():
+        write_table(table, folder.file(name))
+    best = rows.sort("probability", descending=True, maintain_order=True).head(_N_LISTED)
+    write_report(
+        folder.file(REPORT),
+        evaluation,
+        title=subject.title,
+        settings=settings,
+        predictions=best.with_columns(interacts=True),
+        sources=subject.sources,
+        doubtful=doubtful.head(_N_DOUBTFUL),
+    )
+    folder.finish(
+        settings | {"prevalence": evaluation.prevalence, "precision": evaluation.precision}
+    )
