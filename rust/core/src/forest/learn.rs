@@ -85,7 +85,7 @@ impl Forest {
 
         // A step's factors reach the odds during the next step's pass over the rows.
         let (mut factors, mut last_leaves) = ([prior_odds; 256], &leaves[0]);
-        for number in (0..self.n_trees()).cycle().take(STEPS) {
+        for number in (0..self.n_trees()).cycle().take(STEPS.max(self.n_trees())) {
             job.check()?;
             // Four copies of the sums, so that runs of rows in one leaf do not wait for each other.
             let mut sums = [[[0.0; 2]; 4]; 256];

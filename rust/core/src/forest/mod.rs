@@ -9,6 +9,7 @@ mod criterion;
 mod crown;
 mod grow;
 mod learn;
+mod means;
 mod regression;
 mod routes;
 mod rows;
@@ -27,8 +28,8 @@ pub use stored::Stored;
 pub use traverse::Block;
 pub use tree::{Node, Tree};
 
+use crate::Result;
 use crate::runtime::Job;
-use crate::{Result, ensure};
 
 /// Stands for the leaf of a tree that a row must not use, because the tree was grown on it.
 pub const NO_LEAF: u32 = u32::MAX;
@@ -111,68 +112,5 @@ impl Forest {
                 Ok(())
             },
         )
-    }
-
-    /// For each row, the mean over trees of the `width` values that `values` holds for its leaf.
-    /// A row that may use no tree gets NaN.
-    pub fn leaf_means(
-        &self,
-        queries: Queries,
-        values: &[f32],
-        width: usize,
-        job: &Job,
-    ) -> Result<Vec<f64>> {
-        ensure!(
-            width > 0 && values.len() == self.n_leaves() * width,
-            "expected values for each of {} leaves",
-            self.n_leaves()
-        );
-        let mut means = vec![0.0; queries.len() * width];
-        self.for_each_block(
-            queries,
-            &mut means,
-            width,
-            job,
-            Vec::new,
-            |used, block, means| {
-                used.clear();
-                used.resize(block.rows().len(), 0u32);
-                for tree in 0..self.n_trees() {
-                    let values = &values[self.leaf_starts[tree] * width..];
-                    let leaves = block.tree(tree);
-                    match width {
-                        1 => add_leaf_values(leaves, values, 1, means, used),
-                        2 => add_leaf_values(leaves, values, 2, means, used),
-                        _ => add_leaf_values(leaves, values, width, means, used),
-                    }
-                }
-                for (sums, &used) in means.chunks_exact_mut(width).zip(used.iter()) {
-                    sums.iter_mut().for_each(|sum| *sum /= f64::from(used));
-                }
-                Ok(())
-            },
-        )?;
-        Ok(means)
-    }
-}
-
-#[inline(always)]
-fn add_leaf_values(
-    leaves: &[u32],
-    values: &[f32],
-    width: usize,
-    sums: &mut [f64],
-    used: &mut [u32],
-) {
-    for ((&leaf, sums), used) in leaves.iter().zip(sums.chunks_exact_mut(width)).zip(used) {
-        if leaf != NO_LEAF {
-            *used += 1;
-            for (sum, &value) in sums
-                .iter_mut()
-                .zip(&values[leaf as usize * width..][..width])
-            {
-                *sum += f64::from(value);
-            }
-        }
     }
 }

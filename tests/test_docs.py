@@ -1,0 +1,39 @@
+"""The tutorials run, and the manual's links and tables are whole."""
+
+import re
+import shlex
+from pathlib import Path
+
+import pytest
+
+ROOT = Path(__file__).parent.parent
+PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").rglob("*.md"))]
+
+
+@pytest.mark.parametrize(
+    "page", sorted((ROOT / "docs/tutorials").glob("*.md")), ids=lambda p: p.stem
+)
+def test_a_tutorial_runs(page, command, tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    blocks = re.findall(r"^```(python|bash)\n(.*?)^```", page.read_text("utf-8"), re.M | re.S)
+    names = {"__name__": "tutorial"}
+    for language, code in blocks:
+        if language == "python":
+            exec(compile(code, page.name, "exec"), names)
+            continue
+        for line in code.replace("\\\n", " ").splitlines():
+            if words := shlex.split(line, comments=True):
+                assert words[0] == "vicinal", line
+                assert command(*words[1:]).stdout
+    assert list(tmp_path.rglob("*.html"))
+
+
+def test_links_lead_somewhere_and_every_table_is_filled():
+    faults = []
+    for page in PAGES:
+        text = page.read_text("utf-8")
+        for target in re.findall(r"\]\((?!http|#)([^)#]+)", text):
+            if not (page.parent / target).exists():
+                faults.append(f"{page.name} links to {target}")
+        faults += re.findall(r"<!-- bench (\S+) -->\n<!-- /bench", text)
+    assert not faults
