@@ -46,9 +46,9 @@ def test_shuffled_labels_put_every_figure_at_chance(missing):
 
 
 def test_every_baseline_learns_and_importance_finds_the_signal():
-    x, y = signal(500)
+    x, y = signal(300)
     frame = pd.DataFrame(x, columns=["a.first", "a.second", "b.noise", "c"]).assign(
-        c=["u", "v"] * 250
+        c=["u", "v"] * 150
     )
     found = cross_validate(TableProblem(frame, y, small()), folds=2, baselines=True)
     for name in ("vicinal", "best single attribute", *BASELINES):
@@ -85,6 +85,6 @@ def test_the_degree_control_sees_hubs_that_the_attributes_do_not():
 def test_too_few_rows_or_groups():
     x, y = signal(200)
     with pytest.raises(InputError, match="10 rows of each class"):
-        cross_validate(TableProblem(x[:12], y[:12]))
+        cross_validate(TableProblem(x[:12], np.arange(12) % 2))
     with pytest.raises(InputError, match="too few groups"):
         cross_validate(TableProblem(x, y, groups=np.arange(200) % 3))

@@ -127,7 +127,8 @@ def cross_validate(
             labels, pooled(lambda repeat: repeat.is_called), problem.prevalence, weights
         ),
         reliability(labels, scores[OURS], problem.prevalence, weights),
-        *(importance.averaged(own) for own in zip(*tables, strict=True)),
+        importance.averaged([by_attribute for by_attribute, _ in tables]),
+        importance.averaged([by_source for _, by_source in tables]),
         sample=sample,
         probabilities=np.where(
             main[0].is_held, np.mean([expit(r.scores[OURS]) for r in main], axis=0), np.nan

@@ -39,7 +39,7 @@ def assess_run(run: Run, precision: float, seed: int = 0) -> Evaluation:
     weights = held.weights.copy()
     weights[np.random.default_rng(seed).permutation(np.flatnonzero(labels))[_MAX_POSITIVES:]] = 0
     rows, weights = thinned(labels, scores[OURS], weights, 4 * importance.N_NEGATIVES, seed)
-    tables = importance.importances(
+    by_attribute, by_source = importance.importances(
         trained,
         rows,
         study.attributes.rows(held.keys[rows], run.n_jobs),
@@ -61,7 +61,8 @@ def assess_run(run: Run, precision: float, seed: int = 0) -> Evaluation:
         reliability(
             labels, model.calibration.log_odds(scores[OURS]), study.prevalence, held.weights
         ),
-        *(importance.averaged([table]) for table in tables),
+        importance.averaged([by_attribute]),
+        importance.averaged([by_source]),
         sample=similarity_sample(
             trained,
             lambda rows: study.attributes.rows(held.keys[rows], run.n_jobs),

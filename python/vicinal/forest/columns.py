@@ -112,7 +112,7 @@ class Columns:
 
     def with_values(self, changes: Mapping[int, tuple[NDArray[np.bool_], NDArray[Any]]]) -> Any:
         """A copy in which each changed column has new numbers, or named levels, in some rows."""
-        result = self.array.copy() if self.frame is None else self.frame.clone()
+        result: Any = self.array.copy() if self.frame is None else self.frame.clone()
         for at, (rows, values) in changes.items():
             is_level = values.dtype.kind == "U"
             if is_level:

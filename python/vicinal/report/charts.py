@@ -43,7 +43,7 @@ class Chart:
         modes = {"line": "lines", "dashes": "lines", "points": "markers", "joined": "lines+markers"}
         traces = []
         for series in self.series:
-            trace = {
+            trace: dict[str, Any] = {
                 "x": series.x,
                 "y": series.y,
                 "name": series.name,

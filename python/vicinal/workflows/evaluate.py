@@ -275,7 +275,7 @@ def _group_by_complexes(problem: Problem, path: StrPath, proteins: Proteins) -> 
         else next(iter_tables(path, ragged=True, repeated_names=True)).columns
     )
     columns = [own for name in header if name.lower() == "complex" for own in (header[0], name)]
-    sets, _ = ComplexInput(file=[Path(path)], columns=columns[:2]).read_sets(Reading(proteins))
+    sets, _ = ComplexInput(file=[Path(path)], columns=[*columns[:2]]).read_sets(Reading(proteins))
     with _about(path):
         problem.group_by_complexes(sets.members)
 
