@@ -3,6 +3,7 @@
 Commands import their workflow inside the function, so that ``--help`` answers at once.
 """
 
+import io
 import signal
 import sys
 from typing import Annotated
@@ -57,6 +58,8 @@ def main() -> None:
     """Exit with 0 on success, 1 on bad input or a failed write, 2 on bad usage, 130 on Ctrl-C."""
     # Leave through the usual clean-up, so that no partial output stays behind.
     signal.signal(signal.SIGTERM, lambda number, _: sys.exit(128 + number))
+    if isinstance(sys.stdout, io.TextIOWrapper):  # a name may not fit the terminal's encoding
+        sys.stdout.reconfigure(errors="backslashreplace")
     try:
         app(prog_name="vicinal")
     except InputError as error:

@@ -6,15 +6,12 @@ from typing import Any, ClassVar, Self
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 from sklearn.base import BaseEstimator, ClassifierMixin
-from sklearn.utils import Tags, column_or_1d
-from sklearn.utils.class_weight import compute_class_weight
-from sklearn.utils.multiclass import check_classification_targets
-from sklearn.utils.validation import _check_sample_weight, check_is_fitted
+from sklearn.utils import Tags
+from sklearn.utils.validation import check_is_fitted
 
 from vicinal.errors import InputError, check_choice
 from vicinal.forest import similarity
 from vicinal.forest.attributes import Attributes, CategoricalFeatures, Matrix
-from vicinal.forest.columns import level_name
 from vicinal.forest.fitting import Recipe
 from vicinal.forest.importance import impurity_importance, top_level_share
 from vicinal.forest.model import Model
@@ -27,14 +24,13 @@ from vicinal.forest.scoring import (
     out_of_bag_means,
 )
 from vicinal.forest.thresholds import choose_threshold
-from vicinal.forest.training import TrainingRows, relative_weights
+from vicinal.forest.training import TrainingRows, labelled_rows
 from vicinal.forest.trees import Forest, Growth, feature_count, leaf_shares
 from vicinal.io.atomic import StrPath
 from vicinal.runtime import RandomState, control, draw_seed, require_memory
 from vicinal.stats.calibration import Calibration
 from vicinal.stats.curves import Curve, parse_prevalence, precision_recall
 
-MAX_CLASSES = 1_000
 DEFAULT_NEIGHBORS = 15
 
 
@@ -146,7 +142,9 @@ class SimilarityForestClassifier(ClassifierMixin, BaseEstimator):
         """
         self._validate_params()
         attributes = Attributes.learn(X, self.categorical_features)
-        classes, kept, rows = self._training_rows(attributes, X, y, sample_weight)
+        classes, kept, rows = labelled_rows(
+            attributes.encode(X), attributes.categorical, y, sample_weight, self.class_weight
+        )
         prevalence = self._prevalence(rows, classes)
         recipe = Recipe(
             self._growth(attributes.width),
@@ -424,44 +422,3 @@ class SimilarityForestClassifier(ClassifierMixin, BaseEstimator):
         if self.prevalence is not None or (self.cutoff, self.cutoff_target) != ("probability", 0.5):
             raise InputError(f"prevalence and cutoff need two classes, and y has {rows.n_classes}")
         return None
-
-    def _training_rows(
-        self, attributes: Attributes, X: Any, y: ArrayLike, sample_weight: ArrayLike | None
-    ) -> tuple[NDArray[Any], NDArray[np.int64], TrainingRows]:
-        x = attributes.encode(X)
-        if y is None:
-            raise InputError("this estimator requires y to be passed, but the target y is None")
-        labels = column_or_1d(y, warn=True)
-        if len(labels) != len(x) or not x.size:
-            raise InputError(f"X has the shape {x.shape}, and y has {len(labels)} labels")
-        if labels.dtype == object and None in (names := [level_name(label) for label in labels]):
-            raise InputError("the label is missing", row=names.index(None) + 1)
-        check_classification_targets(labels)
-        weights = _check_sample_weight(sample_weight, x, dtype=np.float64, ensure_non_negative=True)
-        if self.class_weight is not None:
-            classes, numbers = np.unique(labels, return_inverse=True)
-            weights = (
-                weights
-                * compute_class_weight(
-                    self.class_weight, classes=classes, y=labels, sample_weight=weights
-                )[numbers]
-            )
-        kept = np.flatnonzero(weights > 0).astype(np.int64)
-        classes, numbers = np.unique(labels[kept], return_inverse=True)
-        if not 2 <= len(classes) <= MAX_CLASSES:
-            found = (
-                f"only one class, {classes.tolist()[0]!r}"
-                if len(classes) == 1
-                else f"{len(classes):,} classes"
-            )
-            raise InputError(f"the labels hold {found}; from 2 to {MAX_CLASSES:,} are needed")
-        codes = numbers.astype(np.uint32)
-        # Indexing copies, so that the model does not change when the caller's array does.
-        rows = TrainingRows(
-            x[kept],
-            attributes.categorical,
-            codes,
-            len(classes),
-            relative_weights(weights[kept], codes),
-        )
-        return classes, kept, rows

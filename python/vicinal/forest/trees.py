@@ -81,6 +81,9 @@ class Forest:
         n_jobs: int | None = -1,
     ) -> Self:
         """Index ``reference_fraction`` of each class and grow on the rest; or use all for both."""
+        n_bytes = 3 * rows.x.nbytes + len(rows) * (2 * growth.n_trees + 40 * rows.n_classes)
+        what = f"a forest of {growth.n_trees:,} trees on {len(rows):,} rows"
+        require_memory(n_bytes, what, "use fewer rows or trees")
         grown_on = indexed = np.ones(len(rows), dtype=bool)
         if reference_fraction is not None and reference_fraction < 1:
             indexed = stratified_share(rows.classes, reference_fraction, seed)

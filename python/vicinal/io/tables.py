@@ -6,6 +6,7 @@ from dataclasses import dataclass, replace
 from difflib import get_close_matches
 from functools import cached_property
 from pathlib import Path
+from typing import Any
 
 import numpy as np
 import polars as pl
@@ -161,28 +162,9 @@ def iter_tables(
         yield Table(frame, path, lines, unnamed=unnamed)
 
 
-def read_table(
-    path: StrPath,
-    *,
-    header: bool = True,
-    separator: str | None = None,
-    quoted: bool = True,
-    skip_lines: int = 0,
-    ragged: bool = False,
-    repeated_names: bool = False,
-) -> Table:
-    """A whole file; see `iter_tables` for the options."""
-    batches = list(
-        iter_tables(
-            path,
-            header=header,
-            separator=separator,
-            quoted=quoted,
-            skip_lines=skip_lines,
-            ragged=ragged,
-            repeated_names=repeated_names,
-        )
-    )
+def read_table(path: StrPath, **options: Any) -> Table:
+    """A whole file, with the options of `iter_tables`."""
+    batches = list(iter_tables(path, **options))
     lines = [batch.lines for batch in batches if batch.lines is not None]
     return replace(
         batches[0],
