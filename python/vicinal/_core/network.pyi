@@ -7,6 +7,8 @@ from vicinal.network.problem import Problem
 
 from .runtime import Control
 
+__all__ = ["anneal", "fit", "greedy", "jacobi", "sample"]
+
 def fit(control: Control, problem: Problem, edges: NDArray[np.int64]) -> dict[str, Any]: ...
 def greedy(
     control: Control, problem: Problem, start: NDArray[np.int64], full_limit: int | None

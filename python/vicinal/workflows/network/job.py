@@ -153,7 +153,7 @@ def infer_network(
             genes=results["genes.tsv"],
             correlated=tables.pair_table(model, strongest, None),
             path=results.get("path.tsv"),
-            edge_counts=model.diagnostics_ and model.diagnostics_.edge_counts,
+            edge_counts=model.diagnostics_.edge_counts if model.diagnostics_ else None,
             facts={
                 "Method": summary.method,
                 "Prior": prior.describe(),
