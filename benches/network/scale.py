@@ -136,7 +136,7 @@ def plain_python() -> str:
     ours = best_time(lambda: jacobi_inverse(M, tol=1e-9, n_jobs=THREADS))[0]
     rows = [["Jacobi inverse, 100 genes", plain, ours]]
 
-    X, _ = case("random", 20, 200, FRESH)
+    X, _ = case("random", 12, 200, FRESH)
     prior = NetworkPrior(density=0.15)
     model = GaussianNetwork("metropolis", prior, n_sweeps=3000, n_jobs=THREADS, random_state=0)
     seconds = best_time(lambda: model.fit(X), 1)[0]
@@ -145,10 +145,10 @@ def plain_python() -> str:
         np.corrcoef(X.T).tolist(), 200, model.network_.edge_cost, lambda edges: odds * len(edges)
     )
     start = frozenset(map(tuple, model.edges_.tolist()))
-    plain = best_time(lambda: list(chain.run(9, start)), 1)[0] / 10
+    plain = best_time(lambda: list(chain.run(4, start)), 1)[0] / len(chain.known)
     # Only the flips between recorded sweeps are counted, which is fewer than were tried.
     graphs = [set(map(tuple, edges.tolist())) for edges in model.sampled_networks()]
     flips = sum(len(a ^ b) for a, b in itertools.pairwise(graphs))
-    rows.append(["one Metropolis proposal, 20 genes", plain, seconds / flips])
+    rows.append(["one Metropolis proposal, 12 genes", plain, seconds / flips])
     rows = [[*row, f"{row[1] / row[2]:,.0f}x"] for row in rows]
     return table(["", "plain Python, s", "**vicinal**, s", "speed-up"], rows)
