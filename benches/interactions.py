@@ -10,7 +10,7 @@ import polars as pl
 
 from benches.harness import THREADS, best_time, data_dir, measure_process, table
 from tests.reference import pair_attributes as reference
-from vicinal import predict
+from vicinal import open_run, predict
 from vicinal.datasets import simulate_study
 from vicinal.interactions import (
     CrossFitModel,
@@ -106,7 +106,6 @@ def accuracy() -> str:
     for name, variant in {
         "default": study,
         "without 3did": study.without("3did"),
-        "Eq. 3": with_settings(study, scoring="knn"),
         "random negatives": with_settings(study, negatives="random"),
     }.items():
         model = train(variant, workers=WORKERS)
@@ -180,9 +179,21 @@ def speed() -> str:
 
 
 def equation_3() -> str:
-    return table(
-        ["", "seconds", "peak GB"], [["`--scoring knn`", *timed_yeast("--scoring", "knn")]]
-    )
+    test = pl.read_parquet(benchmark_file("test"))
+    with tempfile.TemporaryDirectory() as out:
+        cost = timed_yeast("--scoring", "knn", "--out", out)
+        run = open_run(out, n_jobs=THREADS)
+    scores = run.score(test["protein_a"], test["protein_b"])["score"]
+    curve = Ranking(test["label"], scores).curve(run.study.prevalence)
+    figures = [run.model.curve().average_precision, curve.average_precision]
+    heading = [
+        "seconds",
+        "peak GB",
+        "cross-validated AP",
+        "test AP",
+        "test recall at precision 0.5",
+    ]
+    return table(heading, [[*cost, *figures, curve.recall_at_precision(0.5)]])
 
 
 def simulated(*sizes: int) -> str:

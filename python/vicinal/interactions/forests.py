@@ -45,6 +45,7 @@ class FoldForest:
     k: int = 0
     neighbor_rows: Matrix | None = None
     neighbor_labels: NDArray[np.uint32] | None = None
+    neighbor_weights: Floats | None = None
 
     @cached_property
     def trees(self) -> core.Forest:
@@ -66,9 +67,8 @@ class FoldForest:
         if self.neighbor_rows is None or self.neighbor_labels is None:
             raise ValueError("Eq. 3 needs the training rows")
         everyone = np.ones(len(self.neighbor_labels), dtype=bool)
-        return Forest(
-            self.trees, _rows(self.neighbor_rows, self.neighbor_labels), everyone, everyone, 0
-        )
+        rows = _rows(self.neighbor_rows, self.neighbor_labels, self.neighbor_weights)
+        return Forest(self.trees, rows, everyone, everyone, 0)
 
     def __reduce__(self) -> tuple[Any, ...]:
         return FoldForest, tuple(getattr(self, field.name) for field in fields(self))
@@ -118,7 +118,9 @@ def fit_forest(
     forest = Forest.grow(_rows(x, labels, weights), growth, seed=seed, n_jobs=n_jobs)
     if settings.scoring == "knn":
         k = settings.n_neighbors or _DEFAULT_NEIGHBORS
-        return FoldForest(forest.trees.to_arrays(), None, k, x, forest.rows.classes)
+        # Mined rows vote with their weights, or they would outvote the positives they resemble.
+        votes = weights if settings.negatives == "mined" else None
+        return FoldForest(forest.trees.to_arrays(), None, k, x, forest.rows.classes, votes)
     rule, _ = fit_rule(settings.scoring, forest, n_jobs=n_jobs)
     return FoldForest(forest.trees.to_arrays(), cast(LeafRule, rule).values)
 
