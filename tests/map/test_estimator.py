@@ -248,3 +248,8 @@ def test_the_gasch_map_is_faithful(real_data):
     values = read_matrix(real_data / "yeast/expression/gasch2000_stress.tsv.gz").values
     found = fit(values, metric="correlation").faithfulness_
     assert found.recall > 0.21 and found.rank_correlation > 0.77
+
+
+def test_the_gasch_map_has_less_stress_than_scikit_learns(real_data):
+    values = read_matrix(real_data / "yeast/expression/gasch2000_stress.tsv.gz").values
+    assert fit(np.nan_to_num(values), "distances", metric="correlation").stress_ < 0.102037

@@ -9,6 +9,8 @@ from vicinal.runtime import control
 
 _ALL_ROUNDS = 1 << 30
 _TOLERANCE = 3e-6
+_MOST_FOR_BOLD_STEPS = 2000
+"""Bolder steps and a stiffer field help a small map, and leave a large one in a worse minimum."""
 
 
 def point_spacing(n: int, dims: int) -> float:
@@ -61,9 +63,11 @@ class Landscape:
         """
         if self.relative:
             steps, rates = 300, (0.1 * softening**0.5, 0.1 * self.softening)
-        else:
+        elif self.n <= _MOST_FOR_BOLD_STEPS:
             steps, rates = 260, (0.25, 0.08 if self._is_even else 0.01)
-            softening = self.softening
+        else:
+            steps, rates, field = 260, (0.1, 0.04 if self._is_even else 0.01), min(field, 1.0)
+        softening = softening if self.relative else self.softening
         plan = schedule(steps // (1 + self._fast), rates, (softening, self.softening), field)
         rounds = 2 + self.n // 3000 if self._is_even else _ALL_ROUNDS
         return self._energy.descend(self._control, floats(y), plan, rounds=rounds)
