@@ -10,7 +10,7 @@ import polars as pl
 
 from benches.harness import THREADS, best_time, data_dir, measure_process, table
 from tests.reference import pair_attributes as reference
-from vicinal import open_run, predict
+from vicinal import predict
 from vicinal.datasets import simulate_study
 from vicinal.interactions import (
     CrossFitModel,
@@ -179,21 +179,22 @@ def speed() -> str:
 
 
 def equation_3() -> str:
-    test = pl.read_parquet(benchmark_file("test"))
-    with tempfile.TemporaryDirectory() as out:
-        cost = timed_yeast("--scoring", "knn", "--out", out)
-        run = open_run(out, n_jobs=THREADS)
-    scores = run.score(test["protein_a"], test["protein_b"])["score"]
-    curve = Ranking(test["label"], scores).curve(run.study.prevalence)
-    figures = [run.model.curve().average_precision, curve.average_precision]
-    heading = [
-        "seconds",
-        "peak GB",
-        "cross-validated AP",
-        "test AP",
-        "test recall at precision 0.5",
-    ]
-    return table(heading, [[*cost, *figures, curve.recall_at_precision(0.5)]])
+    study, test = with_settings(yeast(), scoring="knn"), pl.read_parquet(benchmark_file("test"))
+    training, model = best_time(lambda: train(study, workers=WORKERS), 1)
+    starts = np.linspace(0, study.space.size, 5, dtype=int)[1:-1].tolist()
+    blocks = np.concatenate([study.space.block(start, start + 200_000) for start in starts])
+    seconds, _ = best_time(lambda: model.score(study.attributes, blocks, THREADS), 1)
+    keys = pair_keys(*(study.proteins.resolve(test[end]) for end in ("protein_a", "protein_b")))
+    scores = model.score(study.attributes, keys, THREADS)
+    curve = Ranking(test["label"], scores).curve(study.prevalence)
+    figures = {
+        "training, s": training,
+        "the scan, s": seconds * study.space.size / len(blocks),
+        "cross-validated AP": model.curve().average_precision,
+        "test AP": curve.average_precision,
+        "test recall at precision 0.5": curve.recall_at_precision(0.5),
+    }
+    return table(list(figures), [list(figures.values())])
 
 
 def simulated(*sizes: int) -> str:

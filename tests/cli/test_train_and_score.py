@@ -96,6 +96,12 @@ def test_stray_text_is_an_error_until_it_is_declared(pairs, tmp_path):
     )
 
 
+def test_numbers_with_spaces_never_become_categories(pairs, tmp_path):
+    spaced = pairs.with_columns(x=pl.format("{}\N{NO-BREAK SPACE}000", pl.int_range(300) % 9 + 1))
+    with pytest.raises(InputError, match="line 2, column 'x'"):
+        scores_through_files(tmp_path, spaced, pairs)
+
+
 def test_scoring_streams_and_a_late_fault_keeps_the_old_output(pairs, tmp_path, monkeypatch):
     expected, _ = scores_through_files(tmp_path, pairs, pairs)
     monkeypatch.setattr(delimited, "BLOCK_CHARACTERS", 500)

@@ -133,7 +133,7 @@ def _is_category(table: Table, name: str, missing: Collection[str]) -> bool:
     cells = column.alias("cell").value_counts(name="rows")
     cells = cells.filter(~numbers.is_absent(cells["cell"], missing))
     is_number = cells["cell"].str.contains(
-        r"^[-+\u2212<>(]?[.,]?\d[\d.,]*([eE][-+]?\d+)?( ?%| \S+|\))?$"
+        r"^[-+\u2212<>(]?[.,]?\d[\d.,'\s]*([eE][-+]?\d+)?( ?%| \S+|\))?$"
     )
     is_number |= _flags(cells["cell"]).is_not_null()
     n_rows = cells["rows"].sum()

@@ -42,11 +42,13 @@ def iter_cells(
             if "\0" in block:
                 at = line + block.count("\n", 0, block.index("\0"))
                 raise InputError("a NUL character: this is not UTF-8 text", path, line=at)
-            if (frame := _cut_regular(block, layout)) is not None:
+            frame = _cut_regular(block, layout)
+            is_regular = frame is not None
+            if frame is not None:
                 starts, line = np.arange(line, line + frame.height), line + frame.height
             else:
                 (frame, starts), line = _cut_by_row(block, lines, layout, line, path, ragged)
-            yield layout.names, _tidy(frame, starts, strip=" " in block or not block.isascii())
+            yield layout.names, _tidy(frame, starts, trim=not (is_regular and _is_bare(block)))
             if not (block := next(lines, "")):
                 return
 
@@ -120,10 +122,16 @@ def _cut_by_row(
     return (frame, np.array(starts, dtype=np.int64)), line
 
 
-def _tidy(frame: pl.DataFrame, starts: NDArray[np.int64], *, strip: bool) -> Cells:
+def _is_bare(block: str) -> bool:
+    """Whether no cell can have blanks around it, or be an empty quotation."""
+    return block.isascii() and " " not in block and '""' not in block
+
+
+def _tidy(frame: pl.DataFrame, starts: NDArray[np.int64], *, trim: bool) -> Cells:
     """Trim cells, make the empty ones null, and drop blank rows."""
-    cells = pl.all().str.strip_chars() if strip else pl.all()
-    frame = frame.select(pl.when(cells != "").then(cells))
+    if trim:
+        cells = pl.all().str.strip_chars()
+        frame = frame.select(pl.when(cells != "").then(cells))
     if all(frame.null_count().row(0)):
         filled = frame.select(pl.any_horizontal(pl.all().is_not_null())).to_series()
         return frame.filter(filled), starts[filled.to_numpy()]

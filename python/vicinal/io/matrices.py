@@ -62,6 +62,16 @@ class Matrix:
             text += f"; averaged the rows of {len(self.repeated):,} repeated ids"
         return text + "."
 
+    def squared(self, what: str, path: StrPath) -> "Matrix":
+        """A table of genes by genes, with its columns in the order of its rows."""
+        if len(self.genes) != len(self.samples):
+            rows, columns = self.values.shape
+            raise InputError(f"{what} must be square, and this is {rows:,} by {columns:,}", path)
+        if set(self.genes) != set(self.samples):
+            return self
+        places = {name: place for place, name in enumerate(self.samples)}
+        return replace(self, values=self.values[:, [places[gene] for gene in self.genes]])
+
     def most_variable(self, count: int) -> "Matrix":
         """The ``count`` genes of the highest variance, in their order in the file."""
         variances = np.ma.masked_invalid(self.values).var(axis=1).filled(0)

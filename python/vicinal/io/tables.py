@@ -20,6 +20,7 @@ from vicinal.io.text import format_suffix, open_binary
 
 PARQUET_SUFFIXES = (".parquet", ".pq")
 _BATCH_CELLS = 2_000_000
+_CELLS_AT_ONCE = 100_000
 
 
 @dataclass(frozen=True)
@@ -77,12 +78,18 @@ class Table:
 
     def numbers(self, column: str, missing: Collection[str] = ()) -> NDArray[np.float64]:
         """A column as finite floats, with NaN for ``NA`` and for each spelling in ``missing``."""
-        values = self.column(column)
+        return self._numbers(self, column, missing)
+
+    def _numbers(
+        self, table: "Table", column: str, missing: Collection[str]
+    ) -> NDArray[np.float64]:
+        """A column of ``table``, read with this table's decimal mark."""
+        values = table.column(column)
         if values.dtype.is_numeric() or values.dtype in (pl.Boolean, pl.Null):
             parsed = values.cast(pl.Float64).fill_nan(None)
             unread = parsed.is_infinite()
         else:
-            values = self.text(column)
+            values = table.text(column)
             parsed = values.cast(pl.Float64, strict=False)
             if parsed.null_count() > values.null_count() or self._decimal_comma:
                 comma = self._decimal_comma or (
@@ -97,7 +104,7 @@ class Table:
             wrong = ~numbers.is_absent(cells, missing)
             if wrong.any():
                 cause = numbers.why_not_a_number(cells.filter(wrong)[0])
-                raise self.error(cause, suspects.filter(wrong)[0], column)
+                raise table.error(cause, suspects.filter(wrong)[0], column)
         result = parsed.to_numpy(writable=True)
         result[np.isinf(result)] = np.nan
         if missing:  # such as -999
@@ -108,15 +115,27 @@ class Table:
     def matrix(self, columns: Sequence[str], missing: Collection[str] = ()) -> NDArray[np.float64]:
         """Several columns, read as by `numbers`, side by side."""
         result = np.empty((len(self), len(columns)))
-        for index, column in enumerate(columns):
-            result[:, index] = self.numbers(column, missing)
+        # Short columns are read many at a time, as one: each reading has a fixed cost.
+        size = max(1, _CELLS_AT_ONCE // max(1, len(self)))
+        for start in range(0, len(columns), size):
+            names = columns[start : start + size]
+            try:
+                stacked = pl.concat([self.column(name) for name in names], rechunk=True).to_frame(
+                    "cells"
+                )
+                values = self._numbers(Table(stacked), "cells", missing).reshape(
+                    len(names), len(self)
+                )
+            except (InputError, pl.exceptions.PolarsError):  # mixed types, or a fault to place
+                values = np.array([self.numbers(name, missing) for name in names])
+            result[:, start : start + size] = values.T
         return result
 
     @cached_property
     def _decimal_comma(self) -> bool:
         """Whether the first rows, taken together, use decimal commas."""
-        cells = self.frame.head(200).select(pl.col(pl.String))
-        return cells.width > 0 and numbers.shows_decimal_comma(pl.concat(cells.get_columns()))
+        cells = [own.head(200) for own in self.frame.get_columns()[:500] if own.dtype == pl.String]
+        return bool(cells) and numbers.shows_decimal_comma(pl.concat(cells))
 
 
 def iter_tables(

@@ -2,11 +2,11 @@
 
 from collections.abc import Iterator
 from contextlib import AbstractContextManager
-from functools import cache
 
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
-from threadpoolctl import ThreadpoolController
+
+from vicinal.runtime import blas_threads
 
 Floats = NDArray[np.float32]
 Doubles = NDArray[np.float64]
@@ -35,12 +35,7 @@ def some_rows(n: int, count: int, seed: int) -> Indices:
 
 def one_blas_thread() -> AbstractContextManager[object]:
     """For small products. BLAS threads keep spinning after one, and would slow the Rust core's."""
-    return _thread_pools().limit(limits=1, user_api="blas")
-
-
-@cache
-def _thread_pools() -> ThreadpoolController:
-    return ThreadpoolController()
+    return blas_threads(1)
 
 
 def principal_axes(centred: NDArray[np.floating], count: int) -> NDArray[np.floating]:

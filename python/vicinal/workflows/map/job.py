@@ -2,7 +2,7 @@
 
 import warnings
 from collections.abc import Collection
-from dataclasses import asdict, replace
+from dataclasses import asdict
 from pathlib import Path
 
 import numpy as np
@@ -163,12 +163,7 @@ def _as_profiles(data: Matrix, top_genes: int | None, path: StrPath) -> tuple[Ma
 
 
 def _as_distances(data: Matrix, path: StrPath) -> tuple[Matrix, str]:
-    if len(data.genes) != len(data.samples):
-        rows, columns = data.values.shape
-        raise InputError(f"distances must be square, and this is {rows:,} by {columns:,}", path)
-    if set(data.genes) == set(data.samples):
-        columns_at = {name: place for place, name in enumerate(data.samples)}
-        data = replace(data, values=data.values[:, [columns_at[gene] for gene in data.genes]])
+    data = data.squared("distances", path)
     return data, f"Read the distances among {len(data.genes):,} genes."
 
 

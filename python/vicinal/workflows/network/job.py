@@ -207,12 +207,7 @@ def _as_samples(data: Matrix, top_genes: int | None, path: StrPath) -> tuple[Mat
 
 
 def _as_correlations(data: Matrix, n_samples: int, path: StrPath) -> tuple[Matrix, str]:
-    if len(data.genes) != len(data.samples):
-        shape = " by ".join(map(str, data.values.shape))
-        raise InputError(f"a correlation matrix must be square, and this is {shape}", path)
-    if set(data.genes) == set(data.samples):
-        places = {name: place for place, name in enumerate(data.samples)}
-        data = replace(data, values=data.values[:, [places[gene] for gene in data.genes]])
+    data = data.squared("a correlation matrix", path)
     return data, f"Read the correlations of {len(data.genes):,} genes over {n_samples:,} samples."
 
 
