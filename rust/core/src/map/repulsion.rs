@@ -32,6 +32,7 @@ pub struct Tree<const D: usize> {
     nodes: Vec<Node<D>>,
     /// The groups' mean radius just after the last sorting.
     tidy_radius: f32,
+    opening: f32,
 }
 
 impl<const D: usize> Tree<D> {
@@ -46,6 +47,7 @@ impl<const D: usize> Tree<D> {
             order: (0..n as u32).collect(),
             nodes: vec![empty; 2 * leaves],
             tidy_radius: 0.0,
+            opening: OPENING,
         }
     }
 
@@ -160,7 +162,7 @@ impl<const D: usize> Tree<D> {
                 );
                 gap += outside * outside;
             }
-            if node.spread <= OPENING * OPENING * gap {
+            if node.spread <= self.opening * self.opening * gap {
                 sources.push((node.centre, node.mass));
             } else if at < leaves {
                 at *= 2;
@@ -263,12 +265,16 @@ mod tests {
 
     #[test]
     fn the_tree_agrees_with_the_sum_over_all_pairs() {
-        for n in [1, 7, 100, 2100] {
+        // Exact when every node is opened; the error then grows with the square of the opening.
+        let cases =
+            [0.0, OPENING / 2.0, OPENING].map(|opening| [1, 7, 100, 2100].map(|n| (opening, n)));
+        for &(opening, n) in cases.as_flattened() {
             let mut random = random::stream(0, 0);
             let y: Vec<[f32; 2]> = (0..n)
                 .map(|_| [random.random::<f32>().powi(2), random.random()])
                 .collect();
             let (mut tree, mut gradient) = (Tree::new(n), vec![[0.0; 2]; n]);
+            tree.opening = opening;
             tree.repel(&y, 0.01, &mut gradient);
             let (mut error, mut size) = (0.0, 0.0);
             for (point, found) in y.iter().zip(&gradient) {
@@ -279,7 +285,11 @@ mod tests {
                 error += square_distance(&exact, found);
                 size += square_distance(&exact, &[0.0; 2]);
             }
-            assert!(error <= 0.05 * 0.05 * size, "{n}: {error} of {size}");
+            let allowed = 0.005 + opening * opening / 2.0;
+            assert!(
+                error <= allowed * allowed * size,
+                "{n}, {opening}: {error} of {size}"
+            );
         }
     }
 }
