@@ -35,7 +35,7 @@ class Chart:
     series: Sequence[Series]
     x_range: tuple[float, float] | None = None
     y_range: tuple[float, float] | None = None
-    logarithmic: bool = False
+    log_axes: Literal["", "y", "xy"] = ""
 
     @property
     def traces(self) -> list[dict[str, Any]]:
@@ -70,17 +70,17 @@ class Chart:
     def layout(self) -> dict[str, Any]:
         """The axes as plotly takes them."""
 
-        def axis(label: str, limits: tuple[float, float] | None) -> dict[str, Any]:
+        def axis(name: str, label: str, limits: tuple[float, float] | None) -> dict[str, Any]:
             settings: dict[str, Any] = {"title": {"text": label}, "hoverformat": ".3~g"}
             if limits:
-                settings["range"] = np.log10(limits) if self.logarithmic else limits
+                settings["range"] = np.log10(limits) if name in self.log_axes else limits
             return settings | (
-                {"type": "log", "dtick": 1, "tickformat": "~g"} if self.logarithmic else {}
+                {"type": "log", "dtick": 1, "tickformat": "~g"} if name in self.log_axes else {}
             )
 
         layout = {
-            "xaxis": axis(self.x_label, self.x_range),
-            "yaxis": axis(self.y_label, self.y_range),
+            "xaxis": axis("x", self.x_label, self.x_range),
+            "yaxis": axis("y", self.y_label, self.y_range),
         }
         if self.series[0].kind == "bars":
             layout["yaxis"] |= {"type": "category", "autorange": "reversed", "dtick": 1}
@@ -102,11 +102,11 @@ class Chart:
             else:
                 axes.barh(range(len(y)), x, tick_label=y, **options)
                 axes.invert_yaxis()
-        if self.logarithmic:
-            axes.set(xscale="log", yscale="log")
-            for axis in (axes.xaxis, axes.yaxis):
-                axis.set_major_formatter("{x:g}")
-                axis.set_minor_formatter("")
+        for name in self.log_axes:
+            axes.set(**{f"{name}scale": "log"})
+            axis = axes.xaxis if name == "x" else axes.yaxis
+            axis.set_major_formatter("{x:g}")
+            axis.set_minor_formatter("")
         axes.set(title=self.title, xlabel=self.x_label, ylabel=self.y_label)
         axes.set(
             **{name: own for name, own in (("xlim", self.x_range), ("ylim", self.y_range)) if own}

@@ -53,14 +53,14 @@ def calibration_chart(evaluation: "Evaluation") -> Chart:
     ]
     limits = (lowest, 1.2)
     return Chart(
-        "Calibration", "Stated probability", "Observed share", series, limits, limits, True
+        "Calibration", "Stated probability", "Observed share", series, limits, limits, "xy"
     )
 
 
 def similarity_charts(evaluation: "Evaluation") -> list[Chart]:
     """The three histograms of the paper's Figure 2."""
     middles, *shares = evaluation.sample.histograms
-    top = 1.05 * max(own.to_numpy().max() for own in shares) or 1
+
     return [
         Chart(
             own.name.capitalize().replace(", ", " with "),
@@ -68,7 +68,8 @@ def similarity_charts(evaluation: "Evaluation") -> list[Chart]:
             "Share",
             [Series("", middles.to_numpy(), own.to_numpy(), "columns", color)],
             (0, 1),
-            (0, top),
+            (1e-4, 1),
+            "y",
         )
         for own, color in zip(shares, (CONTRAST, MUTED, ACCENT), strict=True)
     ]
