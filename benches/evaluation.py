@@ -110,7 +110,7 @@ def gaps() -> str:
     models["`SimilarityImputer` first"] = make_pipeline(imputer, classifier(**PAPER))
     rows = []
     for name, model in models.items():
-        seconds, _ = best_time(lambda model=model: model.fit(x, y), 1)
+        model.fit(x, y)
         own = model[-1] if hasattr(model, "steps") else model
         curve = precision_recall(answers, model.decision_function(queries), PREVALENCE)
         figures = (
@@ -118,9 +118,9 @@ def gaps() -> str:
             curve.average_precision,
             curve.recall_at_precision(0.5),
         )
-        rows.append([name, *(f"{figure:.3f}" for figure in figures), seconds])
+        rows.append([name, *(f"{figure:.3f}" for figure in figures)])
     return table(
-        ["gaps", "AP as reported", "test AP", "test recall at precision 0.5", "seconds to fit"],
+        ["gaps", "AP as reported", "test AP", "test recall at precision 0.5"],
         rows,
     )
 

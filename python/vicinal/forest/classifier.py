@@ -52,7 +52,7 @@ class SimilarityForestClassifier(ClassifierMixin, BaseEstimator):
     missing : {"learn", "paper", "proximity"}
         "learn" finds the better direction for gaps at each split. "paper" fills them as the paper
         does, from each row's own class, which is far less accurate; "proximity" is that scheme
-        made blind to the label. Both take some twenty times as long.
+        made blind to the label. Both grow up to 24 forests.
     criterion : {"gini", "entropy"}
     max_features : int, float, "sqrt", "log2" or None
         The attributes drawn at each node, m, out of those of its tree.
