@@ -1,4 +1,4 @@
-"""The tutorials run, and the manual's links lead somewhere."""
+"""The tutorials run, and the manual's links and tables are whole."""
 
 import re
 import shlex
@@ -28,11 +28,12 @@ def test_a_tutorial_runs(page, command, tmp_path, monkeypatch):
     assert list(tmp_path.rglob("*.html"))
 
 
-def test_links_lead_somewhere():
+def test_links_lead_somewhere_and_every_table_is_filled():
     faults = []
     for page in PAGES:
         text = page.read_text("utf-8")
         for target in re.findall(r"\]\((?!http|#)([^)#]+)", text):
             if not (page.parent / target).exists():
                 faults.append(f"{page.name} links to {target}")
+        faults += re.findall(r"<!-- bench (\S+) -->\n<!-- /bench", text)
     assert not faults
