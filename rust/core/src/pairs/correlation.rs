@@ -140,7 +140,7 @@ impl Profiles {
         (levels.par_chunks_mut(ranks.len()).enumerate()).try_for_each_init(
             || (vec![0.0; n], Vec::new()),
             |(values, found), (a, levels)| {
-                simd::arch().dispatch(
+                simd::dispatch(
                     #[inline(always)]
                     || self.fill(a, &everyone, values),
                 );

@@ -179,7 +179,7 @@ impl AttributeTable {
             || (Scratch::default(), Vec::new()),
             |(scratch, columns), (a, partners, rows)| {
                 columns.resize(rows.len(), 0.0);
-                simd::arch().dispatch(
+                simd::dispatch(
                     #[inline(always)]
                     || {
                         let mut rest = &mut columns[..];
