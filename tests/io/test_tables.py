@@ -119,7 +119,7 @@ def test_any_text_gives_a_table_or_a_clear_error(tmp_path, text, header):
     except InputError as error:
         assert "table.csv" in str(error)
     else:
-        assert len(table.lines) == len(table)
+        assert len(table.places) == len(table)
 
 
 def test_formulas_stay_text_in_a_spreadsheet(tmp_path):

@@ -11,8 +11,8 @@ from vicinal.errors import InputError
 from vicinal.io.atomic import StrPath
 from vicinal.io.gaf import Annotation, holds_go_annotations, read_gaf
 from vicinal.io.gmt import read_gmt
-from vicinal.io.tables import PARQUET_SUFFIXES, read_table
-from vicinal.io.text import format_suffix
+from vicinal.io.tables import read_table
+from vicinal.io.text import format_suffix, is_text
 
 _GENE_HEADER = re.compile(r"(gene|protein|orf)s?([ _.]?(id|name|symbol))?|symbol", re.IGNORECASE)
 _ASPECTS = {
@@ -53,7 +53,7 @@ def read_gene_sets(
     suffix = format_suffix(path)
     if suffix == ".gmt":
         sets = GeneSets.from_pairs((gene, s.name) for s in read_gmt(path) for gene in s.genes)
-    elif suffix == ".gaf" or (suffix not in PARQUET_SUFFIXES and holds_go_annotations(path)):
+    elif suffix == ".gaf" or (is_text(path) and holds_go_annotations(path)):
         sets = _from_gaf(path, {code.upper() for code in exclude_evidence})
     else:
         sets = _from_table(path)
@@ -76,11 +76,13 @@ def _from_table(path: StrPath) -> GeneSets:
     if len(table.columns) < 2:
         raise InputError("a table of annotations needs two columns: the gene and its term", path)
     columns = table.columns[:2]
-    names = [str(table.text(name).first()) if table.lines is not None else name for name in columns]
+    names = [str(table.text(name).first()) if table.from_text else name for name in columns]
     if [bool(_GENE_HEADER.fullmatch(name)) for name in names] == [False, True]:
         columns.reverse()
-    cells = table.frame.select(columns).drop_nulls().iter_rows()
-    return GeneSets.from_pairs((str(gene).strip(), str(term).strip()) for gene, term in cells)
+    cells = zip(*map(table.text, columns), strict=True)
+    return GeneSets.from_pairs(
+        (gene.strip(), term.strip()) for gene, term in cells if gene and term
+    )
 
 
 def _from_gaf(path: StrPath, exclude_evidence: set[str]) -> GeneSets:

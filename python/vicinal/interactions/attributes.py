@@ -39,6 +39,10 @@ class Listed:
     entries: sparse.csr_array
     roles: NDArray[np.uint8]
 
+    def speaks_for(self, values: NDArray[np.floating]) -> NDArray[np.bool_]:
+        """Which of its values belong to a listed pair. Where no pair counts as tested, 0 does."""
+        return np.abs(values) > 0 if self.roles.any() else ~np.isnan(values)
+
     def _add_to(self, table: core.AttributeTable) -> None:
         table.add_listed(_csr(self.entries), np.ascontiguousarray(self.roles, dtype=np.uint8))
 
@@ -61,6 +65,10 @@ class Paths:
     steps: Sequence[sparse.csr_array]
     scales: NDArray[np.floating]
     combine: Literal["sum", "max"] = "sum"
+
+    def speaks_for(self, values: NDArray[np.floating]) -> NDArray[np.bool_]:
+        """Which of its values belong to a pair that a path links."""
+        return np.abs(values) > 0
 
     def _add_to(self, table: core.AttributeTable) -> None:
         table.add_paths([_csr(step) for step in self.steps], self.combine, _floats(self.scales))

@@ -15,7 +15,7 @@ from vicinal.interactions.folds import PairFolds
 from vicinal.interactions.forests import FoldForest, FoldScorer, fit_miner
 from vicinal.interactions.pairs import Keys, SearchSpace, locate, pair_draws
 from vicinal.interactions.preparation import PreparedStudy
-from vicinal.interactions.shards import Workers, map_blocks, side_by_side, split
+from vicinal.interactions.shards import Workers, map_blocks, side_by_side
 
 UNIFORM_HELD_OUT = 300_000
 MIN_MINER_POSITIVES = 5
@@ -73,7 +73,7 @@ def draw_examples(
     Both hold every known positive and negative, with weight 1.
     """
     sampler = _make_sampler(study, folds, seed, workers.n_jobs)
-    shards = split(study.space.size, workers.shard_size)
+    shards = workers.shards_of(study.space)
     drawn = dict(workers.run(sampler, shards, "Choosing negatives"))
     keys, chances = (np.concatenate(part) for part in zip(*map(drawn.get, shards), strict=True))
     known = np.union1d(study.positives, study.negatives)

@@ -7,8 +7,8 @@ from dataclasses import dataclass, replace
 import numpy as np
 from numpy.typing import NDArray
 from scipy import sparse
-from scipy.sparse.csgraph import connected_components
 
+from vicinal.annotations.gene_sets import incidence
 from vicinal.errors import InputError
 from vicinal.interactions.attributes import Kernel, Listed, PairAttributes, Paths
 from vicinal.interactions.inputs import Input, Section
@@ -25,7 +25,7 @@ from vicinal.interactions.study import (
     files_of,
 )
 from vicinal.io.matrices import date_like
-from vicinal.runtime import report_progress
+from vicinal.runtime import report_progress, require_memory
 
 MAX_PROTEINS = 200_000
 MAX_KNOWN_PAIRS = 5_000_000
@@ -130,8 +130,10 @@ def _read_proteins(source: ProteinInput, id_tables: list[IdInput]) -> Proteins:
             for protein, name in zip(ids, shown, strict=True):
                 if protein:
                     names[protein] = names.get(protein) or name
-    if not 2 <= len(names) <= MAX_PROTEINS:
-        cause = f"a study takes 2 to {MAX_PROTEINS:,} proteins, and this lists {len(names):,}"
+                if len(names) > MAX_PROTEINS:
+                    raise InputError(f"a study takes at most {MAX_PROTEINS:,} proteins", origin)
+    if len(names) < 2:
+        cause = f"a study needs at least 2 proteins, and this lists {len(names)}"
         raise InputError(cause, source.origins()[0])
     if dates := date_like(list(names)):
         cause = f"{len(dates)} ids look like dates, as a spreadsheet makes of some gene names"
@@ -201,25 +203,36 @@ def _read_complexes(source: ComplexInput, reading: Reading) -> tuple[Keys, NDArr
         reading.keep(sets.sizes <= (source.max_size or np.inf), "complexes too large")
     )
     members = sparse.csr_array(sets.members.T, dtype=np.int64)
-    counts = sets.sizes * (sets.sizes - 1) // 2
-    _check_known_count(int(counts.sum()), source)
-    keys = [np.empty(0, dtype=np.int64)]
-    for proteins in np.split(members.indices, members.indptr[1:-1]):
-        keys.append(pair_keys(*(proteins[side] for side in np.triu_indices(len(proteins), 1))))
-    groups = overlap_groups(members)
-    positives, first = np.unique(np.concatenate(keys), return_index=True)
-    return positives, np.repeat(groups, counts)[first].astype(np.int64)
+    _check_known_count(int(np.sum(sets.sizes * (sets.sizes - 1) // 2)), source)
+    keys, complexes = _pairs_within(members)
+    positives, first = np.unique(keys, return_index=True)
+    return positives, overlap_groups(members)[complexes[first]].astype(np.int64)
 
 
 def overlap_groups(members: sparse.sparray) -> NDArray[np.int32]:
     """A number for each complex (row), the same for those that share a pair of proteins."""
-    members = members.astype(np.int64)
-    return connected_components(members @ members.T >= 2, directed=False)[1]
+    from scipy.sparse.csgraph import connected_components
+
+    keys, complexes = _pairs_within(sparse.csr_array(members))
+    _, first, places = np.unique(keys, return_index=True, return_inverse=True)
+    shared = incidence(np.c_[complexes, complexes[first][places]], (members.shape[0],) * 2)
+    return connected_components(shared, directed=False)[1]
+
+
+def _pairs_within(members: sparse.csr_array) -> tuple[Keys, NDArray[np.intp]]:
+    """Every pair within a complex (row), and that complex."""
+    complexes = np.repeat(np.arange(members.shape[0]), np.diff(members.indptr))
+    n_later = members.indptr[complexes + 1] - np.arange(len(complexes)) - 1
+    require_memory(80 * int(n_later.sum()), "pairing the complexes' members", "drop the largest")
+    own = np.repeat(np.arange(len(complexes)), n_later)
+    later = own + 1 + np.arange(len(own)) - np.repeat(np.cumsum(n_later) - n_later, n_later)
+    return pair_keys(members.indices[own], members.indices[later]), complexes[own]
 
 
 def _check_known_count(count: int, source: Input) -> None:
     if count > MAX_KNOWN_PAIRS:
         cause = f"this gives {count:,} known pairs, and the limit is {MAX_KNOWN_PAIRS:,}"
+        cause += "; lower max_size" if isinstance(source, ComplexInput) else ""
         raise InputError(cause, source.origins()[0])
 
 
@@ -248,7 +261,7 @@ def _with_overlaps(
         report = replace(report, known_measured=float(np.mean(~np.isnan(known[:, column]))))
         if isinstance(kernel := attributes.kernels[report.name][0], Listed | Paths):
             on_known, on_random = (
-                float(np.mean(np.abs(x[:, column]) > 0)) for x in (known, random)
+                float(np.mean(kernel.speaks_for(x[:, column]))) for x in (known, random)
             )
             report = replace(report, known_supported=on_known, random_supported=on_random)
             if isinstance(kernel, Listed) and len(known) >= 10 and on_known > 0.9 > 2 * on_random:

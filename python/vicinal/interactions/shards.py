@@ -14,6 +14,7 @@ from vicinal.interactions.pairs import Keys, SearchSpace
 from vicinal.runtime import progress_to, report_progress, thread_count
 
 SHARD_SIZE = 2_000_000
+MAX_SHARDS = 1_000_000
 _BLOCK_CELLS = 4_000_000
 MAX_SIDE_BY_SIDE = 8
 _CONNECT_SECONDS = 10
@@ -81,6 +82,15 @@ class Workers:
     n_jobs: int | None = -1
     shard_size: int = SHARD_SIZE
     client: Any = None
+
+    def shards_of(self, space: SearchSpace) -> list[range]:
+        """The units of work that cover ``space``."""
+        if space.size > MAX_SHARDS * self.shard_size:
+            raise InputError(
+                f"{space.size:,} pairs make over {MAX_SHARDS:,} shards of {self.shard_size:,}; "
+                "raise the shard size"
+            )
+        return split(space.size, self.shard_size)
 
     def run(self, work: Work[R], shards: Sequence[range], stage: str) -> Iterator[tuple[range, R]]:
         """Yield each shard with its result, in the order in which they end."""

@@ -1,6 +1,7 @@
 """A study: the proteins, what is known of their interactions, and the evidence."""
 
 import os
+import re
 import tomllib
 from collections.abc import Iterator
 from pathlib import Path
@@ -25,6 +26,9 @@ from vicinal.interactions.inputs.sets import Separator
 from vicinal.io.atomic import StrPath
 from vicinal.io.text import open_text
 from vicinal.stats.curves import parse_prevalence
+
+MAX_STUDY_BYTES = 10**6
+MAX_SOURCES = 1000
 
 
 class ProteinInput(TableInput):
@@ -86,7 +90,7 @@ class Training(Section):
     n_negatives: Annotated[int, Field(ge=100, le=5_000_000)] | None = None
     folds: Annotated[int, Field(ge=2, le=50)] = 5
     n_estimators: Annotated[int, Field(ge=1, le=10_000)] = 200
-    n_neighbors: Annotated[int, Field(ge=1)] | None = None
+    n_neighbors: Annotated[int, Field(ge=1, le=1_000_000)] | None = None
 
 
 def _as_evidence(entry: Any, info: ValidationInfo) -> Any:
@@ -123,7 +127,7 @@ class Study(Section):
     training: Training = Training()
     evidence: Annotated[
         Many[Annotated[SerializeAsAny[Evidence], BeforeValidator(_as_evidence)]],
-        Field(min_length=1),
+        Field(min_length=1, max_length=MAX_SOURCES),
     ]
 
     @field_validator("prevalence", mode="before")
@@ -153,11 +157,13 @@ class Study(Section):
         positives
             A table of pairs that replaces the known interactions.
         """
+        with open_text(path, MAX_STUDY_BYTES) as stream:
+            text = stream.read()
         try:
-            with open_text(path) as stream:
-                fields = tomllib.loads(stream.read())
-        except tomllib.TOMLDecodeError as error:
-            raise InputError(f"this is not valid TOML: {error}", path) from None
+            fields = tomllib.loads(text)
+        except (ValueError, RecursionError) as error:
+            hint = "; write paths with /, on Windows too" if re.search(r'"[^"\n]*\\', text) else ""
+            raise InputError(f"this is not valid TOML: {error}{hint}", path) from None
         if positives is not None:
             fields |= _known_from(positives)
         folder = Path(path).parent if data_dir is None else Path(data_dir)

@@ -2,7 +2,6 @@
 
 import os
 import secrets
-import tempfile
 from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
 from pathlib import Path
@@ -24,7 +23,9 @@ def check_writable(path: StrPath, *, inputs: Iterable[StrPath] = ()) -> None:
             raise InputError("the output would overwrite an input; choose another name", path)
     try:
         path.parent.mkdir(parents=True, exist_ok=True)
-        tempfile.TemporaryFile(dir=path.parent).close()
+        # Not tempfile, which on Windows retries a refused folder two billion times.
+        (probe := _scratch_for(path)).touch(exist_ok=False)
+        probe.unlink()
     except OSError as error:
         raise InputError(f"cannot write in {path.parent}: {error.strerror}", path) from None
 
@@ -34,7 +35,7 @@ def replacing(path: StrPath) -> Iterator[Path]:
     """Yield a scratch path with the same suffixes, which replaces ``path`` on success."""
     check_writable(path)
     target = Path(path).resolve()
-    scratch = target.with_name(f".partial-{secrets.token_hex(4)}-{target.name}")
+    scratch = _scratch_for(target)
     try:
         yield scratch
         with scratch.open("r+b") as written:
@@ -46,3 +47,7 @@ def replacing(path: StrPath) -> Iterator[Path]:
         raise OSError(error.errno, error.strerror or str(error), str(path)) from error
     finally:
         scratch.unlink(missing_ok=True)
+
+
+def _scratch_for(path: Path) -> Path:
+    return path.with_name(f".partial-{secrets.token_hex(4)}-{path.name[-50:]}")

@@ -1,8 +1,8 @@
 """Tables with a row for each pair (or other item): ids, perhaps a label, and attributes."""
 
 import re
-from collections.abc import Collection, Sequence
-from dataclasses import dataclass
+from collections.abc import Collection, Mapping, Sequence
+from dataclasses import dataclass, replace
 from typing import Any
 
 import numpy as np
@@ -11,14 +11,13 @@ from numpy.typing import NDArray
 
 from vicinal.io import numbers
 from vicinal.io.atomic import StrPath
-from vicinal.io.tables import Table, read_table
+from vicinal.io.tables import Table, plain_name, read_table
 
 PAIR_IDS = ("protein_a", "protein_b")
 
 _YES = {"true", "t", "yes", "y", "pos", "positive", "+", "interacts", "interacting", "interaction"}
 _NO = r"false|f|n|neg|negative|-|random|no|no[nt]?[ _-]?interact.*"
 _NO_LEVEL = ("NA", "N/A", "#N/A", "<NA>", "NaN", "nan", "NULL")
-_FLOAT32_MAX = float(np.finfo(np.float32).max)
 
 
 @dataclass(frozen=True)
@@ -36,11 +35,11 @@ class LabelledTable:
 
     @property
     def categorical(self) -> list[str]:
-        return [name for name, dtype in self.attributes.schema.items() if dtype == pl.String]
+        return [column.name for column in self.attributes if column.dtype == pl.String]
 
     @property
     def is_pairs(self) -> bool:
-        return tuple(map(_plain_name, self.ids.columns[:2])) == PAIR_IDS
+        return tuple(map(plain_name, self.ids.columns[:2])) == PAIR_IDS
 
 
 def read_labelled_table(
@@ -61,16 +60,16 @@ def read_labelled_table(
     """
     table = read_table(path)
     ids = id_columns(table, ids)
-    label, *ignore = (find_column(table, name) for name in (label, *ignore))
-    categorical = [find_column(table, name) for name in categorical]
-    weight = weight and find_column(table, weight)
+    label, *ignore = (table.find(name) for name in (label, *ignore))
+    categorical = [table.find(name) for name in categorical]
+    weight = weight and table.find(weight)
     if not len(table):
         raise table.error("the table has no rows")
     others = {*ids, label, weight, *ignore, *table.unnamed}
     names = [name for name in table.columns if name not in others]
     if not names:
         raise table.error("no column is left to be an attribute")
-    kinds = {name: name in categorical or _is_category(table, name, missing) for name in names}
+    kinds = dict.fromkeys(names) | {name: True for name in categorical if name not in others}
     attributes = read_attributes(table, kinds, missing)
     labels, positive = _read_labels(table, label, positive)
     weights = _read_weights(table, weight) if weight else None
@@ -90,37 +89,38 @@ def read_labelled_table(
     )
 
 
-def read_attributes(table: Table, kinds: dict[str, bool], missing: Collection[str]) -> pl.DataFrame:
-    """The columns that ``kinds`` names: those marked true as categories, the rest as numbers."""
-    columns = []
-    for name, is_category in kinds.items():
-        read = _read_levels if is_category else _read_numbers
-        columns.append(read(table, find_column(table, name), missing).alias(name))
-    return pl.DataFrame(columns)
+def read_attributes(
+    table: Table, kinds: Mapping[str, bool | None], missing: Collection[str]
+) -> pl.DataFrame:
+    """The columns that ``kinds`` names: categories if true, numbers if false, or as they look."""
+    found = {name: table.find(name) for name in kinds}
+    plain: dict[str, pl.Series] = {}
+    candidates = [found[name] for name, is_category in kinds.items() if not is_category]
+    for names, values in table.number_blocks(candidates, missing):
+        if values is not None:
+            table.check_single_precision(values.T, names)
+            plain |= zip(names, map(pl.Series, values.astype(np.float32)), strict=True)
+
+    def read(name: str, is_category: bool | None) -> pl.Series:
+        if not is_category and name in plain:
+            return plain[name]
+        if is_category is None:
+            is_category = _is_category(table, name, missing)
+        return (_read_levels if is_category else _read_numbers)(table, name, missing)
+
+    return pl.DataFrame([read(found[name], kind).alias(name) for name, kind in kinds.items()])
 
 
 def id_columns(table: Table, named: Sequence[str] = ()) -> list[str]:
     """The two proteins' columns, if the table has them, and those named."""
-    own = [name for name in table.columns if _plain_name(name) in PAIR_IDS]
-    own.sort(key=_plain_name)
-    return list(dict.fromkeys([*own, *(find_column(table, name) for name in named)]))
-
-
-def find_column(table: Table, name: str) -> str:
-    """The column of that name or, failing that, the only one that differs in case or spacing."""
-    if name not in table.frame.schema:
-        alike = [column for column in table.columns if _plain_name(column) == _plain_name(name)]
-        return alike[0] if len(alike) == 1 else table.column(name).name
-    return name
-
-
-def _plain_name(name: str) -> str:
-    return re.sub(r"[\s_.-]+", "_", name.strip().lower())
+    own = [name for name in table.columns if plain_name(name) in PAIR_IDS]
+    own.sort(key=plain_name)
+    return list(dict.fromkeys([*own, *(table.find(name) for name in named)]))
 
 
 def _pair_columns(table: Table) -> list[str]:
     own = id_columns(table)
-    return own if tuple(map(_plain_name, own)) == PAIR_IDS else []
+    return own if tuple(map(plain_name, own)) == PAIR_IDS else []
 
 
 def _is_category(table: Table, name: str, missing: Collection[str]) -> bool:
@@ -132,9 +132,7 @@ def _is_category(table: Table, name: str, missing: Collection[str]) -> bool:
         return False
     cells = column.alias("cell").value_counts(name="rows")
     cells = cells.filter(~numbers.is_absent(cells["cell"], missing))
-    is_number = cells["cell"].str.contains(
-        r"^[-+\u2212<>(]?[.,]?\d[\d.,'\s]*([eE][-+]?\d+)?( ?%| \S+|\))?$"
-    )
+    is_number = cells["cell"].str.contains(numbers.NUMBER_LIKE)
     is_number |= _flags(cells["cell"]).is_not_null()
     n_rows = cells["rows"].sum()
     if 2 * is_number.sum() >= len(cells) or 2 * cells["rows"].filter(is_number).sum() >= n_rows:
@@ -152,10 +150,10 @@ def _flags(cells: pl.Series) -> pl.Series:
 def _read_numbers(table: Table, name: str, missing: Collection[str]) -> pl.Series:
     column = table.column(name)
     if column.dtype == pl.String and column.str.contains("^[TtFf]").any():
-        table = table.with_column(_flags(column).zip_with(_flags(column).is_not_null(), column))
+        flags = _flags(column).zip_with(_flags(column).is_not_null(), column)
+        table = replace(table, frame=flags.to_frame(name))
     values = table.numbers(name, missing)
-    if (huge := np.abs(values) > _FLOAT32_MAX).any():
-        raise table.error("the number is beyond 3.4e38", int(huge.argmax()), name)
+    table.check_single_precision(values[:, None], [name])
     return pl.Series(values.astype(np.float32))
 
 

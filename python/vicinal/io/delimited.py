@@ -4,7 +4,6 @@ import csv
 import io
 from collections.abc import Iterator
 from itertools import chain, islice
-from typing import TextIO
 
 import numpy as np
 import polars as pl
@@ -14,10 +13,14 @@ from vicinal.errors import InputError
 from vicinal.io.atomic import StrPath
 from vicinal.io.layout import Layout, find_layout
 from vicinal.io.text import open_text
+from vicinal.runtime import require_memory
 
 HEAD_LINES = 200
 BLOCK_CHARACTERS = 16_000_000
-MAX_LINE_CHARACTERS = 64_000_000
+MAX_LINES_ABOVE = 1_000_000
+_FEWEST_HEAD_LINES, _HEAD_CHARACTERS = 8, 1_000_000
+
+_BYTES_A_CELL, _BYTES_A_PYTHON_CELL = 24, 100
 
 Cells = tuple[pl.DataFrame, NDArray[np.int64]]
 """Text cells under the names "0", "1", ..., and the line on which each row starts."""
@@ -28,45 +31,49 @@ def iter_cells(
 ) -> Iterator[tuple[list[str], Cells]]:
     """The header's names with each block of rows; at least one block, if only an empty one."""
     with open_text(path) as stream:
-        lines = _lines(stream, path)
-        head = _head(islice(lines, skip, None))
+        head = _head(islice(stream, skip, None), path)
         try:
             layout = find_layout(head, path, header=header, separator=separator, quoted=quoted)
         except csv.Error as error:
             raise InputError(f"this does not read as a table: {error}", path) from None
         line = skip + layout.lines_before_data + 1
         block = "".join(head[layout.lines_before_data :])
+        # Each column of each block has a fixed cost, so a wide table takes larger blocks.
+        size = BLOCK_CHARACTERS * min(8, 1 + len(layout.names) // 5000)
         while True:
-            block += stream.read(BLOCK_CHARACTERS) + next(lines, "")
+            block += stream.read(size) + stream.readline()
             block += "\n" if block and not block.endswith("\n") else ""
             if "\0" in block:
                 at = line + block.count("\n", 0, block.index("\0"))
                 raise InputError("a NUL character: this is not UTF-8 text", path, line=at)
-            frame = _cut_regular(block, layout)
+            frame = _cut_regular(block, layout, path)
             is_regular = frame is not None
             if frame is not None:
                 starts, line = np.arange(line, line + frame.height), line + frame.height
             else:
-                (frame, starts), line = _cut_by_row(block, lines, layout, line, path, ragged)
+                (frame, starts), line = _cut_by_row(block, stream, layout, line, path, ragged)
             yield layout.names, _tidy(frame, starts, trim=not (is_regular and _is_bare(block)))
-            if not (block := next(lines, "")):
+            if not (block := stream.readline()):
                 return
 
 
-def _lines(stream: TextIO, path: StrPath) -> Iterator[str]:
-    while line := stream.readline(MAX_LINE_CHARACTERS):
-        if len(line) == MAX_LINE_CHARACTERS:
-            raise InputError(f"a line is longer than {MAX_LINE_CHARACTERS:,} characters", path)
-        yield line
+def require_room(n_bytes: int, path: StrPath) -> None:
+    """Ask before Polars allocates: it ends the process when memory runs out."""
+    require_memory(n_bytes, f"{path}: reading this", "leave out some of its rows or columns")
 
 
-def _head(lines: Iterator[str]) -> list[str]:
-    head, wanted = [], HEAD_LINES
+def _head(lines: Iterator[str], path: StrPath) -> list[str]:
+    """The lines from which the layout is judged: fewer of them where they are long."""
+    head, n_rows, size = [], 0, 0
     for line in lines:
         head.append(line)
-        wanted -= bool(line.strip()) and not line.startswith("#")
-        if not wanted:
+        if line.strip() and not line.startswith("#"):
+            n_rows, size = n_rows + 1, size + len(line)
+        if n_rows == HEAD_LINES or (n_rows >= _FEWEST_HEAD_LINES and size > _HEAD_CHARACTERS):
             break
+        if len(head) > MAX_LINES_ABOVE:
+            cause = f"this begins with over {MAX_LINES_ABOVE:,} blank lines and comments"
+            raise InputError(cause, path)
     return head
 
 
@@ -74,15 +81,17 @@ def _schema(layout: Layout) -> dict[str, type[pl.String]]:
     return {str(index): pl.String for index in range(len(layout.names))}
 
 
-def _cut_regular(block: str, layout: Layout) -> pl.DataFrame | None:
+def _cut_regular(block: str, layout: Layout, path: StrPath) -> pl.DataFrame | None:
     """The fast way, for a block in which every line is one full row."""
     separator, n_lines = layout.dialect.separator, block.count("\n")
     if (
         not block
+        or not separator.isascii()
         or block.count(separator) != n_lines * (len(layout.names) - 1)
         or (layout.dialect.quoted and '"' in block and f'{separator} "' in block)
     ):
         return None
+    require_room(_BYTES_A_CELL * n_lines * len(layout.names) + 2 * len(block), path)
     try:
         frame = pl.read_csv(
             block.encode(),
@@ -101,6 +110,7 @@ def _cut_by_row(
 ) -> tuple[Cells, int]:
     """The careful way. A quoted cell may run on into ``rest``; also returns the next line."""
     width, first, end = len(layout.names), line, line + block.count("\n")
+    require_room(_BYTES_A_PYTHON_CELL * (end - line) * width, path)
     reader = layout.dialect.reader(chain(io.StringIO(block), rest), strict=True)
     named = max((index + 1 for index, name in enumerate(layout.names) if name), default=width)
     fewest = 1 if ragged else named
@@ -109,7 +119,8 @@ def _cut_by_row(
         try:
             cells = next(reader)
         except csv.Error as error:
-            raise InputError(f"a quotation mark is misplaced ({error})", path, line=line) from None
+            cause = f"a quotation mark is misplaced, or a cell is too long ({error})"
+            raise InputError(cause, path, line=line) from None
         is_comment = 0 < len(cells) < width and cells[0].startswith("#")
         if not is_comment and "".join(cells).strip():
             if "".join(cells[width:]).strip() or len(cells) < fewest:

@@ -5,11 +5,12 @@ from typing import NamedTuple
 
 from vicinal.errors import InputError
 from vicinal.io.atomic import StrPath
-from vicinal.io.text import open_text
+from vicinal.io.text import MAX_HELD_BYTES, open_text
 
 ASPECTS = {"P": "process", "F": "function", "C": "component"}
 _GAF_FIELDS = 11  # all that is read; writers often drop trailing empty fields
 _SLIM_FIELDS = 7
+_COMMENT = ("!", '"!')
 
 
 class Annotation(NamedTuple):
@@ -33,18 +34,18 @@ def holds_go_annotations(path: StrPath) -> bool:
     """Whether the file starts as a GAF or a GO slim mapping does."""
     with open_text(path) as stream:
         line = next((line for line in stream if line.strip()), "")
-    fields = line.rstrip("\n").split("\t")
-    return line.startswith("!") or _is_gaf(fields) or _is_slim(fields)
+    fields = _fields(line)
+    return line.startswith(_COMMENT) or _is_gaf(fields) or _is_slim(fields)
 
 
 def read_gaf(path: StrPath) -> Iterator[Annotation]:
     """Yield every row of a GAF file or of a GO slim mapping, unfiltered."""
     found = False
-    with open_text(path) as stream:
+    with open_text(path, MAX_HELD_BYTES) as stream:
         for number, line in enumerate(stream, start=1):
-            if line.startswith("!") or not line.strip():
+            if line.startswith(_COMMENT) or not line.strip():
                 continue
-            fields = line.rstrip("\n").split("\t")
+            fields = _fields(line)
             if _is_gaf(fields):
                 annotation = _from_gaf(fields)
             elif _is_slim(fields):
@@ -62,6 +63,11 @@ def read_gaf(path: StrPath) -> Iterator[Annotation]:
             yield annotation
     if not found:
         raise InputError("the file holds no annotations", path)
+
+
+def _fields(line: str) -> list[str]:
+    fields = line.rstrip("\n").split("\t")
+    return [field.strip('"') for field in fields] if '"' in line else fields  # from a spreadsheet
 
 
 def _is_gaf(fields: list[str]) -> bool:

@@ -5,7 +5,7 @@ from typing import NamedTuple
 
 from vicinal.errors import InputError
 from vicinal.io.atomic import StrPath
-from vicinal.io.text import open_text
+from vicinal.io.text import MAX_HELD_BYTES, open_text
 
 
 class GeneSet(NamedTuple):
@@ -19,7 +19,7 @@ class GeneSet(NamedTuple):
 def read_gmt(path: StrPath) -> list[GeneSet]:
     """Read every set. The empty cells with which a spreadsheet pads short lines are ignored."""
     sets = []
-    with open_text(path) as stream:
+    with open_text(path, MAX_HELD_BYTES) as stream:
         for number, line in enumerate(stream, start=1):
             if not line.strip() or line.startswith("#"):
                 continue

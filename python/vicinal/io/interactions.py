@@ -21,8 +21,9 @@ import polars as pl
 
 from vicinal.errors import InputError
 from vicinal.io.atomic import StrPath
-from vicinal.io.tables import PARQUET_SUFFIXES, Table, iter_tables
-from vicinal.io.text import format_suffix, open_text
+from vicinal.io.delimited import require_room
+from vicinal.io.tables import Table, iter_tables
+from vicinal.io.text import MAX_HELD_BYTES, format_suffix, is_text, open_text
 
 _MITAB_COLUMNS = {
     1: "id_a", 2: "id_b", 3: "other_ids_a", 4: "other_ids_b", 5: "aliases_a", 6: "aliases_b",
@@ -37,8 +38,12 @@ _MITAB_VALUE = r'^\s*(?:(?:"[^"]*"|[^:"(]*):)?\s*"?((?:[^"(\\]|\\.)*)'
 _GENETIC = r"(?i)genetic|synthetic|suppress|MI:0208|MI:079[4-9]|MI:080[0-2]"
 _COLOCALIZATION = "MI:0403"
 _PROTEIN_OR_GENE = r"^-$|MI:032[679]|MI:0250"
-_SIF_RELATIONS = {"gl": "genetic", "gi": "genetic", "genetic": "genetic"} | dict.fromkeys(
-    ["pd", "pr", "rc", "cr", "pm", "mp"], "other"
+_SIF_LINE = "a source, a type and targets, separated by tabs or blanks"
+_SIF_GENETIC = r"(?i)^(gl|gi|genetic)$"
+# Cytoscape's own types, then those of Pathway Commons.
+_SIF_OTHER = (
+    r"(?i)^(pd|pr|rc|cr|pm|mp|controls-.*|consumption-controlled-by|catalysis-precedes"
+    r"|chemical-affects|reacts-with|used-to-produce|neighbor-of)$"
 )
 
 
@@ -47,7 +52,7 @@ def interaction_format(path: StrPath) -> str:
     suffix = format_suffix(path)
     if suffix in (".sif", ".mitab"):
         return suffix[1:]
-    if suffix in (*PARQUET_SUFFIXES, ".xls", ".xlsx", ".ods"):
+    if not is_text(path):
         return "table"
     with open_text(path) as stream:
         head = list(islice(filter(str.strip, stream), 20))
@@ -69,11 +74,15 @@ def iter_mitab(path: StrPath) -> Iterator[Table]:
         # Columns past the fifteenth of a 2.5 file are its publisher's own.
         standard = width if width >= _MITAB_26_WIDTH else _MITAB_25_WIDTH
         names = {f"column_{k}": name for k, name in _MITAB_COLUMNS.items() if k <= standard}
-        table = replace(table, frame=table.frame.rename(names))
+        table = _unquoted(replace(table, frame=table.frame.rename(names)))
         is_header = table.text("id_a").str.contains(r"(?i)^#|interactor\s+A").fill_null(False)
-        table = select_rows(table, ~is_header.to_numpy())
+        table = table.filter(~is_header.to_numpy())
         if (short := table.column("type").is_null() & table.column("confidence").is_null()).any():
             raise table.error("this row has too few of MITAB's 15 cells", short.arg_true()[0])
+        for column in ("publication", "type"):  # on either side of the two species
+            if (shifted := table.column(column).str.starts_with("taxid:")).any():
+                cause = "a cell is missing or added: MITAB has the species in columns 10 and 11"
+                raise table.error(cause, shifted.arg_true()[0])
         yield replace(table, frame=_interpret_mitab(table.frame))
 
 
@@ -126,7 +135,7 @@ def _interpret_mitab(frame: pl.DataFrame) -> pl.DataFrame:
 def iter_biogrid(path: StrPath) -> Iterator[Table]:
     """BioGRID TAB3. Interactor A is the bait; capture of an RNA is not a physical interaction."""
     for table in iter_tables(path, separator="\t", quoted=False):
-        cells = table.frame.select(pl.when(pl.all() != "-").then(pl.all()))
+        cells = _unquoted(table).frame.select(pl.when(pl.all() != "-").then(pl.all()))
         table = replace(table, frame=cells)
         system, kind = table.text("Experimental System"), table.text("Experimental System Type")
         added = {
@@ -161,30 +170,44 @@ def iter_string(path: StrPath) -> Iterator[Table]:
 
 def iter_sif(path: StrPath) -> Iterator[Table]:
     """Cytoscape's simple format: a source, a type and any number of targets on each line."""
-    with open_text(path) as stream:
-        lines = stream.read().split("\n")
+    with open_text(path, MAX_HELD_BYTES) as stream:
+        lines = stream.readlines()
     separator = "\t" if any("\t" in line.strip() for line in lines) else None
     rows, numbers = [], []
     for number, line in enumerate(lines, start=1):
-        cells = [cell.strip() for cell in line.split(separator) if cell.strip()]
-        if len(cells) < 2 or line.startswith("#"):  # a lone node has no edge
+        cells = [text for cell in line.split(separator) if (text := cell.strip().strip('"'))]
+        if len(cells) < 2 or cells[0].startswith("#"):  # a lone node has no edge
             continue
         if len(cells) == 2:
-            raise InputError("a SIF line has a source, a type and targets", path, line=number)
+            raise InputError(f"a SIF line has {_SIF_LINE}", path, line=number)
         source, kind, *targets = cells
-        relation = _SIF_RELATIONS.get(kind.lower(), "physical")
-        rows += [(source, kind, target, relation) for target in targets]
+        rows += [(source, kind, target) for target in targets]
         numbers += [number] * len(targets)
-    schema = dict.fromkeys(["protein_a", "type", "protein_b", "relation"], pl.String)
-    yield Table(pl.DataFrame(rows, schema, orient="row"), Path(path), np.array(numbers, np.int64))
+    if not rows:
+        raise InputError(f"no line has {_SIF_LINE}", path)
+    require_room(150 * len(rows), path)
+    schema = dict.fromkeys(["protein_a", "type", "protein_b"], pl.String)
+    frame = pl.DataFrame(rows, schema, orient="row").with_columns(
+        relation=pl.when(pl.col("type").str.contains(_SIF_GENETIC))
+        .then(pl.lit("genetic"))
+        .when(pl.col("type").str.contains(_SIF_OTHER))
+        .then(pl.lit("other"))
+        .otherwise(pl.lit("physical"))
+    )
+    yield Table(frame, Path(path), np.array(numbers, np.int64), from_text=True)
 
 
-def select_rows(table: Table, wanted: np.ndarray) -> Table:
-    """The rows that a Boolean mask picks, which still know where they stood."""
-    if wanted.all():
-        return table
-    places = table.first_row + np.arange(len(table)) if table.lines is None else table.lines
-    return replace(table, frame=table.frame.filter(wanted), lines=places[wanted])
+def _unquoted(table: Table) -> Table:
+    """These formats enclose no cell in quotation marks, but a spreadsheet that saves them does."""
+    frame = table.frame
+    for column in frame:
+        if column.dtype == pl.String and column.str.starts_with('"').any():
+            inner = column.str.extract(r'^"((?:[^"]|"")*)"$').str.replace_all('""', '"')
+            frame = frame.with_columns(inner.fill_null(column).replace("", None))
+    names = [name.strip('"') for name in frame.columns]
+    if len(set(names)) == len(names):
+        frame = frame.rename(dict(zip(frame.columns, names, strict=True)))
+    return replace(table, frame=frame)
 
 
 READERS: dict[str, Callable[[StrPath], Iterator[Table]]] = {

@@ -8,8 +8,11 @@ from dataclasses import dataclass
 
 from vicinal.errors import InputError
 from vicinal.io.atomic import StrPath
+from vicinal.io.numbers import NO_VALUE, NUMBER_LIKE
 
+MAX_COLUMNS = 500_000
 _NO_SEPARATOR = "\x1f"
+_BLANK = ("", "-", *NO_VALUE)
 
 
 @dataclass(frozen=True)
@@ -55,24 +58,42 @@ def find_layout(
     if not rows:
         raise InputError("the file holds no table", path)
     widths = Counter(map(len, rows))
-    width = max(widths, key=lambda width: (widths[width], width))
+    if max(widths) > MAX_COLUMNS:
+        raise InputError(f"this has {max(widths):,} columns; the limit is {MAX_COLUMNS:,}", path)
     if not header:
-        first = head.index(content[0])
-        return Layout(dialect, [""] * max(widths), first)
+        return Layout(dialect, [""] * max(widths), head.index(content[0]))
+    width = max(widths, key=lambda width: (widths[width], width))
+    body = [row for row in rows if len(row) == width]
+    has_last_cells = any(row[-1] for row in body)
 
     for number, line in enumerate(head):
+        is_comment = line.startswith("#")
+        if is_comment and any(later.startswith("#") for later in head[number + 1 : number + 2]):
+            continue
         cells = dialect.cells(line.removeprefix("#"))
-        if line.startswith("#"):
-            is_last_comment = not any(later.startswith("#") for later in head[number + 1 :][:1])
-            if not (is_last_comment and sum(map(bool, cells)) == width > 1):
+        filled = sum(map(bool, cells))
+        if is_comment:
+            if filled < 2 or filled not in (width, width - (not has_last_cells)):
                 continue
         elif _is_title(cells, width):
             continue
-        body = [row for row in map(dialect.cells, head[number + 1 :]) if len(row) == width]
-        if len(cells) == width - 1 and any(row[-1] for row in body):
+        below = (dialect.cells(later) for later in head[number + 1 : number + 9] if later.strip())
+        if (is_comment or not all(cells[1:-1])) and _begins_with_header(below, width):
+            continue  # a remark, or headings over groups of columns
+        if len(cells) == width - 1 and has_last_cells:
             cells = ["", *cells]  # R leaves the column of row names out of the header
         return Layout(dialect, cells, number + 1)
     raise InputError("no line reads as a header that names the columns", path)
+
+
+def _begins_with_header(rows: Iterator[list[str]], width: int) -> bool:
+    """Whether a row of nothing but words stands over a row with a number."""
+    first, second = next(rows, []), next(rows, [])
+    return (
+        len(first) == width
+        and not any(re.match(NUMBER_LIKE, cell) or cell.lower() in _BLANK for cell in first)
+        and any(re.match(NUMBER_LIKE, cell) for cell in second)
+    )
 
 
 def _find_separator(lines: Sequence[str], quoted: bool) -> str:

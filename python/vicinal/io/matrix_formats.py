@@ -2,7 +2,7 @@
 
 import re
 from collections.abc import Collection
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from itertools import chain, takewhile
 
 import numpy as np
@@ -10,9 +10,9 @@ import polars as pl
 
 from vicinal.errors import InputError
 from vicinal.io.atomic import StrPath
-from vicinal.io.numbers import is_absent, parse_numbers
-from vicinal.io.tables import PARQUET_SUFFIXES, Table, read_table
-from vicinal.io.text import format_suffix, open_text
+from vicinal.io.numbers import NUMBER_LIKE, is_absent, parse_numbers
+from vicinal.io.tables import MAX_CELLS, Table, read_table
+from vicinal.io.text import is_text, open_text
 
 _ID_HEADER = re.compile(
     r"unnamed: 0|index|name|symbol|y?orf|gene|protein|probe.*|entrez.*|(.*[\W_]|gene)?id(_ref)?",
@@ -48,7 +48,7 @@ def find_grid(path: StrPath, id_column: str | None, missing: Collection[str]) ->
 
 
 def _special_grid(path: StrPath) -> Grid | None:
-    if format_suffix(path) in (*PARQUET_SUFFIXES, ".xls", ".xlsx", ".ods"):
+    if not is_text(path):
         return None
     with open_text(path) as stream:
         lines = ((number, line) for number, line in enumerate(stream, 1) if line.strip())
@@ -66,14 +66,17 @@ def _special_grid(path: StrPath) -> Grid | None:
 
 
 def _gct_grid(path: StrPath, line: int, sizes: str) -> Grid:
-    numbers = [int(size) for size in re.findall(r"\d{1,12}", sizes)]
+    numbers = [int(size) for size in re.findall(r"\d{1,30}", sizes[:200])]
     if len(numbers) not in (2, 4):
         raise InputError("a GCT file gives its numbers of rows and columns here", path, line=line)
     rows, columns, row_notes, column_notes = [*numbers, 1, 0][:4]
+    if rows * columns > MAX_CELLS:
+        cause = f"{rows:,} rows of {columns:,} samples are beyond the limit of {MAX_CELLS:,} cells"
+        raise InputError(cause, path, line=line)
     table = read_table(path, skip_lines=line, repeated_names=True)
-    table = _keep_rows(table, np.arange(len(table)) >= column_notes)
+    table = table.filter(np.arange(len(table)) >= column_notes)
     ids, *others = table.columns
-    measured = others[row_notes:]
+    measured = _without_padding(table, others[row_notes:])
     if (len(table), len(measured)) != (rows, columns):
         raise InputError(
             f"the file announces {rows:,} rows of {columns:,} samples, and holds "
@@ -99,21 +102,23 @@ def _geo_grid(path: StrPath, begin: int) -> Grid:
     notes = [name for name in others if name == "IDENTIFIER"]
     # A "full" SOFT file has further notes to the right of its samples.
     samples = [name for name in others if name.startswith("GSM")]
-    measured = samples or [name for name in others if name not in notes]
-    return Grid(_keep_rows(table, np.arange(len(table)) < ends[0]), ids, notes, measured)
+    measured = samples or [name for name in _without_padding(table, others) if name not in notes]
+    return Grid(table.filter(np.arange(len(table)) < ends[0]), ids, notes, measured)
 
 
 def _plain_grid(table: Table, missing: Collection[str], id_column: str | None) -> Grid:
     first, last = table.columns[0], table.columns[-1]
     if _is_pcl(table):
-        return _pcl_grid(table)
+        return _pcl_grid(table, missing)
     _check_header(table)
     if id_column is not None:
         ids: str | None = id_column
     elif _is_id_header(table, first) or _mostly_text(table, first, missing):
         ids = first
-    elif table.lines is None and (last in table.unnamed or _mostly_text(table, last, missing)):
+    elif not table.from_text and (last in table.unnamed or _mostly_text(table, last, missing)):
         ids = last  # where pandas stores its index in Parquet
+    elif _ID_HEADER.fullmatch(last) and _mostly_text(table, last, missing):
+        ids = last
     elif _distinct_whole_numbers(table, first):
         raise table.error(
             "these distinct whole numbers could be ids or measurements; name it as the id column, "
@@ -122,26 +127,46 @@ def _plain_grid(table: Table, missing: Collection[str], id_column: str | None) -
         )
     else:
         ids = None
-    others = [
-        name
-        for name in table.columns
-        if name != ids and not (name in table.unnamed and table.column(name).is_null().all())
-    ]
-    notes = list(takewhile(lambda name: _is_note(table, name, missing), others)) if ids else []
-    return Grid(table, ids, notes, others[len(notes) :])
+    others = _without_padding(table, [name for name in table.columns if name != ids])
+    if ids is None:
+        return Grid(table, None, [], others)
+    notes = list(takewhile(lambda name: _is_note(table, name, missing), others))
+    return _with_last_notes(Grid(table, ids, notes, others[len(notes) :]), missing)
+
+
+def _without_padding(table: Table, names: list[str]) -> list[str]:
+    """Less the columns that are only a separator too many."""
+    unnamed = set(table.unnamed)
+    return [n for n in names if n not in unnamed or table.column(n).null_count() < len(table)]
+
+
+def _with_last_notes(grid: Grid, missing: Collection[str]) -> Grid:
+    """Columns without a single number, to the right of the measurements, are notes too."""
+    last = takewhile(
+        lambda name: _share_of_numbers(grid.table, name, missing) == 0, reversed(grid.measured)
+    )
+    end = len(grid.measured) - len(list(last))
+    return Grid(grid.table, grid.ids, grid.notes + grid.measured[end:], grid.measured[:end])
 
 
 def _is_pcl(table: Table) -> bool:
     marks = table.text(table.columns[0]).head(3).is_in(_PCL_ROWS)
-    return len(table.columns) > 2 and ("GWEIGHT" in table.columns[:5] or marks.any())
+    has_weights = "GWEIGHT" in map(str.upper, table.columns[:5])
+    return len(table.columns) > 2 and (has_weights or marks.any())
 
 
-def _pcl_grid(table: Table) -> Grid:
-    columns = [name for name in table.columns if name not in ("GID", "GORDER")]
+def _pcl_grid(table: Table, missing: Collection[str]) -> Grid:
     is_mark = table.text(table.columns[0]).is_in(_PCL_ROWS).fill_null(value=False).to_numpy()
-    weight = columns.index("GWEIGHT") if "GWEIGHT" in columns else 1 + (columns[1] == "NAME")
-    measured = [name for name in columns[weight:] if name != "GWEIGHT"]
-    return Grid(_keep_rows(table, ~is_mark), columns[0], columns[1:weight], measured)
+    table = table.filter(~is_mark)
+    columns = [name for name in table.columns if name.upper() not in ("GID", "GORDER")]
+    if len(columns) < 2:
+        raise table.error("the file holds no measurements")
+    ids, *others = columns
+    headings = [name.upper() for name in others]
+    n_notes = headings.index("GWEIGHT") if "GWEIGHT" in headings else int(headings[0] == "NAME")
+    measured = [name for name in others[n_notes:] if name.upper() != "GWEIGHT"]
+    grid = Grid(table, ids, others[:n_notes], _without_padding(table, measured))
+    return _with_last_notes(grid, missing)
 
 
 def _check_header(table: Table) -> None:
@@ -164,7 +189,8 @@ def _share_of_numbers(table: Table, name: str, missing: Collection[str]) -> floa
     cells = cells.filter(~is_absent(cells, missing))
     if cells.is_empty():
         return 1.0
-    return 1 - cells.str.replace(",", ".").cast(pl.Float64, strict=False).null_count() / len(cells)
+    is_number = cells.cast(pl.Float64, strict=False).is_not_null() | cells.str.contains(NUMBER_LIKE)
+    return int(is_number.sum()) / len(cells)
 
 
 def _mostly_text(table: Table, name: str, missing: Collection[str]) -> bool:
@@ -188,8 +214,3 @@ def _distinct_whole_numbers(table: Table, name: str) -> bool:
         and column.n_unique() == len(table)
         and not any(map(is_whole, table.columns[1:6]))
     )
-
-
-def _keep_rows(table: Table, wanted: np.ndarray) -> Table:
-    lines = None if table.lines is None else table.lines[wanted]
-    return replace(table, frame=table.frame.filter(wanted), lines=lines)

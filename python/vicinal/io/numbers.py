@@ -1,14 +1,52 @@
 """Numbers as people write them."""
 
+import re
 from collections.abc import Collection
+from dataclasses import dataclass
 
+import numpy as np
 import polars as pl
+from numpy.typing import NDArray
 
 NO_VALUE = ("na", "n/a", "#n/a", "<na>", "nan", "null", "none")
+NUMBER_LIKE = r"^[-+\u2212<>(]?[.,]?\d[\d.,'\s]*([eE][-+]?\d+)?( ?%| \S+|\))?$"
+"""What was meant as a number, whether or not it can be read: ``<0.5``, ``1 200``, ``3 kDa``."""
 
 _COMMA = r"^[+-]?\d*,\d+([eE][+-]?\d+)?$"
 # 1,234 and 1.234 could be thousands.
 _GROUPED = r"^[+-]?[1-9]\d{0,2}[.,]\d{3}$"
+_THOUSANDS = r"[+-]?\d{1,3}([.,'\s]\d{3})+([.,]\d+)?"
+
+
+@dataclass
+class BadCell(Exception):
+    """The cell at ``index`` is no number; the table knows where it stood."""
+
+    cause: str
+    index: int
+
+
+def read(cells: pl.Series, missing: Collection[str], decimal_comma: bool) -> NDArray[np.float64]:
+    """Text or numbers as finite floats, with NaN for no value.
+
+    Without ``decimal_comma``, the cells themselves may yet show that they use one.
+    """
+    is_text = cells.dtype == pl.String
+    result = cells.cast(pl.Float64, strict=False).to_numpy(writable=True)
+    unread = _unread(cells, result, missing)
+    if is_text and (decimal_comma or len(unread)):
+        decimal_comma = decimal_comma or shows_decimal_comma(cells)
+        result = parse_numbers(cells, decimal_comma=decimal_comma).to_numpy(writable=True)
+        unread = _unread(cells, result, missing)
+    if len(unread):
+        raise BadCell(_why_not_a_number(str(cells[int(unread[0])])), int(unread[0]))
+    result[np.isinf(result)] = np.nan
+    if missing:  # such as -999
+        codes = pl.Series(list(missing), dtype=pl.String).cast(pl.Float64, strict=False)
+        result[np.isin(result, codes.to_numpy())] = np.nan
+    if is_text and not decimal_comma:
+        _check_points(cells, result)
+    return result
 
 
 def is_absent(cells: pl.Series, missing: Collection[str]) -> pl.Series:
@@ -19,6 +57,8 @@ def is_absent(cells: pl.Series, missing: Collection[str]) -> pl.Series:
 
 def shows_decimal_comma(cells: pl.Series) -> bool:
     """Whether some cell can only be a decimal comma, and none can only be a decimal point."""
+    if not cells.str.contains(",", literal=True).any():
+        return False
     plain = cells.filter(~cells.str.contains(_GROUPED))
     return plain.str.contains(_COMMA).any() and not plain.str.contains(r"^[+-]?\d*\.\d+$").any()
 
@@ -32,11 +72,39 @@ def parse_numbers(cells: pl.Series, *, decimal_comma: bool) -> pl.Series:
     return cells.cast(pl.Float64, strict=False)
 
 
-def why_not_a_number(cell: str) -> str:
-    series = pl.Series([cell])
-    if series.str.contains(_GROUPED).any() or series.str.contains(_COMMA).any():
+def _why_not_a_number(cell: str) -> str:
+    if re.fullmatch(f"{_THOUSANDS}|{_COMMA}", cell):
         return (
             f"{cell!r} is ambiguous: write every number with the same decimal mark, and without "
             "thousands separators"
         )
-    return f"{cell!r} is not a finite number; correct it, or declare it as missing"
+    return f"{cell[:60]!r} is not a finite number; correct it, or declare it as missing"
+
+
+def _unread(
+    cells: pl.Series, parsed: NDArray[np.float64], missing: Collection[str]
+) -> NDArray[np.intp]:
+    """The places of the cells that are neither a finite number nor a way to say 'no value'."""
+    suspects = np.flatnonzero(~np.isfinite(parsed))
+    if len(suspects) == cells.null_count():
+        return suspects[:0]
+    absent = is_absent(cells.gather(suspects).cast(pl.String), missing)
+    return suspects[~absent.to_numpy()]
+
+
+def _check_points(cells: pl.Series, parsed: NDArray[np.float64]) -> None:
+    """Refuse ``585``, ``4.799``, ``13.019``, unless another cell shows that these are decimals."""
+    if not 100 <= np.fmax.reduce(parsed, initial=0) < 1000:
+        return
+    has_fraction = parsed > np.floor(parsed)
+    if has_fraction.sum() < 3 or not (parsed[~has_fraction] >= 100).any():
+        return
+    given = cells.filter(~np.isnan(parsed))
+    others = given.filter(~given.str.contains(_GROUPED))
+    if others.str.contains(r"^\d{3}$").any() and others.str.contains(r"^-?\d+$").all():
+        index = int(has_fraction.argmax())
+        raise BadCell(
+            f"{cells[index]!r} is ambiguous among these whole numbers: leave out thousands "
+            "separators or, if it is a decimal, give the whole numbers decimals too",
+            index,
+        )

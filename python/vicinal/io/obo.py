@@ -5,12 +5,12 @@ from dataclasses import dataclass, field
 
 from vicinal.errors import InputError
 from vicinal.io.atomic import StrPath
-from vicinal.io.text import open_text
+from vicinal.io.text import MAX_HELD_BYTES, open_text
 
 _TAGS = frozenset(
     ["id", "name", "namespace", "is_a", "relationship", "alt_id", "is_obsolete", "replaced_by"]
 )
-_COMMENT = re.compile(r"\s+!.*")
+_COMMENT = re.compile(r"\s!.*")
 _ESCAPE = re.compile(r"\\(.)")
 
 
@@ -32,7 +32,7 @@ def read_obo(path: StrPath) -> list[Term]:
     """Read the terms of an ontology, obsolete ones included."""
     stanzas: list[tuple[int, Term]] = []
     term = None
-    with open_text(path) as stream:
+    with open_text(path, MAX_HELD_BYTES) as stream:
         for number, line in enumerate(stream, start=1):
             tag, _, value = line.strip().partition(":")
             if tag.startswith("["):

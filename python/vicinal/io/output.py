@@ -9,8 +9,7 @@ import polars as pl
 
 from vicinal.errors import InputError
 from vicinal.io.atomic import StrPath, replacing
-from vicinal.io.tables import PARQUET_SUFFIXES
-from vicinal.io.text import format_suffix, is_gzipped
+from vicinal.io.text import PARQUET_SUFFIXES, WORKBOOK_SUFFIXES, format_suffix, is_gzipped
 
 Write = Callable[[pl.DataFrame], None]
 
@@ -27,7 +26,7 @@ def table_writer(path: StrPath) -> Iterator[Write]:
     optional ``.gz``. In text, a cell that would be a formula gains a leading apostrophe.
     """
     suffix = format_suffix(path)
-    if suffix in (".xls", ".xlsx", ".ods"):
+    if suffix in WORKBOOK_SUFFIXES:
         raise InputError("workbooks are not written; use .csv, .tsv or .parquet", path)
     with replacing(path) as scratch, ExitStack() as stack:
         stream: BinaryIO = stack.enter_context(scratch.open("wb"))

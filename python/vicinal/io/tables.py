@@ -1,5 +1,6 @@
 """Tables from CSV, TSV and Parquet files, gzipped or not."""
 
+import re
 from collections import Counter
 from collections.abc import Collection, Iterator, Sequence
 from dataclasses import dataclass, replace
@@ -15,12 +16,15 @@ from numpy.typing import NDArray
 from vicinal.errors import InputError
 from vicinal.io import numbers
 from vicinal.io.atomic import StrPath
-from vicinal.io.delimited import iter_cells
-from vicinal.io.text import format_suffix, open_binary
+from vicinal.io.delimited import iter_cells, require_room
+from vicinal.io.layout import MAX_COLUMNS
+from vicinal.io.text import PARQUET_SUFFIXES, WORKBOOK_SUFFIXES, format_suffix, open_binary
 
-PARQUET_SUFFIXES = (".parquet", ".pq")
-_BATCH_CELLS = 2_000_000
-_CELLS_AT_ONCE = 100_000
+MAX_CELLS = 1_000_000_000
+"""Of a table that is read whole."""
+_BATCH_CELLS, _FEWEST_BATCH_ROWS = 2_000_000, 500
+_CELLS_AT_ONCE = 500_000
+_FLOAT32_MAX = float(np.finfo(np.float32).max)
 
 
 @dataclass(frozen=True)
@@ -32,11 +36,11 @@ class Table:
 
     frame: pl.DataFrame
     path: Path | None = None
-    lines: NDArray[np.int64] | None = None
-    """The line of each row, in a text file."""
-    first_row: int = 1
+    places: NDArray[np.int64] | None = None
+    """Where each row stood, counted from 1: its line in text, and otherwise its row."""
     unnamed: tuple[str, ...] = ()
     """The columns that the file gave no name; they are called ``column_1`` and so on."""
+    from_text: bool = False
 
     @property
     def columns(self) -> list[str]:
@@ -49,9 +53,34 @@ class Table:
         """An error that names the file and the place of the row at ``index``."""
         if index is None:
             return InputError(cause, self.path, column=column)
-        if self.lines is None:
-            return InputError(cause, self.path, row=self.first_row + index, column=column)
-        return InputError(cause, self.path, line=int(self.lines[index]), column=column)
+        place = index + 1 if self.places is None else int(self.places[index])
+        line, row = (place, None) if self.from_text else (None, place)
+        return InputError(cause, self.path, line=line, row=row, column=column)
+
+    def filter(self, wanted: NDArray[np.bool_]) -> "Table":
+        """The rows that a mask picks, which still know where they stood."""
+        if wanted.all():
+            return self
+        places = np.arange(1, len(self) + 1) if self.places is None else self.places
+        return replace(self, frame=self.frame.filter(wanted), places=places[wanted])
+
+    def find(self, name: str) -> str:
+        """The column of that name or, failing that, the one that differs in case or spacing."""
+        if name in self._names:
+            return name
+        alike = self._by_plain_name.get(plain_name(name), [])
+        return alike[0] if len(alike) == 1 else self.column(name).name
+
+    @cached_property
+    def _names(self) -> set[str]:
+        return set(self.columns)
+
+    @cached_property
+    def _by_plain_name(self) -> dict[str, list[str]]:
+        names: dict[str, list[str]] = {}
+        for name in self.columns:
+            names.setdefault(plain_name(name), []).append(name)
+        return names
 
     def column(self, name: str) -> pl.Series:
         """A column as it was stored."""
@@ -65,9 +94,6 @@ class Table:
                 hint = f"its columns begin {', '.join(map(repr, self.columns[:12]))}"
             raise self.error(f"there is no column {name!r}; {hint}") from None
 
-    def with_column(self, column: pl.Series) -> "Table":
-        return replace(self, frame=self.frame.with_columns(column))
-
     def text(self, column: str) -> pl.Series:
         """A column as strings. ``NA`` and ``nan`` stay text: they can be gene names."""
         values = self.column(column)
@@ -78,58 +104,61 @@ class Table:
 
     def numbers(self, column: str, missing: Collection[str] = ()) -> NDArray[np.float64]:
         """A column as finite floats, with NaN for ``NA`` and for each spelling in ``missing``."""
-        return self._numbers(self, column, missing)
-
-    def _numbers(
-        self, table: "Table", column: str, missing: Collection[str]
-    ) -> NDArray[np.float64]:
-        """A column of ``table``, read with this table's decimal mark."""
-        values = table.column(column)
-        if values.dtype.is_numeric() or values.dtype in (pl.Boolean, pl.Null):
-            parsed = values.cast(pl.Float64).fill_nan(None)
-            unread = parsed.is_infinite()
-        else:
-            values = table.text(column)
-            parsed = values.cast(pl.Float64, strict=False)
-            if parsed.null_count() > values.null_count() or self._decimal_comma:
-                comma = self._decimal_comma or (
-                    values.str.contains(",", literal=True).any()
-                    and numbers.shows_decimal_comma(values)
-                )
-                parsed = numbers.parse_numbers(values, decimal_comma=comma)
-            unread = values.is_not_null() & ~parsed.is_finite().fill_null(value=False)
-        if unread.any():
-            suspects = unread.arg_true()
-            cells = values.gather(suspects).cast(pl.String)
-            wrong = ~numbers.is_absent(cells, missing)
-            if wrong.any():
-                cause = numbers.why_not_a_number(cells.filter(wrong)[0])
-                raise table.error(cause, suspects.filter(wrong)[0], column)
-        result = parsed.to_numpy(writable=True)
-        result[np.isinf(result)] = np.nan
-        if missing:  # such as -999
-            codes = pl.Series(list(missing), dtype=pl.String).cast(pl.Float64, strict=False)
-            result[np.isin(result, codes.to_numpy())] = np.nan
-        return result
+        values = self.column(column)
+        is_number = values.dtype.is_numeric() or values.dtype in (pl.Boolean, pl.Null)
+        try:
+            return numbers.read(
+                values if is_number else self.text(column), missing, self._decimal_comma
+            )
+        except numbers.BadCell as fault:
+            raise self.error(fault.cause, fault.index, column) from None
 
     def matrix(self, columns: Sequence[str], missing: Collection[str] = ()) -> NDArray[np.float64]:
         """Several columns, read as by `numbers`, side by side."""
-        result = np.empty((len(self), len(columns)))
-        # Short columns are read many at a time, as one: each reading has a fixed cost.
-        size = max(1, _CELLS_AT_ONCE // max(1, len(self)))
-        for start in range(0, len(columns), size):
-            names = columns[start : start + size]
-            try:
-                stacked = pl.concat([self.column(name) for name in names], rechunk=True).to_frame(
-                    "cells"
-                )
-                values = self._numbers(Table(stacked), "cells", missing).reshape(
-                    len(names), len(self)
-                )
-            except (InputError, pl.exceptions.PolarsError):  # mixed types, or a fault to place
+        require_room(8 * len(self) * len(columns), self.path or "the table")
+        result, start = np.empty((len(self), len(columns))), 0
+        for names, values in self.number_blocks(columns, missing):
+            if values is None:
                 values = np.array([self.numbers(name, missing) for name in names])
-            result[:, start : start + size] = values.T
+            result[:, start : start + len(names)] = values.T
+            start += len(names)
         return result
+
+    def number_blocks(
+        self, columns: Sequence[str], missing: Collection[str]
+    ) -> Iterator[tuple[Sequence[str], NDArray[np.float64] | None]]:
+        """Runs of columns with a row of numbers for each, or with None if they need a closer look.
+
+        Each reading has a fixed cost, so short columns are read many at a time, as one.
+        """
+        size = max(1, _CELLS_AT_ONCE // max(1, len(self)))
+        pending = [columns[start : start + size] for start in range(0, len(columns), size)][::-1]
+        while pending:
+            names = pending.pop()
+            if (values := self._stacked_numbers(names, missing)) is not None or len(names) <= 16:
+                yield names, values
+            else:
+                pending += [names[len(names) // 2 :], names[: len(names) // 2]]
+
+    def check_single_precision(self, values: NDArray[np.float64], columns: Sequence[str]) -> None:
+        """Refuse a number, in a matrix of ``columns``, that an attribute cannot hold."""
+        if (huge := np.abs(values) > _FLOAT32_MAX).any():
+            row, column = np.argwhere(huge)[0].tolist()
+            raise self.error("the number is beyond 3.4e38", row, columns[column])
+
+    def _stacked_numbers(
+        self, names: Sequence[str], missing: Collection[str]
+    ) -> NDArray[np.float64] | None:
+        parts = [self.column(name) for name in names]
+        kinds = {part.dtype for part in parts}
+        if kinds != {pl.String} and not all(kind.is_numeric() for kind in kinds):
+            return None
+        parts = parts if len(kinds) == 1 else [part.cast(pl.Float64) for part in parts]
+        try:
+            stacked = numbers.read(pl.concat(parts, rechunk=True), missing, self._decimal_comma)
+        except numbers.BadCell:
+            return None
+        return stacked.reshape(len(names), len(self))
 
     @cached_property
     def _decimal_comma(self) -> bool:
@@ -169,7 +198,7 @@ def iter_tables(
     if format_suffix(path) in PARQUET_SUFFIXES:
         yield from _iter_parquet(path)
         return
-    if format_suffix(path) in (".xls", ".xlsx", ".ods"):
+    if format_suffix(path) in WORKBOOK_SUFFIXES:
         raise InputError("this is a workbook; save the sheet as 'CSV UTF-8'", path)
     blocks = iter_cells(
         path, header=header, separator=separator, quoted=quoted, ragged=ragged, skip=skip_lines
@@ -178,24 +207,37 @@ def iter_tables(
         names = [name or f"column_{number}" for number, name in enumerate(given, 1)]
         frame.columns = _distinct(names, path, repeated_names)
         unnamed = tuple(name for name, had in zip(frame.columns, given, strict=True) if not had)
-        yield Table(frame, path, lines, unnamed=unnamed)
+        yield Table(frame, path, lines, unnamed, from_text=True)
 
 
 def read_table(path: StrPath, **options: Any) -> Table:
     """A whole file, with the options of `iter_tables`."""
-    batches = list(iter_tables(path, **options))
-    lines = [batch.lines for batch in batches if batch.lines is not None]
+    batches, n_cells = [], 0
+    for batch in iter_tables(path, **options):
+        batches.append(batch)
+        n_cells += len(batch) * batch.frame.width
+        if n_cells > MAX_CELLS:
+            raise InputError(f"this has more than the limit of {MAX_CELLS:,} cells", path)
+    if len(batches) == 1:
+        return batches[0]
     return replace(
         batches[0],
         frame=pl.concat([batch.frame for batch in batches]),
-        lines=np.concatenate(lines) if lines else None,
+        places=np.concatenate([batch.places for batch in batches]),
     )
+
+
+def plain_name(name: str) -> str:
+    """``protein_a`` for ``Protein A``, ``protein.a`` and the like."""
+    return re.sub(r"[\s_.-]+", "_", name.strip().lower())
 
 
 def _distinct(names: list[str], path: Path, allow_repeats: bool) -> list[str]:
     seen: Counter[str] = Counter()
     distinct = []
     for name in names:
+        if name.startswith("^") and name.endswith("$"):  # which Polars would take for a pattern
+            raise InputError(f"a column cannot be called {name!r}; rename it", path)
         if seen[name] and not allow_repeats:
             raise InputError(f"two columns are called {name!r}; is the header missing?", path)
         while seen[name]:
@@ -214,11 +256,17 @@ def _iter_parquet(path: Path) -> Iterator[Table]:
         with open_binary(path) as stream:
             file = pq.ParquetFile(stream, buffer_size=1 << 20, pre_buffer=False)
             names = _distinct(file.schema_arrow.names, path, allow_repeats=False)
+            if not 1 <= len(names) <= MAX_COLUMNS:
+                cause = f"this has {len(names):,} columns; a table has 1 to {MAX_COLUMNS:,}"
+                raise InputError(cause, path)
             unnamed = tuple(name for name in names if name.startswith("__index_level_"))
-            batches = file.iter_batches(max(1, _BATCH_CELLS // max(1, len(names))))
+            batches = file.iter_batches(max(_FEWEST_BATCH_ROWS, _BATCH_CELLS // len(names)))
             row = 1
             for batch in batches if file.metadata.num_rows else [file.schema_arrow.empty_table()]:
-                yield Table(pl.DataFrame(batch), path, first_row=row, unnamed=unnamed)
+                require_room(3 * batch.nbytes + 16 * batch.num_rows * len(names), path)
+                places = np.arange(row, row + batch.num_rows)
+                batch.validate(full=True)  # Polars trusts text to be UTF-8, and panics if it is not
+                yield Table(pl.DataFrame(batch.replace_schema_metadata()), path, places, unnamed)
                 row += batch.num_rows
     except (pa.ArrowException, pl.exceptions.PolarsError, OSError, UnicodeDecodeError) as error:
         raise InputError(f"this does not read as Parquet: {error}", path) from None

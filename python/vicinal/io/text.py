@@ -1,4 +1,4 @@
-"""Opening users' files."""
+"""Opening users' files, within the limits that docs/formats.md states."""
 
 import gzip
 import io
@@ -6,10 +6,22 @@ import zlib
 from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
-from typing import BinaryIO, TextIO, cast
+from typing import Any, BinaryIO, TextIO, cast
 
 from vicinal.errors import InputError
 from vicinal.io.atomic import StrPath
+
+PARQUET_SUFFIXES = (".parquet", ".pq")
+WORKBOOK_SUFFIXES = (".xls", ".xlsx", ".ods")
+
+MAX_STREAMED_BYTES = 100 * 10**9
+MAX_HELD_BYTES = 2 * 10**9
+"""For the formats that become Python objects, line by line."""
+MAX_LINE_BYTES = 32 * 10**6
+MAX_EXPANSION = 250
+"""Sparse count matrices, the most repetitive of real files, stay under 100."""
+_FREE_EXPANSION_BYTES = 32 * 10**6
+_CHUNK_BYTES = 1 << 18
 
 
 def format_suffix(path: StrPath) -> str:
@@ -19,6 +31,11 @@ def format_suffix(path: StrPath) -> str:
 
 def is_gzipped(path: StrPath) -> bool:
     return Path(path).suffix.lower() == ".gz"
+
+
+def is_text(path: StrPath) -> bool:
+    """Whether the name is not that of a Parquet file or a workbook."""
+    return format_suffix(path) not in (*PARQUET_SUFFIXES, *WORKBOOK_SUFFIXES)
 
 
 @contextmanager
@@ -36,11 +53,13 @@ def open_binary(path: StrPath) -> Iterator[BinaryIO]:
 
 
 @contextmanager
-def open_text(path: StrPath) -> Iterator[TextIO]:
+def open_text(path: StrPath, max_bytes: int = MAX_STREAMED_BYTES) -> Iterator[TextIO]:
     """UTF-8 text without its byte-order mark, every line ending in ``\\n``."""
     try:
-        with open_binary(path) as stream, io.TextIOWrapper(stream, encoding="utf-8-sig") as text:
-            yield text
+        with open_binary(path) as stream:
+            limited = io.BufferedReader(_Limited(stream, Path(path), max_bytes), _CHUNK_BYTES)
+            with io.TextIOWrapper(limited, encoding="utf-8-sig") as text:
+                yield text
     except UnicodeDecodeError as error:
         near = error.object[max(0, error.start - 20) : error.end + 10]
         raise InputError(
@@ -48,3 +67,37 @@ def open_text(path: StrPath) -> Iterator[TextIO]:
             "spreadsheet), or end its name in .gz or .parquet if it is such a file",
             path,
         ) from None
+
+
+class _Limited(io.RawIOBase):
+    """Passes bytes on until the file, its expansion or one of its lines proves too large."""
+
+    def __init__(self, stream: BinaryIO, path: Path, max_bytes: int) -> None:
+        self._stream, self._path, self._max_bytes = stream, path, max_bytes
+        self._stored = path.stat().st_size if path.is_file() else 0
+        self._read = self._in_line = 0
+
+    def readable(self) -> bool:
+        return True
+
+    def readinto(self, buffer: Any) -> int:
+        chunk = self._stream.read(min(len(buffer), _CHUNK_BYTES))
+        buffer[: len(chunk)] = chunk
+        self._read += len(chunk)
+        has_line_end = b"\n" in chunk or b"\r" in chunk
+        self._in_line = 0 if has_line_end else self._in_line + len(chunk)
+        if self._in_line > MAX_LINE_BYTES:
+            cause = f"a line is longer than the limit of {MAX_LINE_BYTES / 1e6:,.0f} MB"
+        elif max(self._read, self._stored) > self._max_bytes:
+            cause = f"this is larger than the limit of {self._max_bytes / 1e6:,.0f} MB"
+        elif self._has_expanded_too_far():
+            cause = f"this expands more than {MAX_EXPANSION} times; if it is sound, unzip it first"
+        else:
+            return len(chunk)
+        raise InputError(cause, self._path)
+
+    def _has_expanded_too_far(self) -> bool:
+        if not (self._stored and isinstance(self._stream, gzip.GzipFile)):
+            return False
+        compressed = cast(BinaryIO, self._stream.fileobj).tell()
+        return self._read > _FREE_EXPANSION_BYTES + MAX_EXPANSION * compressed

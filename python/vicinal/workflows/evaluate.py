@@ -21,7 +21,7 @@ from vicinal.interactions.proteins import Proteins
 from vicinal.interactions.reading import Reading
 from vicinal.interactions.study import ComplexInput, Study
 from vicinal.io.atomic import StrPath
-from vicinal.io.attribute_tables import find_column, read_labelled_table
+from vicinal.io.attribute_tables import read_labelled_table
 from vicinal.io.output import write_table
 from vicinal.io.tables import Table, iter_tables
 from vicinal.io.text import format_suffix
@@ -205,7 +205,7 @@ def _table_subject(
     table = read_labelled_table(path, label, ids=ids, **reading)
     names, groups = table.ids, None
     if group:  # a row without a group is a group of its own
-        column = names[find_column(Table(names), group)].rank("dense").cast(pl.Int64)
+        column = names[Table(names).find(group)].rank("dense").cast(pl.Int64)
         groups = column.fill_null(-pl.int_range(len(column), eager=True)).to_numpy()
     if table.is_pairs:
         names = names.select(name_a=pl.nth(0), name_b=pl.nth(1))

@@ -37,12 +37,13 @@ class Annotations(Evidence, SetInput):
         sets, is_covered = self.read_sets(reading)
         members = sets.members
         if self.hierarchy:
-            columns: dict[str, int] = {}
-            links = [
-                (place, columns.setdefault(self.hierarchy.join(levels[:depth]), len(columns)))
-                for place, levels in enumerate(term.split(self.hierarchy) for term in sets.terms)
-                for depth in range(1, len(levels) + 1)
-            ]
+            columns: dict[tuple[int, str], int] = {}  # by the parent's column and the last level
+            links = []
+            for place, term in enumerate(sets.terms):
+                column = -1
+                for level in term.split(self.hierarchy):
+                    column = columns.setdefault((column, level), len(columns))
+                    links.append((place, column))
             members = members @ incidence(links, (len(sets.terms), len(columns)))
         return shared_terms(members, is_covered)
 

@@ -1,7 +1,7 @@
 """The one interface behind which every kind of evidence stands."""
 
 from abc import abstractmethod
-from importlib.metadata import entry_points
+from importlib.metadata import EntryPoint, entry_points
 from typing import Annotated, Any, ClassVar
 
 from pydantic import Field
@@ -10,6 +10,7 @@ from vicinal.interactions.attributes import Kernel
 from vicinal.interactions.inputs import Section
 from vicinal.interactions.reading import Reading
 
+_PLUGINS = "vicinal.evidence"
 _KINDS: dict[str, type["Evidence"]] = {}
 
 
@@ -44,6 +45,17 @@ def evidence_kind(kind: object) -> type[Evidence]:
     if isinstance(kind, str):
         if kind in _KINDS:
             return _KINDS[kind]
-        for plugin in entry_points(group="vicinal.evidence", name=kind):
-            return plugin.load()
-    raise ValueError(f"`kind` must be one of {', '.join(map(repr, sorted(_KINDS)))}, not {kind!r}")
+        for plugin in entry_points(group=_PLUGINS, name=kind):
+            return _load(plugin)
+    kinds = sorted({*_KINDS, *entry_points(group=_PLUGINS).names})
+    raise ValueError(f"`kind` must be one of {', '.join(map(repr, kinds))}, not {kind!r}")
+
+
+def _load(plugin: EntryPoint) -> type[Evidence]:
+    try:
+        loaded = plugin.load()
+    except (ImportError, AttributeError) as error:
+        raise ValueError(f"the plug-in {plugin.value} does not load: {error}") from None
+    if not (isinstance(loaded, type) and issubclass(loaded, Evidence) and hasattr(loaded, "kind")):
+        raise ValueError(f"the plug-in {plugin.value} is no subclass of Evidence with a `kind`")
+    return loaded

@@ -31,7 +31,7 @@ class Profiles(Evidence, Input):
 
     kind: ClassVar[str] = "profiles"
     method: Literal["pearson", "spearman"] = "pearson"
-    min_overlap: Annotated[int, Field(ge=4)] = MIN_OVERLAP
+    min_overlap: Annotated[int, Field(ge=4, le=1_000_000)] = MIN_OVERLAP
     mutual_rank: bool = True
     id_column: str | None = None
 

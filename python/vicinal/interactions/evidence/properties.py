@@ -9,7 +9,7 @@ from vicinal.interactions.attributes import Kernel, Property, extremes
 from vicinal.interactions.evidence.base import Evidence
 from vicinal.interactions.inputs import TableInput
 from vicinal.interactions.inputs.matrices import mean_by_protein
-from vicinal.interactions.inputs.tables import column_name
+from vicinal.interactions.inputs.tables import column_name, numbers_in
 from vicinal.interactions.reading import Reading
 
 COUNTED_LEVELS = 8
@@ -31,9 +31,11 @@ class Numbers(Evidence, TableInput):
         indices, numbers = [], []
         for origin in self.origins():
             for table in self.batches(origin, reading, self.columns[1:2] or [2]):
-                indices.append(reading.resolve(self.cells(table, 2)[0]))
-                column = column_name(table, (self.columns or self.default_columns(table))[1])
-                numbers.append(table.matrix([column], self.missing))
+                indices.append(reading.resolve(self.cells(table, 1)[0]))
+                if len(columns := self.columns or self.default_columns(table)) < 2:
+                    raise table.error("two columns are needed here: the protein and its number")
+                column = column_name(table, columns[1])
+                numbers.append(numbers_in(table, [column], self.missing))
                 if self.log and (negative := np.flatnonzero(numbers[-1] < 0)).size:
                     cause = "a negative number has no logarithm; set log = false"
                     raise table.error(cause, int(negative[0]), column)

@@ -1,8 +1,9 @@
 """Lists of pairs, with or without scores: genome context, sequence similarity, STRING channels."""
 
-from typing import ClassVar, Literal
+from typing import Annotated, ClassVar, Literal
 
 import numpy as np
+from pydantic import Field
 
 from vicinal.errors import InputError
 from vicinal.interactions.attributes import BAIT, PREY, Kernel, Listed
@@ -29,7 +30,7 @@ class Scores(Evidence, PairInput):
     """
 
     kind: ClassVar[str] = "scores"
-    values: Many[Column] = []
+    values: Annotated[Many[Column], Field(max_length=1000)] = []
     best: Literal["largest", "smallest"] = "largest"
     unlisted: Literal["zero", "missing"] | None = None
     network: bool = False
@@ -48,11 +49,17 @@ class Scores(Evidence, PairInput):
         is_zero = self.unlisted == "zero" if self.unlisted else self.best == "largest"
         roles = np.full(n, BAIT | PREY if is_zero else 0, dtype=np.uint8)
         kernels: list[Kernel] = []
+        # A row whose chosen values are all blank is there for another reason, as STRING's are for
+        # its text mining, and must not enter the network.
+        is_link = np.full(len(keys), not self.values)
         for place, column in enumerate(self.values):
             best = np.full(len(keys), np.nan)
             merge = np.fmax if self.best == "largest" else np.fmin
             merge.at(best, places, np.concatenate([rows.values[:, place] for rows in files]))
+            is_link |= np.abs(best) > 0 if self.best == "largest" else ~np.isnan(best)
             name = f"column_{column}" if isinstance(column, int) else column
             kernels.append(Listed(name, upper_triangle(keys, best, n), roles))
         kernels = kernels or [Listed("listed", upper_triangle(keys, 1, n), roles)]
-        return kernels + (neighbourhood(keys, np.ones(n, dtype=bool)) if self.network else [])
+        if self.network:
+            kernels += neighbourhood(keys[is_link], np.ones(n, dtype=bool))
+        return kernels

@@ -10,6 +10,7 @@ from vicinal.interactions.inputs.tables import Input
 from vicinal.interactions.reading import Reading
 from vicinal.io.matrices import read_matrix
 from vicinal.io.tables import Table
+from vicinal.runtime import require_memory
 
 
 def read_matrix_input(
@@ -51,6 +52,11 @@ def mean_by_protein(
     wanted = reading.keep(indices >= 0, "with an unresolved id")
     indices, values = indices[wanted], values[wanted]
     reading.set_aside["merged into another row"] += len(indices) - len(np.unique(indices))
+    require_memory(
+        40 * len(reading.proteins) * values.shape[1],
+        f"a matrix of {len(reading.proteins):,} proteins by {values.shape[1]:,} conditions",
+        "leave out some of the conditions",
+    )
     merge = incidence(
         np.c_[indices, np.arange(len(indices))], (len(reading.proteins), len(indices))
     )

@@ -12,18 +12,15 @@ import polars as pl
 from numpy.typing import NDArray
 
 from vicinal.errors import InputError
-from vicinal.interactions.inputs.tables import Column, TableInput, column_name
+from vicinal.interactions.inputs.tables import Column, TableInput, column_name, numbers_in
 from vicinal.interactions.pairs import Keys, pair_keys
 from vicinal.interactions.reading import Reading
-from vicinal.io.interactions import READERS, interaction_format, select_rows
-from vicinal.io.tables import Table
+from vicinal.io.interactions import READERS, interaction_format
+from vicinal.io.tables import Table, plain_name
 
 Relation = Literal["physical", "genetic", "negative", "other"]
 _ID_COLUMNS = [("protein_a", "protein_b"), ("bait", "prey")]
-_LABELS = {
-    "physical": ["1", "1.0", "true", "yes"],
-    "negative": ["0", "0.0", "-1", "-1.0", "false", "no"],
-}
+_WORDS = {"true": "1", "yes": "1", "false": "0", "no": "0"}
 
 
 @dataclass(frozen=True)
@@ -99,20 +96,17 @@ class PairInput(TableInput):
             yield self.selected(table, reading).frame.select(_ID_COLUMNS[0]).get_columns()
 
     def default_columns(self, table: Table) -> Sequence[Column]:
-        by_lower_case = {column.lower(): column for column in table.columns}
+        by_lower_case = {plain_name(column): column for column in table.columns}
         for names in _ID_COLUMNS:
             if all(name in by_lower_case for name in names):
                 return [by_lower_case[name] for name in names]
         columns = super().default_columns(table)
-        first = str(columns[0]).lower() if columns and columns[0] not in table.unnamed else ""
+        first = plain_name(str(columns[0])) if columns and columns[0] not in table.unnamed else ""
         twin = first[:-1] + {"a": "b", "1": "2"}.get(first[-1:], "?")  # orf_a, name_a, orf_b, ...
         return [columns[0], by_lower_case[twin]] if twin in by_lower_case else columns
 
     def _are_headings(self, cells: Sequence[str]) -> bool:
         return super()._are_headings(cells) or not all(re.search(r"\d.*\d", c) for c in cells)
-
-    def _numbers(self, table: Table, values: Sequence[Column]) -> NDArray[np.float64]:
-        return table.matrix([column_name(table, column) for column in values], self.missing)
 
     def _from_table(
         self,
@@ -123,12 +117,17 @@ class PairInput(TableInput):
     ) -> Iterator[tuple[np.ndarray, ...]]:
         for table in self.batches(origin, reading, values):
             label = next((column for column in table.columns if column.lower() == "label"), None)
-            if labelled and label and label not in (*self.keep, *self.drop):
-                table = select_rows(
-                    table, reading.keep(_has_label(table, label, labelled), "labelled otherwise")
+            selectors = [column_name(table, column) for column in (*self.keep, *self.drop)]
+            if labelled and label and label not in selectors:
+                table = table.filter(
+                    reading.keep(_has_label(table, label, labelled), "labelled otherwise")
                 )
             first, second = self.cells(table, 2)
-            yield reading.resolve(first), reading.resolve(second), self._numbers(table, values)
+            yield (
+                reading.resolve(first),
+                reading.resolve(second),
+                numbers_in(table, values, self.missing),
+            )
 
     def _from_format(
         self,
@@ -143,17 +142,17 @@ class PairInput(TableInput):
         for table in READERS[format](path):
             table = self.selected(table, reading)
             is_wanted = (table.text("relation") == relation).fill_null(False).to_numpy()
-            table = select_rows(table, reading.keep(is_wanted, f"not {relation}"))
+            table = table.filter(reading.keep(is_wanted, f"not {relation}"))
             if "taxon_a" in table.columns:
                 batches.append(
                     (
                         table.frame.select(r"^(protein|name|taxon)_[ab]$"),
-                        self._numbers(table, values),
+                        numbers_in(table, values, self.missing),
                     )
                 )
             else:
                 ends = (reading.resolve(table.text(column)) for column in _ID_COLUMNS[0])
-                yield *ends, self._numbers(table, values)
+                yield *ends, numbers_in(table, values, self.missing)
         if batches:
             frames, numbers = zip(*batches, strict=True)
             yield _within_species(pl.concat(frames), np.concatenate(numbers), reading)
@@ -161,11 +160,12 @@ class PairInput(TableInput):
 
 def _has_label(table: Table, column: str, wanted: Relation) -> NDArray[np.bool_]:
     labels = table.text(column).str.to_lowercase().fill_null("")
-    if (is_strange := ~labels.is_in([*_LABELS["physical"], *_LABELS["negative"]])).any():
-        row = is_strange.arg_true()[0]
+    signs = labels.replace(_WORDS).cast(pl.Float64, strict=False).to_numpy()
+    if (is_strange := ~np.isin(signs, [1, 0, -1])).any():
+        row = int(is_strange.argmax())
         advice = f'use 1 and 0, or select the rows with keep = {{ {column} = "..." }}'
         raise table.error(f"the label {labels[row]!r} is neither yes nor no; {advice}", row, column)
-    return labels.is_in(_LABELS[wanted]).to_numpy()
+    return (signs > 0) == (wanted == "physical")
 
 
 def _within_species(

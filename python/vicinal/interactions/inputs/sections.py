@@ -22,8 +22,12 @@ Many = Annotated[list[T], BeforeValidator(lambda v: v if isinstance(v, list | tu
 
 
 def _from_folder(file: Path, info: ValidationInfo) -> Path:
-    file = (info.context or {}).get("folder", Path()) / file.expanduser()
-    if file.exists() and not file.is_file():  # inputs are read more than once
+    try:
+        file = (info.context or {}).get("folder", Path()) / file.expanduser()
+        is_special = file.exists() and not file.is_file()
+    except (OSError, RuntimeError) as error:
+        raise ValueError(f"this path cannot be used ({str(error)[:80]})") from None
+    if is_special:  # inputs are read more than once
         raise ValueError(f"{str(file)!r} is a folder or a pipe; give the name of a file")
     return file
 

@@ -10,12 +10,12 @@ import polars as pl
 from numpy.typing import NDArray
 from pydantic import Field, model_validator
 
-from vicinal.annotations.gene_sets import GeneSets
+from vicinal.annotations.gene_sets import GeneSets, incidence
 from vicinal.interactions.inputs.matrices import read_matrix_input
 from vicinal.interactions.inputs.tables import TableInput, split_cells
 from vicinal.interactions.reading import Reading
 from vicinal.io.gmt import read_gmt
-from vicinal.io.text import format_suffix, open_text
+from vicinal.io.text import MAX_HELD_BYTES, format_suffix, open_text
 
 Separator = Annotated[str, Field(min_length=1)]
 
@@ -48,17 +48,21 @@ class SetInput(TableInput):
 
     def read_sets(self, reading: Reading) -> tuple[GeneSets, NDArray[np.bool_]]:
         """A row for each protein, with the sets sorted by name; and which proteins it covers."""
-        links: set[tuple[int, str]] = set()
+        links = []
         seen = np.zeros(len(reading.proteins), dtype=bool)
         for origin in self.origins():
             for ids, terms in self._memberships(origin, reading, seen):
                 indices = reading.resolve(ids)
                 wanted = reading.keep(indices >= 0, "with an unresolved id")
-                links.update(zip(indices[wanted].tolist(), terms.filter(wanted), strict=True))
-        ordered = sorted(links, key=lambda link: (link[1], link[0]))
-        sets = GeneSets.from_pairs((str(index), term) for index, term in ordered)
-        places = [(int(index), row) for row, index in enumerate(sets.genes)]
-        sets = sets.regroup(places, reading.proteins.ids)
+                links.append(pl.DataFrame({"protein": indices, "term": terms}).filter(wanted))
+        linked = pl.concat(links)
+        names = linked["term"].unique().sort().to_list()
+        cells = linked.select("protein", pl.col("term").rank("dense") - 1).to_numpy()
+        proteins = reading.proteins.ids
+        members = incidence(cells, (len(proteins), len(names)))
+        sets = GeneSets(
+            proteins, names, members, names, [""] * len(names), [(p,) for p in proteins]
+        )
         return sets, seen | sets.annotated
 
     def _memberships(
@@ -73,7 +77,8 @@ class SetInput(TableInput):
             rows, columns = np.nonzero(is_member)
             yield pl.Series(reading.proteins.ids)[rows], pl.Series(samples)[columns]
         elif origin and (self.format or format_suffix(origin)[1:]) in ("gmt", "lines"):
-            links = _read_lines(origin) if self.format == "lines" else _read_gmt(origin)
+            is_gmt = self.format != "lines"
+            links = _read_gmt(origin) if is_gmt else _read_lines(origin, self.file.index(origin))
             reading.rows_read += len({term for _, term in links})
             frame = pl.DataFrame(links, {"id": pl.String, "term": pl.String}, orient="row")
             yield frame["id"], frame["term"]
@@ -91,10 +96,10 @@ def _read_gmt(path: Path) -> list[tuple[str, str]]:
     return [(gene, gene_set.name) for gene_set in read_gmt(path) for gene in gene_set.genes]
 
 
-def _read_lines(path: Path) -> list[tuple[str, str]]:
-    with open_text(path) as stream:
+def _read_lines(path: Path, file_number: int) -> list[tuple[str, str]]:
+    with open_text(path, MAX_HELD_BYTES) as stream:
         return [
-            (member, f"{path.name}, line {number}")
+            (member, f"{path.name}, line {number}, file {file_number + 1}")
             for number, line in enumerate(stream, start=1)
             if not line.startswith("#")
             for member in re.findall(r'[^\s,;"]+', line)

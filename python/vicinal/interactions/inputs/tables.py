@@ -4,7 +4,7 @@ import re
 from collections.abc import Iterator, Sequence
 from contextlib import closing
 from pathlib import Path
-from typing import Annotated, Any, Self
+from typing import Any, Self
 
 import narwhals as nw
 import numpy as np
@@ -21,9 +21,9 @@ from pydantic import (
 from vicinal.errors import InputError
 from vicinal.interactions.inputs.sections import DataPath, Many, Section
 from vicinal.interactions.reading import Reading
-from vicinal.io.interactions import select_rows
-from vicinal.io.tables import PARQUET_SUFFIXES, Table, iter_tables
-from vicinal.io.text import format_suffix
+from vicinal.io.tables import Table, iter_tables
+from vicinal.io.text import is_text
+from vicinal.runtime import require_memory
 
 Column = StrictInt | str
 """A column's name, or its number counted from 1."""
@@ -65,7 +65,10 @@ class Input(Section):
         if data is None or isinstance(data, pl.DataFrame):
             return data
         if isinstance(data, dict):
-            return pl.DataFrame(data)
+            try:
+                return pl.DataFrame(data)
+            except (TypeError, OverflowError, pl.exceptions.PolarsError):
+                raise ValueError("the columns must be equally long, and each of one type") from None
         if not nw.dependencies.is_into_dataframe(data):
             raise ValueError(f"a data frame is needed, not {type(data).__name__}")
         if nw.dependencies.is_pandas_dataframe(data):
@@ -102,11 +105,18 @@ class TableInput(Input):
 
     columns: Many[Column] = []
     header: bool | None = None
-    separator: Annotated[str, Field(min_length=1, max_length=1)] | None = None
+    separator: str | None = None
     quoted: bool = True
     keep: dict[Column, Many[str | int | bool]] = {}
     drop: dict[Column, Many[str | int | bool]] = {}
     pattern: str | None = None
+
+    @field_validator("separator")
+    @classmethod
+    def _can_separate(cls, separator: str | None) -> str | None:
+        if separator is not None and (len(separator) != 1 or separator in '"\n\r\0'):
+            raise ValueError('give one character, such as ";" or "\\t", and no quotation mark')
+        return separator
 
     @field_validator("pattern")
     @classmethod
@@ -114,7 +124,7 @@ class TableInput(Input):
         try:
             if pattern is not None and not re.compile(pattern).groups:
                 raise ValueError("put the id in round brackets, as in '^(\\S+)'")
-        except re.error as error:
+        except (re.error, OverflowError, RecursionError) as error:
             raise ValueError(f"this is no regular expression: {error}") from None
         return pattern
 
@@ -153,7 +163,7 @@ class TableInput(Input):
         if reading:
             reading.rows_read += len(table)
             reading.keep(wanted, "not selected")
-        return select_rows(table, wanted)
+        return table.filter(wanted)
 
     def cells(self, table: Table, count: int) -> list[pl.Series]:
         """The text of the first ``count`` of ``columns``, after ``pattern``."""
@@ -193,7 +203,7 @@ class TableInput(Input):
     def _has_header(self, path: Path, reading: Reading | None, numbers: Sequence[Column]) -> bool:
         """A first row that names a protein is data, so a file without a header loses nothing."""
         named = [*self.columns, *self.keep, *self.drop, *numbers]
-        if format_suffix(path) in PARQUET_SUFFIXES or not all(map(_is_number, named)):
+        if not is_text(path) or not all(map(_is_number, named)):
             return True
         try:
             with closing(self._open(path, header=True)) as tables:  # type: ignore[type-var]
@@ -224,7 +234,7 @@ class TableInput(Input):
 def column_name(table: Table, column: Column) -> str:
     """The name of a column that was given by name or by number."""
     if column in table.columns or not _is_number(column):
-        return table.column(str(column)).name
+        return table.find(str(column))
     if not 1 <= int(column) <= len(table.columns):
         raise table.error(f"there is no column {column}; they count from 1 to {len(table.columns)}")
     return table.columns[int(column) - 1]
@@ -235,14 +245,27 @@ def split_cells(
 ) -> tuple[pl.Series, pl.Series]:
     """A row for each combination of the values in two columns, less the empty ones."""
     frame = pl.DataFrame({"first": first, "second": second})
+    if separator:
+        counts = pl.all().str.count_matches(separator, literal=True).cast(pl.Float64) + 1
+        n_rows = int(frame.select(counts.fill_null(1)).to_numpy().prod(axis=1).sum())
+        what = f"splitting {first.name!r} and {second.name!r} into {n_rows:,} rows"
+        require_memory(64 * n_rows, what, "check `split`")
     for column in frame.columns if separator else ():
         frame = frame.with_columns(pl.col(column).str.split(separator or "")).explode(column)
     frame = frame.select(pl.all().str.strip_chars()).filter(pl.all_horizontal(pl.all() != ""))
     return frame["first"], frame["second"]
 
 
+def numbers_in(table: Table, columns: Sequence[Column], missing: Sequence[str]) -> NDArray[Any]:
+    """Columns given by name or by number, as values for attributes."""
+    names = [column_name(table, column) for column in columns]
+    values = table.matrix(names, missing)
+    table.check_single_precision(values, names)
+    return values
+
+
 def _is_number(column: Column) -> bool:
-    return isinstance(column, int) or column.isdecimal()
+    return isinstance(column, int) or (column.isdecimal() and len(column) < 10)
 
 
 def _id_text(table: Table, column: str) -> pl.Series:

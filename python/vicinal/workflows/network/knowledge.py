@@ -86,7 +86,8 @@ class GeneIndex:
     def read_modules(self, path: StrPath) -> list[str | None]:
         """Each gene's module, from a table of genes and modules."""
         table = self._read(path)
-        genes, labels = (table.text(column) for column in table.columns[:2])
+        columns = map(table.text, table.columns[:2])
+        genes, labels = sorted(columns, key=lambda ids: -np.count_nonzero(self.find(ids) >= 0))
         modules: list[str | None] = [None] * self.size
         for row, (place, label) in enumerate(zip(self.find(genes), labels, strict=True)):
             if place >= 0 and label is not None:
