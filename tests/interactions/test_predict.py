@@ -312,7 +312,7 @@ def wait_for(process, out, pattern):
 def killed(study_file):
     out = study_file.parent / "killed"
     with start(study_file, out) as process:
-        wait_for(process, out, ".vicinal-shards/*/20000.safetensors")
+        wait_for(process, out, ".vicinal-predict/shards/*/20000.safetensors")
         process.kill()
     return out
 
@@ -321,7 +321,7 @@ def test_a_killed_run_resumes_to_the_same_files(study_file, summary, killed, tmp
     out = shutil.copytree(killed, tmp_path / "run")
     with pytest.raises(InputError, match="unfinished"):
         open_run(out)
-    next(out.glob(".vicinal-shards/*/0.safetensors")).write_bytes(b"damaged")
+    next(out.glob(".vicinal-predict/shards/*/0.safetensors")).write_bytes(b"damaged")
     assert predict(study_file, out, **OPTIONS).n_resumed_shards > 0
     assert contents(out) == contents(summary.out)
 
@@ -329,7 +329,7 @@ def test_a_killed_run_resumes_to_the_same_files(study_file, summary, killed, tmp
 @pytest.mark.skipif(sys.platform == "win32", reason="needs SIGINT")
 def test_ctrl_c_stops_a_screen(study_file, tmp_path):
     with start(study_file, tmp_path, "--shard-size", 500) as process:
-        wait_for(process, tmp_path, ".vicinal-shards/*/*.safetensors")
+        wait_for(process, tmp_path, ".vicinal-predict/shards/*/*.safetensors")
         process.send_signal(signal.SIGINT)
         assert process.wait(timeout=5) == 130
 
@@ -361,7 +361,7 @@ def test_a_dask_cluster_that_loses_a_worker_gives_the_same_files(study_file, sum
     with distributed.LocalCluster(n_workers=2, threads_per_worker=1, **options) as cluster:
         victim = psutil.Process(cluster.workers[0].pid)
         with start(study_file, out, "--scheduler", cluster.scheduler_address) as process:
-            wait_for(process, out, ".vicinal-shards/*/*.safetensors")
+            wait_for(process, out, ".vicinal-predict/shards/*/*.safetensors")
             victim.kill()
         assert cluster.scheduler.n_tasks > 18
     assert process.returncode == 0

@@ -50,7 +50,7 @@ def demo(out: StrPath, *, seed: int = 0, n_jobs: int | None = -1) -> DemoSummary
             written.append(folder.file(name))
             return written[-1]
 
-        study_file = simulated.write(place)
+        study_file = folder.path / simulated.write(place).name
         folder.finish(
             {"seed": seed}, sha256={file.name: describe_file(file)["sha256"] for file in written}
         )

@@ -48,11 +48,11 @@ def download(study: str, out: StrPath, *, mirror: str | None = None) -> Download
     pooch.get_logger().setLevel(logging.WARNING)
     with claim_folder(out, "download") as folder:
         for done, remote in enumerate(wanted, start=1):
-            remote.fetch(folder.file(remote.file), host)
+            remote.fetch(folder.keep(remote.file), host)
             report_progress("Downloading", done, len(wanted))
         with replacing(folder.file("CREDITS.txt")) as scratch:
             scratch.write_text("\n".join([_TERMS, *map(_credit, wanted)]), encoding="utf-8")
-        if not (study_file := folder.file(STUDY_FILE)).exists():  # the user may have edited it
+        if not (study_file := folder.keep(STUDY_FILE)).exists():  # the user may have edited it
             with replacing(study_file) as scratch:
                 scratch.write_text(packaged_text(f"{study}.toml"), encoding="utf-8")
         folder.finish({"study": study})

@@ -3,8 +3,10 @@
 import hashlib
 import json
 import platform
+import re
+import shutil
 from collections.abc import Iterable, Iterator, Mapping
-from contextlib import contextmanager, suppress
+from contextlib import ExitStack, contextmanager, suppress
 from importlib import metadata
 from pathlib import Path
 from typing import Any
@@ -17,37 +19,58 @@ from vicinal.workflows.summary import plain
 
 RECORD = "vicinal.json"
 FORMAT = 1
-_LOCK = ".vicinal.lock"
+_LOCK, _DRAFTS, _OLD = ".vicinal.lock", "new", "old"
 _LIBRARIES = ("vicinal", "numpy", "scipy", "scikit-learn", "polars")
 _DESKTOP_FILES = (".DS_Store", "Thumbs.db", "desktop.ini")
 
 
 class OutputFolder:
-    """A folder that one command holds while it works; see `claim_folder`."""
+    """A folder that one command holds while it works; see `claim_folder`.
+
+    Attributes
+    ----------
+    work
+        A hidden folder within it, for whatever is not finished.
+    drafts
+        Where, within that, the outputs wait for `finish`.
+    """
 
     def __init__(self, path: Path, command: str, inputs: list[Path], earlier: list[str]) -> None:
         self.path = path
+        self.work = _work_folder(path, command)
+        self.drafts = self.work / _DRAFTS
         self._command = command
         self._inputs = inputs
-        self._earlier = earlier
-        self._outputs: list[str] = []
+        self._earlier = set(earlier)
+        self._outputs: dict[str, Path] = {}
 
     def file(self, name: str) -> Path:
-        """The path of the output ``name``. From now until `finish`, the folder is unfinished."""
-        check_writable(self.path / name, inputs=self._inputs)
-        if name not in self._outputs:
-            self._outputs.append(name)
-            self._write(finished=False, outputs=sorted({*self._earlier, *self._outputs}))
+        """Where to write the output ``name``. It takes its place in the folder at `finish`."""
+        if (self.path / name).exists():
+            check_writable(self.path / name, inputs=self._inputs)
+            if name not in self._earlier:
+                raise InputError("vicinal did not make this file; move it away", self.path / name)
+        self._outputs[name] = self.drafts / name
+        self._outputs[name].parent.mkdir(parents=True, exist_ok=True)
+        return self._outputs[name]
+
+    def keep(self, name: str) -> Path:
+        """The path of an output that stays as it is, or that is written there only if missing."""
+        self._outputs[name] = self.path / name
+        if name not in self._earlier:
+            self._earlier.add(name)
+            self._write_record(self.path / RECORD, finished=False, outputs=sorted(self._earlier))
         return self.path / name
 
     def finish(self, settings: Mapping[str, Any], **more: Any) -> None:
-        """Record inputs, settings and versions, and remove an earlier run's leftover outputs."""
-        kept = {source.resolve() for source in self._inputs}
-        for name in set(self._earlier) - set(self._outputs):
-            stale = (self.path / name).resolve()
-            if stale.is_relative_to(self.path.resolve()) and stale.is_file() and stale not in kept:
-                stale.unlink()
-        self._write(
+        """Record inputs, settings and versions, and put the outputs in place of the earlier ones.
+
+        All is written before anything is moved, and the moves are undone if one of them fails.
+        """
+        during, after, old = self.work / "during.json", self.work / "after.json", self.work / _OLD
+        self._write_record(during, finished=False, outputs=sorted({*self._earlier, *self._outputs}))
+        self._write_record(
+            after,
             finished=True,
             outputs=sorted(self._outputs),
             inputs=[describe_file(source) for source in self._inputs],
@@ -55,40 +78,75 @@ class OutputFolder:
             versions=versions(),
             **more,
         )
+        drafts = {name: file for name, file in self._outputs.items() if file != self.path / name}
+        inputs = {source.resolve() for source in self._inputs}
+        replaced = [
+            self.path / name
+            for name in sorted(self._earlier - (self._outputs.keys() - drafts.keys()))
+            if (self.path / name).is_file() and (self.path / name).resolve() not in inputs
+        ]
+        for name, draft in drafts.items():
+            if (self.path / name).exists():
+                shutil.copymode(self.path / name, draft)
+        shutil.rmtree(old, ignore_errors=True)
+        record = self.path / RECORD
+        _move_all(
+            [
+                *([(record, old / RECORD)] if record.exists() else []),
+                (during, record),
+                *((file, old / str(number)) for number, file in enumerate(replaced)),
+                *((draft, self.path / name) for name, draft in drafts.items()),
+                (record, during),
+                (after, record),
+            ]
+        )
+        shutil.rmtree(self.work, ignore_errors=True)
+        for emptied in {file.parent for file in replaced}:
+            with suppress(OSError):
+                emptied.rmdir()
 
-    def _write(self, **fields: Any) -> None:
+    def _write_record(self, file: Path, **fields: Any) -> None:
         record = {"format": FORMAT, "command": self._command, **fields}
-        with replacing(self.path / RECORD) as scratch:
-            scratch.write_text(json.dumps(plain(record), indent=2) + "\n", encoding="utf-8")
+        with replacing(file) as scratch:
+            scratch.write_bytes(json.dumps(plain(record), indent=2).encode() + b"\n")
 
 
 @contextmanager
 def claim_folder(
-    path: StrPath, command: str, *, inputs: Iterable[StrPath] = ()
+    path: StrPath, command: str, *, inputs: Iterable[StrPath] = (), resumable: bool = False
 ) -> Iterator[OutputFolder]:
     """Hold ``path`` for ``command``. It must be new, empty, or an earlier output of that command.
 
-    An earlier result stays whole until the first call of `OutputFolder.file`, so bad input costs
-    nothing. A new folder that never got an output is removed again.
+    An earlier result stays whole until `OutputFolder.finish`, so neither bad input nor a full disk
+    costs anything. After a failure the unfinished work is removed, unless it is ``resumable``.
     """
     path = Path(path)
     if path.exists() and not path.is_dir():
         raise InputError("this is a file; give the name of a folder", path)
     is_new = not path.exists()
-    if not is_new:
-        _earlier_outputs(path, command)
-    check_writable(path / RECORD)
+    earlier = [] if is_new else _earlier_outputs(path, command)
+    for file in {(path / name).parent: path / name for name in [*earlier, RECORD]}.values():
+        if file.parent.exists() or file.name == RECORD:
+            check_writable(file)
     lock = FileLock(path / _LOCK)
     try:
         lock.acquire(blocking=False)
     except Timeout:
         raise InputError("another run is writing in this folder", path) from None
+    work = _work_folder(path, command)
     try:
-        for leftover in path.rglob(".partial-*"):  # of a run that was killed
-            leftover.unlink()
         sources = list(dict.fromkeys(map(Path, inputs)))
-        yield OutputFolder(path, command, sources, _earlier_outputs(path, command))
+        folder = OutputFolder(path, command, sources, _earlier_outputs(path, command))
+        for leftover in path.glob(".partial-*"):  # of a run that was killed
+            leftover.unlink(missing_ok=True)
+        yield folder
+    except OSError as error:
+        if error.filename and Path(error.filename).is_relative_to(work / _DRAFTS):
+            error.filename = str(path / Path(error.filename).relative_to(work / _DRAFTS))
+        raise
     finally:
+        if not resumable and not any(work.glob(f"{_OLD}/*")):  # which a failed undo would leave
+            shutil.rmtree(work, ignore_errors=True)
         lock.release()
         with suppress(OSError):
             (path / _LOCK).unlink(missing_ok=True)
@@ -99,9 +157,9 @@ def claim_folder(
 def read_record(path: StrPath, command: str) -> dict[str, Any]:
     """The record of a folder that ``command`` finished."""
     record = _own_record(Path(path), command)
-    if record is None:
+    if record is None and not _work_folder(Path(path), command).is_dir():
         raise InputError(f"this is not a folder that `vicinal {command}` made", path)
-    if not record.get("finished"):
+    if record is None or not record.get("finished"):
         raise InputError(f"this run is unfinished; run `vicinal {command}` again to end it", path)
     return record
 
@@ -125,14 +183,32 @@ def versions() -> dict[str, str]:
     return found
 
 
+def _work_folder(path: Path, command: str) -> Path:
+    return path / f".vicinal-{command}"
+
+
+def _move_all(moves: list[tuple[Path, Path]]) -> None:
+    """Make every move or none. Windows refuses one if, say, a spreadsheet has the file open."""
+    for parent in {target.parent for _, target in moves}:
+        parent.mkdir(parents=True, exist_ok=True)
+    with ExitStack() as undo:
+        for source, target in moves:
+            source.replace(target)
+            undo.callback(target.replace, source)
+        undo.pop_all()
+
+
 def _own_record(path: Path, command: str) -> dict[str, Any] | None:
     if not (path / RECORD).is_file():
         return None
     try:
         record = json.loads((path / RECORD).read_bytes())
         maker, is_newer = record["command"], record["format"] > FORMAT
-    except (ValueError, KeyError, TypeError):
-        raise InputError("this record is damaged, or is not vicinal's", path / RECORD) from None
+        is_sound = is_newer or all(map(_is_output_name, record.setdefault("outputs", [])))
+    except (ValueError, KeyError, TypeError, RecursionError):
+        is_sound = False
+    if not is_sound:
+        raise InputError("this record is damaged, or is not vicinal's", path / RECORD)
     if is_newer:
         raise InputError("a newer vicinal made this folder; upgrade to use it", path)
     if maker != command:
@@ -140,11 +216,17 @@ def _own_record(path: Path, command: str) -> dict[str, Any] | None:
     return dict(record)
 
 
+def _is_output_name(name: str) -> bool:
+    """A name within the folder, with ``/`` on every system."""
+    return bool(re.fullmatch(r"\w[\w.+-]{0,200}(/\w[\w.+-]{0,200}){0,3}", name))
+
+
 def _earlier_outputs(path: Path, command: str) -> list[str]:
     if record := _own_record(path, command):
-        return [str(name) for name in record.get("outputs", [])]
+        return list(record["outputs"])
+    own = (_LOCK, _work_folder(path, command).name, *_DESKTOP_FILES)
     for entry in path.iterdir():
-        if entry.name not in (_LOCK, *_DESKTOP_FILES) and not entry.name.endswith(f"-{RECORD}"):
+        if entry.name not in own and not entry.name.endswith(f"-{RECORD}"):
             raise InputError(
                 f"this folder holds files that vicinal did not make, such as {entry.name!r}; "
                 "choose a new or empty one",

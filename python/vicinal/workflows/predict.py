@@ -143,11 +143,14 @@ def predict(
         raise InputError(f"the precision must be above 0 and at most 1, not {precision!r}")
     if top < 1 or not 1 <= n_partners <= 1000:
         raise InputError("top must be at least 1, and the partners for each protein 1 to 1,000")
+    if seed < 0:
+        raise InputError(f"the seed must be 0 or more, not {seed}")
     thread_count(n_jobs)
     study_file = [] if isinstance(study, Study) else [Path(study)]
     study = Study.given(study, data_dir=data_dir, positives=positives, scoring=scoring)
+    inputs = [*study_file, *study.files()]
     with (
-        claim_folder(out, runs.COMMAND, inputs=[*study_file, *study.files()]) as folder,
+        claim_folder(out, runs.COMMAND, inputs=inputs, resumable=True) as folder,
         connect(scheduler, n_jobs, shard_size) as workers,
     ):
         prepared = prepare(study, n_jobs=n_jobs)
@@ -167,16 +170,16 @@ def predict(
         ranking = Ranking.of(best, prepared.positives, prepared.space.size, prepared.prevalence)
         passing = ranking.head(int(np.sum(ranking.precision >= precision)))
         run = Run(prepared, model, float(passing.scores.min(initial=np.inf)), n_jobs)
-        run_tables.write_ranking(folder, run, ranking.head(max(top, len(passing.keys))))
+        listed = ranking.head(max(top, len(passing.keys)))
+        run_tables.write_ranking(folder, run, listed)
         run_tables.write_partners(folder, run, partners, n_partners)
         run_tables.write_sources(folder, prepared.reports)
         summary = _summarise(folder.path, run, passing, precision, screening.n_resumed)
-        listed = ranking.head(max(top, len(passing.keys)))
         write_run_report(folder.file(REPORT), run, listed, vars(summary), seed)
         settings = {"study": study.model_dump(), "precision": precision, "top": top}
         settings |= {"partners": n_partners, "all_scores": all_scores, "seed": seed}
         folder.finish(settings, **runs.run_record(run, fingerprint))
-        screening.clear()
+
     return summary
 
 

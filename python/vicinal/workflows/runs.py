@@ -2,6 +2,7 @@
 
 import hashlib
 import json
+from contextlib import suppress
 from dataclasses import asdict
 from pathlib import Path
 from typing import Any
@@ -83,7 +84,8 @@ def save_model(folder: OutputFolder, study: bytes, model: CrossFitModel, fingerp
             scratch.write_bytes(content)
         hashes[name] = hashlib.sha256(content).hexdigest()
     with replacing(folder.file(_SEAL)) as scratch:
-        scratch.write_text(json.dumps({"fingerprint": fingerprint, "sha256": hashes}, indent=2))
+        seal = {"fingerprint": fingerprint, "sha256": hashes}
+        scratch.write_bytes(json.dumps(seal, indent=2).encode())
 
 
 def load_model(path: Path, fingerprint: str) -> CrossFitModel:
@@ -91,7 +93,7 @@ def load_model(path: Path, fingerprint: str) -> CrossFitModel:
     try:
         seal = json.loads((path / _SEAL).read_bytes())
         is_same, hashes = seal["fingerprint"] == fingerprint, dict(seal["sha256"])
-    except (OSError, ValueError, KeyError, TypeError):
+    except (OSError, ValueError, KeyError, TypeError, RecursionError):
         raise InputError("this file is missing or damaged", path / _SEAL) from None
     if not is_same:
         raise InputError("this model belongs to another run", path / _SEAL)
@@ -103,13 +105,13 @@ def load_model(path: Path, fingerprint: str) -> CrossFitModel:
 
 def reuse_model(folder: OutputFolder, fingerprint: str) -> CrossFitModel | None:
     """Keep the model that an earlier run of the same study left in this folder, if there is one."""
-    try:
-        model = load_model(folder.path, fingerprint)
-    except InputError:
-        return None
-    for name in (_STUDY, _MODEL, _SEAL):
-        folder.file(name)
-    return model
+    for place, adopt in ((folder.drafts, folder.file), (folder.path, folder.keep)):
+        with suppress(InputError):
+            model = load_model(place, fingerprint)
+            for name in (_STUDY, _MODEL, _SEAL):
+                adopt(name)
+            return model
+    return None
 
 
 def run_record(run: Run, fingerprint: str) -> dict[str, Any]:

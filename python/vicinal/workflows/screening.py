@@ -2,20 +2,17 @@
 
 import shutil
 from collections.abc import Iterator
-from contextlib import suppress
 from pathlib import Path
 
 from vicinal.errors import InputError
 from vicinal.interactions.model import CrossFitModel
 from vicinal.interactions.preparation import PreparedStudy
 from vicinal.interactions.screen import ScoredPairs, Screener, ShardResult
-from vicinal.interactions.shards import Workers, split
+from vicinal.interactions.shards import Workers
 from vicinal.interactions.storage import pack, unpack
 from vicinal.io.atomic import replacing
 from vicinal.io.output import write_table
 from vicinal.workflows.folders import OutputFolder
-
-WORK = ".vicinal-shards"
 
 
 class Screening:
@@ -25,7 +22,7 @@ class Screening:
         self, folder: OutputFolder, study: PreparedStudy, model: CrossFitModel, fingerprint: str
     ) -> None:
         self.folder, self.study, self.model = folder, study, model
-        self.work = folder.path / WORK / fingerprint
+        self.work = folder.work / "shards" / fingerprint[:16]
         self.n_resumed = 0
 
     def run(self, screener: Screener, workers: Workers) -> tuple[ScoredPairs, ScoredPairs]:
@@ -38,19 +35,12 @@ class Screening:
             partners = [merged.among_best(len(self.study.proteins), screener.n_partners)]
         return ScoredPairs.merge(tops), partners[0]
 
-    def clear(self) -> None:
-        """Forget the saved shards."""
-        shutil.rmtree(self.work.parent, ignore_errors=True)
-        with suppress(OSError):
-            (self.folder.path / "scores").rmdir()  # if an earlier run's scores have left it empty
-
     def _results(self, screener: Screener, workers: Workers) -> Iterator[ShardResult]:
         if not self.work.exists():
-            self.clear()
-            for stale in (self.folder.path / "scores").glob("part-*.parquet"):
-                stale.unlink()
+            for stale in (self.work.parent, self.folder.drafts / "scores"):
+                shutil.rmtree(stale, ignore_errors=True)
         pending = []
-        for shard in split(self.study.space.size, workers.shard_size):
+        for shard in workers.shards_of(self.study.space):
             has_scores = not screener.keeps_all or self._scores_file(shard).exists()
             if has_scores and (saved := self._saved(shard)):
                 self.n_resumed += 1
