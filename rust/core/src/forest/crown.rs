@@ -5,14 +5,13 @@
 //! `before[middle] = before[low] | before[high] & goes_left`: one operation on bitsets. The bits of
 //! a row's exit are then parities of those sets.
 
-use std::collections::BinaryHeap;
-
 use pulp::Simd;
 use rayon::prelude::*;
 
-use super::Tree;
 use super::bits::{BLOCK, Bits, transpose};
-use super::routes::{Route, Step};
+use super::outcomes::{Outcomes, Test, Tests};
+use super::routes::{Route, Routes};
+use super::{Node, Tree};
 
 const _: () = assert!(
     cfg!(target_endian = "little"),
@@ -21,17 +20,28 @@ const _: () = assert!(
 
 /// A power of two, so that an index modulo it needs no bounds check.
 const MAX_EXITS: usize = 2048;
-/// In a tree too large for a crown, a split is taken if this share of the rows pass through it.
-const MIN_SHARE: f32 = 1.0 / 1000.0;
 /// Marks an exit that is a node to go on from, not a leaf's number.
 pub const ONWARD: u32 = 1 << 31;
+
+// Costs are counted in steps of one row down a tree. They choose the speed, never the answer.
+/// What a fork may be taken to cost: little where trees share their tests, much where none do.
+const FORK_PRICES: [f32; 3] = [0.25, 2.0, 12.0];
+const FORK_COST: f32 = 1.5;
+const SWEEP_COST: f32 = 250.0;
+/// For each row that has to go on from a crown.
+const ONWARD_COST: f32 = 3.0;
+/// A step in a tree that has subsets.
+const SUBSET_STEP_COST: f32 = 2.0;
+/// At the lowest price, a tree of so few leaves is taken whole.
+const MAX_WHOLE_LEAVES: usize = 256;
+const MAX_LEVELS: u32 = 1 << 14;
 
 #[derive(Clone, Copy)]
 struct Fork {
     low: u16,
     middle: u16,
     high: u16,
-    /// An index into [`Crowns::limits`].
+    /// An index into [`Outcomes::slots`].
     test: u32,
 }
 
@@ -40,68 +50,83 @@ pub struct Crown {
     forks: Vec<Fork>,
     pub exits: Vec<u32>,
     pub is_whole_tree: bool,
+    /// The steps that it spares an average row.
+    saving: f32,
 }
 
 pub struct Crowns {
     pub crowns: Vec<Crown>,
-    /// Each column's distinct limits, rising, each run closed by `u32::MAX`.
-    limits: Vec<u32>,
-    /// The columns that are tested, and where their limits end.
-    columns: Vec<(u32, usize)>,
-}
-
-/// For one block of rows, the rows that go left at each test.
-#[derive(Default)]
-pub struct Outcomes {
-    /// By test, an index into `sets`: a block's 256 keys allow only 257 outcomes to a column.
-    slots: Vec<u32>,
-    sets: Vec<Bits>,
-    before: Vec<Bits>,
+    /// The columns that are tested.
+    tests: Vec<(usize, Tests)>,
+    /// For a block, and for each row of it.
+    cost: f32,
+    saving: f32,
 }
 
 impl Crowns {
-    pub fn new(trees: &[Tree], routes: &[Route], n_classes: usize, width: usize) -> Self {
-        let plant = |(tree, route): (&Tree, &Route)| {
-            Crown::new(&tree.node_weights(n_classes), &route.steps)
-        };
-        let mut crowns: Vec<Crown> = trees.par_iter().zip(routes).map(plant).collect();
-        // So far each fork's `test` is its node.
-        let mut by_column = vec![Vec::new(); width];
-        for (crown, route) in crowns.iter().zip(routes) {
-            for step in crown
-                .forks
-                .iter()
-                .map(|fork| route.steps[fork.test as usize])
-            {
-                by_column[step.column as usize].push(step.limit);
-            }
-        }
-        by_column.par_iter_mut().for_each(|limits| {
-            limits.sort_unstable();
-            limits.dedup();
+    /// The crowns that should save the most time.
+    pub fn new(trees: &[Tree], routes: &Routes, n_classes: usize) -> Self {
+        let by_tree = trees.par_iter().zip(&routes.routes).map(|(tree, route)| {
+            let shares = tree.node_shares(n_classes);
+            FORK_PRICES.map(|price| Crown::new(tree, routes, route, &shares, price))
         });
-        let (mut limits, mut columns, mut starts) = (Vec::new(), Vec::new(), Vec::new());
-        for (column, own) in (0..).zip(&by_column) {
-            starts.push(limits.len());
-            if !own.is_empty() {
-                limits.extend(own.iter().chain(&[u32::MAX]));
-                columns.push((column, limits.len()));
+        let mut by_price = FORK_PRICES.map(|_| Vec::new());
+        for crowns in by_tree.collect::<Vec<_>>() {
+            (by_price.iter_mut().zip(crowns)).for_each(|(all, crown)| all.push(crown));
+        }
+        let choices = by_price.map(|crowns| Self::numbering_tests(crowns, trees, routes));
+        let best = choices
+            .into_iter()
+            .max_by(|a, b| a.gain(BLOCK).total_cmp(&b.gain(BLOCK)));
+        best.expect("there is a price")
+    }
+
+    /// The steps saved on a block of `n_rows`; below zero, it is faster to walk from the roots.
+    pub fn gain(&self, n_rows: usize) -> f32 {
+        self.saving * n_rows as f32 - self.cost
+    }
+
+    /// So far each fork's `test` is its node.
+    fn numbering_tests(mut crowns: Vec<Crown>, trees: &[Tree], routes: &Routes) -> Self {
+        let mut by_column: Vec<Vec<_>> = (0..routes.width()).map(|_| Vec::new()).collect();
+        let (mut cost, mut saving) = (0.0, 0.0);
+        for ((crown, tree), route) in crowns.iter_mut().zip(trees).zip(&routes.routes) {
+            cost += SWEEP_COST + FORK_COST * crown.forks.len() as f32;
+            saving += crown.saving;
+            for fork in &mut crown.forks {
+                let (node, step) = (
+                    &tree.nodes[fork.test as usize],
+                    route.steps[fork.test as usize],
+                );
+                let test = match tree.levels_of(node) {
+                    [] => Test::UpTo(step.limit),
+                    levels => Test::Subset(levels, node.missing_left),
+                };
+                by_column[step.column()].push((test, &mut fork.test));
             }
         }
-        crowns
+        by_column
             .par_iter_mut()
-            .zip(routes)
-            .for_each(|(crown, route)| {
-                for fork in &mut crown.forks {
-                    let Step { column, limit, .. } = route.steps[fork.test as usize];
-                    let rank = by_column[column as usize].partition_point(|&other| other < limit);
-                    fork.test = (starts[column as usize] + rank) as u32;
-                }
-            });
+            .for_each(|forks| forks.sort_unstable_by_key(|fork| fork.0));
+        let (mut tests, mut first) = (Vec::new(), 0);
+        for (column, mut forks) in by_column.into_iter().enumerate() {
+            let mut distinct = Vec::new();
+            for same in forks.chunk_by_mut(|a, b| a.0 == b.0) {
+                let number = (first + distinct.len()) as u32;
+                same.iter_mut().for_each(|fork| *fork.1 = number);
+                distinct.push(same[0].0);
+            }
+            if !distinct.is_empty() {
+                let own = Tests::new(&distinct, routes.last_level(column));
+                (first, cost) = (first + own.len(), cost + own.cost());
+                tests.push((column, own));
+            }
+        }
         Self {
             crowns,
-            limits,
-            columns,
+            tests,
+            cost,
+            saving,
         }
     }
 
@@ -114,115 +139,62 @@ impl Crowns {
         n_rows: usize,
         outcomes: &mut Outcomes,
     ) {
-        let Outcomes {
-            slots,
-            sets,
-            before,
-        } = outcomes;
-        before.resize(MAX_EXITS, Bits::NONE);
-        slots.clear();
-        slots.resize(self.limits.len(), 0);
-        sets.clear();
-        let mut start = 0;
-        for &(column, end) in &self.columns {
-            let (limits, slots) = (&self.limits[start..end], &mut slots[start..end]);
-            start = end;
-            let ranks = &ranks_among(limits, &keys[column as usize], n_rows)[..n_rows];
-            ranks.iter().for_each(|&rank| slots[rank as usize] = 1);
-            let first = sets.len();
-            let mut slot = first as u32;
-            for is_new in slots.iter_mut() {
-                slot += *is_new;
-                *is_new = slot;
-            }
-            sets.resize(slot as usize + 1, Bits::NONE);
-            for (row, &rank) in (0..).zip(ranks) {
-                // Where the transposition in `exits` expects this row.
-                sets[slots[rank as usize] as usize].insert(row % 16 * 16 + row / 16);
-            }
-            let mut up_to = Bits::NONE.on(simd);
-            for set in &mut sets[first..] {
-                up_to = up_to | *set;
-                *set = up_to.bits;
-            }
+        outcomes.clear();
+        for (column, tests) in &self.tests {
+            outcomes.push(simd, tests, &keys[*column], n_rows);
         }
     }
-}
-
-/// How many of the rising `limits` are below each key. All the searches advance together.
-#[inline(always)]
-fn ranks_among(limits: &[u32], keys: &[u32; BLOCK], n_rows: usize) -> [u32; BLOCK] {
-    let mut ranks = [0; BLOCK];
-    if limits.len() <= 48 {
-        for &limit in limits {
-            ranks
-                .iter_mut()
-                .zip(keys)
-                .for_each(|(rank, &key)| *rank += u32::from(limit < key));
-        }
-        return ranks;
-    }
-    let mut size = limits.len();
-    while size > 1 {
-        let half = size / 2;
-        let probes = &limits[half - 1..];
-        for (rank, &key) in ranks[..n_rows].iter_mut().zip(keys) {
-            *rank += half as u32 * u32::from(probes[*rank as usize] < key);
-        }
-        size -= half;
-    }
-    ranks
 }
 
 impl Crown {
-    fn new(class_weights: &[f32], steps: &[Step]) -> Self {
-        let n_classes = class_weights.len() / steps.len();
-        let weight = |node: usize| {
-            class_weights[node * n_classes..][..n_classes]
-                .iter()
-                .sum::<f32>()
+    /// Takes each split that spares a block more steps than its `price`.
+    fn new(tree: &Tree, routes: &Routes, route: &Route, shares: &[f32], price: f32) -> Self {
+        let step_cost = [1.0, SUBSET_STEP_COST][usize::from(tree.has_subsets())];
+        let is_small = tree.n_leaves() <= MAX_WHOLE_LEAVES && price == FORK_PRICES[0];
+        let is_worth = |index: usize, node: &Node| {
+            let last_level = routes.last_level(route.steps[index].column());
+            let price = price * (1.0 + node.levels.len() as f32 / 4.0);
+            last_level.is_none_or(|last| last < MAX_LEVELS)
+                && (is_small || shares[index] * step_cost * BLOCK as f32 >= price)
         };
-        let fits = steps.len().div_ceil(2) < MAX_EXITS;
-        let mut is_fork = vec![false; steps.len()];
-        let (mut busiest, mut n_exits) = (BinaryHeap::from([(0, 0)]), 1);
-        while let Some((_, node)) = busiest.pop().filter(|_| n_exits + 1 < MAX_EXITS) {
-            let step = steps[node];
-            if step.is_comparison() && (fits || weight(node) >= MIN_SHARE * weight(0)) {
-                (is_fork[node], n_exits) = (true, n_exits + 1);
-                let children = [step.child as usize, step.child as usize + 1];
-                // Any order will do when all of them fit, and this one leaves the heap shallow.
-                busiest.extend(
-                    children.map(|child| (if fits { 0 } else { weight(child).to_bits() }, child)),
-                );
+        // Breadth first, so that neighbouring forks seldom wait for each other. Each entry is a
+        // node, and where its children stand in the queue if it is a fork.
+        let (mut queue, mut next, mut saving) = (vec![(0, None)], 0, ONWARD_COST);
+        while let Some(&(index, _)) = queue.get(next) {
+            let node = &tree.nodes[index];
+            if !node.is_leaf() {
+                if queue.len().div_ceil(2) + 1 < MAX_EXITS && is_worth(index, node) {
+                    queue[next].1 = Some(queue.len());
+                    queue.extend([0, 1].map(|side| (node.child as usize + side, None)));
+                    saving += shares[index] * step_cost;
+                } else {
+                    saving -= shares[index] * ONWARD_COST;
+                }
             }
+            next += 1;
         }
 
-        let mut sizes = vec![1u16; steps.len()];
-        for node in (0..steps.len()).rev().filter(|&node| is_fork[node]) {
-            let child = steps[node].child as usize;
-            sizes[node] = sizes[child] + sizes[child + 1];
+        let (mut sizes, mut lows) = (vec![1u16; queue.len()], vec![0u16; queue.len()]);
+        for (at, &(_, children)) in queue.iter().enumerate().rev() {
+            if let Some(left) = children {
+                sizes[at] = sizes[left] + sizes[left + 1];
+            }
         }
-        // Breadth first, so that neighbouring forks seldom wait for each other.
-        let (mut forks, mut exits) = (Vec::with_capacity(n_exits - 1), vec![0; n_exits]);
-        let (mut queue, mut next) = (vec![(0, 0u16)], 0);
-        while let Some(&(node, low)) = queue.get(next) {
-            next += 1;
-            let (step, child) = (steps[node], steps[node].child as usize);
-            if is_fork[node] {
-                let middle = low + sizes[child];
+        let (mut forks, mut exits) = (Vec::new(), vec![0; usize::from(sizes[0])]);
+        for (at, &(index, children)) in queue.iter().enumerate() {
+            let (node, low) = (&tree.nodes[index], lows[at]);
+            if let Some(left) = children {
+                let (middle, high, test) = (low + sizes[left], low + sizes[at], index as u32);
+                (lows[left], lows[left + 1]) = (low, middle);
                 forks.push(Fork {
                     low,
                     middle,
-                    high: low + sizes[node],
-                    test: node as u32,
+                    high,
+                    test,
                 });
-                queue.extend([(child, low), (child + 1, middle)]);
             } else {
-                exits[low as usize] = if step.is_leaf() {
-                    step.limit
-                } else {
-                    node as u32 | ONWARD
-                };
+                let onward = index as u32 | ONWARD;
+                exits[usize::from(low)] = if node.is_leaf() { node.child } else { onward };
             }
         }
         let is_whole_tree = exits.iter().all(|exit| exit & ONWARD == 0);
@@ -230,14 +202,21 @@ impl Crown {
             forks,
             exits,
             is_whole_tree,
+            saving,
         }
     }
 
     /// The index in [`Self::exits`] that each row of the block reaches.
     #[inline(always)]
-    pub fn sweep<S: Simd>(&self, simd: S, outcomes: &mut Outcomes) -> [u16; BLOCK] {
+    pub fn sweep<S: Simd>(
+        &self,
+        simd: S,
+        outcomes: &Outcomes,
+        before: &mut Vec<Bits>,
+    ) -> [u16; BLOCK] {
         let (slots, sets) = (&outcomes.slots[..], &outcomes.sets[..]);
-        let (before, n_exits) = (&mut outcomes.before[..MAX_EXITS], self.exits.len());
+        before.resize(MAX_EXITS, Bits::NONE);
+        let (before, n_exits) = (&mut before[..MAX_EXITS], self.exits.len());
         let at = |exit: u16| usize::from(exit) % MAX_EXITS;
         before[n_exits] = Bits::ALL;
         for fork in &self.forks {

@@ -48,7 +48,7 @@ impl Forest {
             },
         )?;
         // Each block was written tree by tree; join each tree's pieces.
-        let blocks = by_block.chunks(Self::block_rows(n_rows) * n_trees);
+        let blocks = by_block.chunks(self.block_rows(n_rows) * n_trees);
         let leaves: Vec<Vec<u8>> = (0..n_trees)
             .map(|tree| {
                 let pieces = blocks

@@ -10,6 +10,7 @@ mod crown;
 mod grow;
 mod learn;
 mod means;
+mod outcomes;
 mod regression;
 mod routes;
 mod rows;
@@ -28,6 +29,8 @@ pub use stored::Stored;
 pub use traverse::Block;
 pub use tree::{Node, Tree};
 
+use std::sync::OnceLock;
+
 use crate::Result;
 use crate::runtime::Job;
 
@@ -43,7 +46,8 @@ pub struct Forest {
     /// Where each tree's leaves start when those of the whole forest are numbered through.
     leaf_starts: Vec<usize>,
     routes: routes::Routes,
-    crowns: crown::Crowns,
+    /// Made when a call first brings enough rows.
+    crowns: OnceLock<crown::Crowns>,
 }
 
 impl Forest {
@@ -53,15 +57,14 @@ impl Forest {
         for tree in &trees {
             leaf_starts.push(leaf_starts[leaf_starts.len() - 1] + tree.n_leaves());
         }
-        let routes = routes::Routes::new(&trees, &categorical);
-        let crowns = crown::Crowns::new(&trees, &routes.routes, n_classes, routes.width());
+        let routes = routes::Routes::new(&trees, categorical.len());
         Self {
             trees,
             categorical,
             n_classes,
             leaf_starts,
             routes,
-            crowns,
+            crowns: OnceLock::new(),
         }
     }
 

@@ -69,23 +69,27 @@ impl Tree {
         self.nodes.len().div_ceil(2)
     }
 
+    pub(super) fn has_subsets(&self) -> bool {
+        !self.levels.is_empty()
+    }
+
     pub fn levels_of(&self, node: &Node) -> &[u32] {
         &self.levels[node.levels.start as usize..node.levels.end as usize]
     }
 
-    /// Node by node, the in-bag weight of each class.
-    pub fn node_weights(&self, n_classes: usize) -> Vec<f32> {
-        let mut weights = vec![0.0; self.nodes.len() * n_classes];
+    /// Each node's share of the in-bag weight.
+    pub(super) fn node_shares(&self, n_classes: usize) -> Vec<f32> {
+        let total = self.leaf_weights.iter().sum::<f32>().max(f32::MIN_POSITIVE);
+        let mut shares = vec![0.0; self.nodes.len()];
         for (index, node) in self.nodes.iter().enumerate().rev() {
-            let child = node.child as usize * n_classes;
-            for class in 0..n_classes {
-                weights[index * n_classes + class] = if node.is_leaf() {
-                    self.leaf_weights[child + class]
-                } else {
-                    weights[child + class] + weights[child + n_classes + class]
-                };
-            }
+            let child = node.child as usize;
+            shares[index] = if node.is_leaf() {
+                let weights = &self.leaf_weights[child * n_classes..][..n_classes];
+                weights.iter().sum::<f32>() / total
+            } else {
+                shares[child] + shares[child + 1]
+            };
         }
-        weights
+        shares
     }
 }

@@ -1,0 +1,110 @@
+"""Every public method of the forest's estimators, on simulated tables of many shapes."""
+
+import json
+import pickle
+import sys
+import tempfile
+from dataclasses import dataclass
+from pathlib import Path
+
+import numpy as np
+
+from benches.harness import THREADS, best_time, measure_process, table
+
+
+@dataclass(frozen=True)
+class Shape:
+    n_rows: int
+    width: int
+    n_categorical: int = 0
+    n_classes: int = 2
+    n_trees: int = 200
+
+    def draw(self, seed: int) -> tuple[np.ndarray, np.ndarray]:
+        """Balanced classes; categories of 300 levels; two columns with a tenth missing."""
+        random = np.random.default_rng(seed)
+        x = random.normal(size=(self.n_rows, self.width)).astype(np.float32)
+        x[:, : self.n_categorical] = random.integers(300, size=(self.n_rows, self.n_categorical))
+        signal = x[:, -1] * x[:, -2] + x[:, -3] + np.sin(x[:, 0]) + random.normal(size=len(x)) / 2
+        x[:, -2:][random.random((self.n_rows, 2)) < 0.1] = np.nan
+        return x, signal.argsort().argsort() * self.n_classes // self.n_rows
+
+    def model(self):
+        from vicinal import SimilarityForestClassifier
+
+        categorical = list(range(self.n_categorical))
+        return SimilarityForestClassifier(
+            self.n_trees, categorical_features=categorical, n_jobs=THREADS, random_state=0
+        )
+
+
+SHAPES = {
+    "tiny, 100 x 5": Shape(100, 5),
+    "usual, 10,000 x 20": Shape(10_000, 20),
+    "ten times, 100,000 x 20": Shape(100_000, 20),
+    "wide, 500 x 5,000": Shape(500, 5000),
+    "5 categories, 10,000 x 10": Shape(10_000, 10, n_categorical=5),
+    "10 classes, 5,000 x 20": Shape(5000, 20, n_classes=10),
+    "1,000 trees, 5,000 x 20": Shape(5000, 20, n_trees=1000),
+}
+
+
+def _time_methods(shape: Shape) -> dict[str, float]:
+    (x, y), (queries, _), model = shape.draw(0), shape.draw(1), shape.model()
+    with tempfile.TemporaryDirectory() as folder:
+        methods = {
+            "`fit`": lambda: model.fit(x, y),
+            "`predict`": lambda: model.predict(queries),
+            "`apply`": lambda: model.apply(queries),
+            "`kneighbors`": lambda: model.kneighbors(queries),
+            "`similarity`": lambda: model.similarity(top_k=15),
+            "outliers": model.outlier_scores,
+            "`impute`": lambda: model.impute(queries),
+            "importances": lambda: model.feature_importances_,
+            "`save`": lambda: model.save(Path(folder, "model")),
+            "`load`": lambda: model.load(Path(folder, "model")),
+            "pickle": lambda: pickle.dumps(model),
+        }
+        return {name: best_time(work, 1)[0] for name, work in methods.items()}
+
+
+def _milliseconds(seconds: float) -> str:
+    return f"{1000 * seconds:,.0f}" if seconds > 0.01 else f"{1000 * seconds:.2g}"
+
+
+def methods() -> str:
+    rows = []
+    with tempfile.TemporaryDirectory() as folder:
+        for name in SHAPES:
+            _, peak = measure_process("-m", "benches.shapes", name, out := Path(folder, "times"))
+            times = json.loads(out.read_text())
+            rows.append([name, *map(_milliseconds, times.values()), peak])
+    return table(["table", *times, "peak GB"], rows)
+
+
+def leads() -> str:
+    from sklearn.ensemble import RandomForestClassifier
+
+    def measure(name: str, shape: Shape) -> list:
+        (x, y), (queries, answers) = shape.draw(0), shape.draw(1)
+        peer = RandomForestClassifier(shape.n_trees, n_jobs=THREADS, random_state=0)
+        times, accuracies = [], []
+        for model in (shape.model(), peer):
+            fitting, _ = best_time(lambda m=model: m.fit(x, y), budget=1)
+            predicting, called = best_time(lambda m=model: m.predict(queries), budget=1)
+            # scikit-learn answers one row faster without its threads.
+            peer.set_params(n_jobs=1 if model is peer else THREADS)
+            one_row, _ = best_time(lambda m=model: m.predict(queries[:1]), 20)
+            times.append(np.array([fitting, predicting, one_row]))
+            accuracies.append(f"{np.mean(called == answers):.3f}")
+        ratios = [f"{ratio:.1f}x" for ratio in times[1] / times[0]]
+        return [name, *ratios, _milliseconds(times[0][2]), *accuracies]
+
+    header = ["table", "`fit`", "`predict`", "one row", "one row, ms", "accuracy", "scikit-learn's"]
+    return table(header, (measure(*item) for item in SHAPES.items()))
+
+
+SECTIONS = {"methods": methods, "leads": leads}
+
+if __name__ == "__main__":
+    Path(sys.argv[2]).write_text(json.dumps(_time_methods(SHAPES[sys.argv[1]])))
