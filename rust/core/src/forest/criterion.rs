@@ -46,6 +46,26 @@ impl Judge {
         rival: f64,
         gains: &mut Vec<f64>,
     ) -> Option<(usize, f64)> {
+        let gains = self.gains(shape, lefts, extra, node, gains);
+        let top = self.highest(shape, lefts, extra, node, gains);
+        let tie = TIE * real(node[..shape.classes()].iter().sum());
+        if top <= rival + tie {
+            return None;
+        }
+        let first = gains.iter().position(|&gain| gain >= top - tie)?;
+        Some((first, if top > tie { top } else { 0.0 }))
+    }
+
+    /// The gain of each candidate, whether or not it leaves enough rows on both sides.
+    #[inline(always)]
+    pub fn gains<'a>(
+        &self,
+        shape: impl Shape,
+        lefts: &[u32],
+        extra: &[u32],
+        node: &[u32],
+        gains: &'a mut Vec<f64>,
+    ) -> &'a mut [f64] {
         let (classes, lanes) = (shape.classes(), shape.lanes());
         let (extra, node) = (&extra[..lanes], &node[..lanes]);
         let n_candidates = lefts.len() / lanes;
@@ -98,6 +118,20 @@ impl Judge {
                 }
             }
         }
+        gains
+    }
+
+    /// Strikes out the gains of candidates that leave too few rows, and returns the highest.
+    #[inline(always)]
+    pub fn highest<S: Shape>(
+        &self,
+        shape: S,
+        lefts: &[u32],
+        extra: &[u32],
+        node: &[u32],
+        gains: &mut [f64],
+    ) -> f64 {
+        let (classes, lanes) = (shape.classes(), shape.lanes());
         if S::COUNTS_ROWS {
             for (gain, left) in gains.iter_mut().zip(lefts.chunks_exact(lanes)) {
                 let rows = left[classes] + extra[classes];
@@ -105,13 +139,7 @@ impl Judge {
                 *gain = if fits { *gain } else { f64::NEG_INFINITY };
             }
         }
-
-        let (top, tie) = (highest(gains), TIE * total);
-        if top <= rival + tie {
-            return None;
-        }
-        let first = gains.iter().position(|&gain| gain >= top - tie)?;
-        Some((first, if top > tie { top } else { 0.0 }))
+        highest(gains)
     }
 
     #[inline(always)]

@@ -28,12 +28,12 @@ pub const ONWARD: u32 = 1 << 31;
 const FORK_PRICES: [f32; 3] = [0.25, 2.0, 12.0];
 const FORK_COST: f32 = 1.5;
 const SWEEP_COST: f32 = 250.0;
-/// For each row that has to go on from a crown.
+/// Going on from a crown: for a block, whose few travellers miss the cache, and for each of them.
+const WALK_COST: f32 = 600.0;
 const ONWARD_COST: f32 = 3.0;
 /// A step in a tree that has subsets.
 const SUBSET_STEP_COST: f32 = 2.0;
-/// At the lowest price, a tree of so few leaves is taken whole.
-const MAX_WHOLE_LEAVES: usize = 256;
+/// A category with more levels than this is left to the walk.
 const MAX_LEVELS: u32 = 1 << 14;
 
 #[derive(Clone, Copy)]
@@ -92,6 +92,7 @@ impl Crowns {
         let (mut cost, mut saving) = (0.0, 0.0);
         for ((crown, tree), route) in crowns.iter_mut().zip(trees).zip(&routes.routes) {
             cost += SWEEP_COST + FORK_COST * crown.forks.len() as f32;
+            cost += WALK_COST * f32::from(!crown.is_whole_tree);
             saving += crown.saving;
             for fork in &mut crown.forks {
                 let (node, step) = (
@@ -147,15 +148,16 @@ impl Crowns {
 }
 
 impl Crown {
-    /// Takes each split that spares a block more steps than its `price`.
+    /// Takes each split that spares a block more steps than its `price`; at the lowest price, the
+    /// whole tree if it fits.
     fn new(tree: &Tree, routes: &Routes, route: &Route, shares: &[f32], price: f32) -> Self {
         let step_cost = [1.0, SUBSET_STEP_COST][usize::from(tree.has_subsets())];
-        let is_small = tree.n_leaves() <= MAX_WHOLE_LEAVES && price == FORK_PRICES[0];
+        let takes_all = tree.n_leaves() < MAX_EXITS && price == FORK_PRICES[0];
         let is_worth = |index: usize, node: &Node| {
             let last_level = routes.last_level(route.steps[index].column());
             let price = price * (1.0 + node.levels.len() as f32 / 4.0);
             last_level.is_none_or(|last| last < MAX_LEVELS)
-                && (is_small || shares[index] * step_cost * BLOCK as f32 >= price)
+                && (takes_all || shares[index] * step_cost * BLOCK as f32 >= price)
         };
         // Breadth first, so that neighbouring forks seldom wait for each other. Each entry is a
         // node, and where its children stand in the queue if it is a fork.

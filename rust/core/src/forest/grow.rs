@@ -5,13 +5,13 @@ use std::collections::BinaryHeap;
 use std::ops::Range;
 
 use rayon::prelude::*;
+use smallvec::{SmallVec, smallvec};
 
 use super::columns::{self, Column, MISSING, with_cells};
 use super::criterion::{Criterion, Judge};
 use super::sampling::{bootstrap, draw_into};
-use super::split::{Rule, Split, Splitter};
+use super::split::{Rule, Split, Splitter, Weights};
 use super::tally::{self, Lanes, Sample, Shape};
-
 use super::{Forest, MAX_TREES, Node, Training, Tree};
 use crate::runtime::random::{Stream, stream};
 use crate::runtime::{Job, simd};
@@ -32,7 +32,6 @@ pub struct Settings {
     pub max_leaves: Option<usize>,
     /// Distinct in-bag rows that each leaf must hold.
     pub min_leaf_rows: usize,
-
     pub seed: u64,
 }
 
@@ -118,8 +117,12 @@ fn grow_trees<S: Shape>(
         spare: vec![Sample::default(); rows.len()],
         opposes: Vec::new(),
     };
-    let trees = (0..settings.n_trees).into_par_iter();
-    trees.map_init(grower, Grower::grow).collect()
+    let mut trees = vec![Tree::default(); settings.n_trees];
+    let places = trees.iter_mut().enumerate().par_bridge();
+    places.try_for_each_init(grower, |grower, (number, tree)| {
+        grower.grow(number).map(|grown| *tree = grown)
+    })?;
+    Ok(trees)
 }
 
 /// A node that can be split and has not been yet.
@@ -127,9 +130,9 @@ struct Bud {
     node: usize,
     samples: Range<usize>,
     depth: usize,
-    lanes: Vec<u32>,
+    lanes: Weights,
     /// A bit for each attribute known to be constant here, and so in every node below.
-    constant: Vec<u64>,
+    constant: SmallVec<[u64; 2]>,
     split: Split,
 }
 
@@ -222,11 +225,12 @@ impl<S: Shape> Grower<'_, S> {
                 sample.weight = ((weight(sample) / unit + 0.5) as u32).max(1);
             }
         }
-        let mut lanes = vec![0; self.shape.lanes()];
+        let mut lanes: Weights = smallvec![0; self.shape.lanes()];
+        let sums = &mut lanes[..];
         for sample in samples.iter() {
             tally::add(
                 self.shape,
-                &mut lanes,
+                sums,
                 self.training.classes[sample.row as usize],
                 sample.weight,
             );
@@ -236,7 +240,7 @@ impl<S: Shape> Grower<'_, S> {
             samples: 0..len,
             depth: 0,
             lanes,
-            constant: vec![0; width.div_ceil(64)],
+            constant: smallvec![0; width.div_ceil(64)],
             split: Split::none(self.shape),
         };
         (root, unit)
@@ -365,7 +369,7 @@ impl<S: Shape> Grower<'_, S> {
                 first_child,
                 range.start..middle,
                 split.left,
-                constant.clone(),
+                SmallVec::from_slice(&constant),
             ),
             child(first_child + 1, middle..range.end, lanes, constant),
         ]

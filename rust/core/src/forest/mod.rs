@@ -15,6 +15,7 @@ mod regression;
 mod routes;
 mod rows;
 mod sampling;
+mod sieve;
 mod split;
 mod stored;
 mod tally;

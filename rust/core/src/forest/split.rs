@@ -2,12 +2,18 @@
 //!
 //! Of tied divisions the first wins: missing values right before left, then the lower threshold.
 
+use smallvec::{SmallVec, smallvec};
+
 use super::columns::{Column, MISSING};
 use super::criterion::Judge;
+use super::sieve::Sieve;
 use super::tally::{Sample, Shape, Tally};
 
 /// With more than two classes, every subset of up to this many levels is tried.
 const MAX_EXHAUSTIVE_LEVELS: usize = 8;
+
+/// The lanes of one node. Most nodes are tiny, and an allocation would be much of their cost.
+pub type Weights = SmallVec<[u32; 4]>;
 
 #[derive(Clone, Default)]
 pub enum Rule {
@@ -29,7 +35,7 @@ pub struct Split {
     pub rule: Rule,
     pub missing_left: bool,
     /// The lanes of the left child.
-    pub left: Vec<u32>,
+    pub left: Weights,
 }
 
 impl Split {
@@ -39,7 +45,7 @@ impl Split {
             gain: f64::NEG_INFINITY,
             rule: Rule::None,
             missing_left: false,
-            left: vec![0; shape.lanes()],
+            left: smallvec![0; shape.lanes()],
         }
     }
 
@@ -52,6 +58,7 @@ pub struct Splitter<'a, S> {
     shape: S,
     columns: &'a [Column],
     judge: &'a Judge,
+    sieve: Sieve,
     tally: Tally,
     zeros: Vec<u32>,
     gains: Vec<f64>,
@@ -68,6 +75,7 @@ impl<'a, S: Shape> Splitter<'a, S> {
             shape,
             columns,
             judge,
+            sieve: Sieve::default(),
             tally: Tally::new(shape, max_codes),
             zeros: vec![0; shape.lanes()],
             gains: Vec::new(),
@@ -84,10 +92,26 @@ impl<'a, S: Shape> Splitter<'a, S> {
         best: &mut Split,
     ) -> bool {
         let column = &self.columns[feature as usize];
-        self.tally.count(self.shape, column, samples);
+        let shape = self.shape;
+        let is_sieved = match Sieve::n_bins(shape, column, samples.len()) {
+            Some(n_bins) => self.sieve.count(shape, column, samples, n_bins),
+            None => false,
+        };
+        let counted = if is_sieved {
+            self.sieve.keep(shape, self.judge, samples, node, best.gain)
+        } else {
+            samples
+        };
+        if counted.is_empty() {
+            return true;
+        }
+        self.tally.count(shape, column, counted);
+        if is_sieved {
+            self.tally.restore(shape, &self.sieve);
+        }
         let has_gaps = self.tally.missing.iter().any(|&weight| weight > 0);
         if self.tally.codes().len() + usize::from(has_gaps) < 2 {
-            return false;
+            return is_sieved;
         }
         let improved = if column.is_categorical {
             self.try_subsets(has_gaps, node, best)
@@ -127,8 +151,8 @@ impl<'a, S: Shape> Splitter<'a, S> {
                 .judge
                 .best(self.shape, lefts, extra, node, best.gain, &mut self.gains);
             if let Some((cut, gain)) = found {
-                for lane in 0..lanes {
-                    best.left[lane] = lefts[cut * lanes + lane] + extra[lane];
+                for (lane, left) in best.left[..lanes].iter_mut().enumerate() {
+                    *left = lefts[cut * lanes + lane] + extra[lane];
                 }
                 best.rule = Rule::Threshold {
                     last_left: codes[cut],

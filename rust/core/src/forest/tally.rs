@@ -3,7 +3,9 @@
 //! Weights are integers, so sums are exact and the three ways of counting agree to the bit.
 
 use super::columns::{Column, MISSING, with_cells};
+use super::sieve::Sieve;
 
+const MAX_RANKED: usize = 64;
 const COPIES: usize = 6;
 /// Any one-byte cell fits, and the copies do not share cache sets.
 const COPY_CELLS: usize = 272;
@@ -93,9 +95,22 @@ impl Tally {
             } else if n_codes <= 128 * samples.len() {
                 self.count_sparsely(shape, cells, n_codes, samples)
             } else {
-                self.count_by_sorting(shape, cells, samples)
+                self.count_by_sorting(shape, cells, n_codes, samples)
             }
         })
+    }
+
+    /// Adds the rows that `sieve` kept from the count, so that the sums are those of the node.
+    #[inline(always)]
+    pub fn restore(&mut self, shape: impl Shape, sieve: &Sieve) {
+        let lanes = shape.lanes();
+        self.missing[..lanes].copy_from_slice(&sieve.missing[..lanes]);
+        let rows = self.running[lanes..].chunks_exact_mut(lanes);
+        for (sums, &code) in rows.zip(&self.codes[..self.len]) {
+            for (sum, more) in sums.iter_mut().zip(sieve.ruled_out_below(shape, code)) {
+                *sum += more;
+            }
+        }
     }
 
     /// Most codes occur: look at them all.
@@ -223,15 +238,12 @@ impl Tally {
         &mut self,
         shape: S,
         cells: &[C],
+        n_codes: usize,
         samples: &[Sample],
     ) {
         self.sorted.resize(self.sorted.len().max(samples.len()), 0);
         let sorted = &mut self.sorted[..samples.len()];
-        for (entry, sample) in sorted.iter_mut().zip(samples) {
-            let cell: u32 = cells[sample.row as usize].into();
-            *entry = u64::from(cell) << 32 | u64::from(sample.weight);
-        }
-        sorted.sort_unstable();
+        sort_cells(cells, n_codes << shape.shift(), samples, sorted);
         let (lanes, shift) = (shape.lanes(), shape.shift());
         let class = |entry: u64| (entry >> 32) as u32 & ((1 << shift) - 1);
         let n_missing = sorted
@@ -268,5 +280,40 @@ pub fn add<S: Shape>(shape: S, counts: &mut [u32], cell: u32, weight: u32) {
     counts[cell as usize] += weight;
     if S::COUNTS_ROWS {
         counts[(cell as usize >> shape.shift() << shape.shift()) + shape.classes()] += 1;
+    }
+}
+
+/// Fills `sorted` with each sample's cell above its weight, in rising order of cell.
+#[inline(always)]
+fn sort_cells<C: Copy + Into<u32>>(
+    cells: &[C],
+    n_cells: usize,
+    samples: &[Sample],
+    sorted: &mut [u64],
+) {
+    let cell_of = |sample: &Sample| cells[sample.row as usize].into();
+    let entry = |cell: u32, sample: &Sample| u64::from(cell) << 32 | u64::from(sample.weight);
+    if samples.len() > MAX_RANKED || n_cells > i32::MAX as usize / MAX_RANKED {
+        for (own, sample) in sorted.iter_mut().zip(samples) {
+            *own = entry(cell_of(sample), sample);
+        }
+        return sorted.sort_unstable();
+    }
+    // Counting the lower keys takes more comparisons than a sort, but in vectors and unbranched.
+    let mut keys = [0; MAX_RANKED];
+    for (at, (key, sample)) in keys.iter_mut().zip(samples).enumerate() {
+        *key = (cell_of(sample) * MAX_RANKED as u32 + at as u32) as i32;
+    }
+    let all = &keys[..samples.len()];
+    for (group, samples) in keys.as_chunks::<8>().0.iter().zip(samples.chunks(8)) {
+        let mut ranks = [0u32; 8];
+        for other in all {
+            for (rank, key) in ranks.iter_mut().zip(group) {
+                *rank += u32::from(other < key);
+            }
+        }
+        for ((&rank, &key), sample) in ranks.iter().zip(group).zip(samples) {
+            sorted[rank as usize] = entry(key as u32 / MAX_RANKED as u32, sample);
+        }
     }
 }

@@ -236,8 +236,10 @@ impl Forest {
         );
         let (block_rows, crowns) = (self.block_rows(n_rows), self.crowns_for(n_rows));
         job.expect(n_rows);
-        out.par_chunks_mut(block_rows * width)
+        // The bridge makes one `Block` for each thread; an indexed iterator would make many.
+        out.chunks_mut(block_rows * width)
             .enumerate()
+            .par_bridge()
             .try_for_each_init(
                 || (Block::default(), scratch()),
                 |(block, scratch), (number, out)| {
