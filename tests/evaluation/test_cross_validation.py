@@ -8,7 +8,8 @@ from vicinal import InputError, SimilarityForestClassifier
 from vicinal.evaluation import TableProblem, cross_validate
 from vicinal.evaluation.baselines import BASELINES
 from vicinal.evaluation.cross_validation import RANDOM_SPLIT
-from vicinal.evaluation.figures import Judge
+from vicinal.evaluation.figures import Judge, thinned
+from vicinal.stats.curves import precision_recall
 
 
 def small(**parameters):
@@ -29,6 +30,19 @@ def test_intervals_cover_the_figure_that_theory_gives():
         covered += found["average_precision_low"] < truth < found["average_precision_high"]
         assert found["average_precision_high"] - found["average_precision_low"] < 0.14
     assert covered >= 17
+
+
+@pytest.mark.parametrize("seed", range(3))
+def test_thinning_mined_negatives_leaves_precision_as_it_was(seed):
+    random = np.random.default_rng(seed)
+    labels = np.arange(60_000) < 1000
+    scores = random.normal(1.5 * labels)
+    weights = np.where(labels | (random.random(len(labels)) < 0.8), 1.0, 60.0)
+    rows, kept = thinned(labels, scores, weights, 2000, seed)
+    assert len(rows) == 3000 and kept.sum() == pytest.approx(weights.sum())
+    whole = precision_recall(labels, scores, 0.01, weights).average_precision
+    thin = precision_recall(labels[rows], scores[rows], 0.01, kept).average_precision
+    assert thin == pytest.approx(whole, abs=1e-4)
 
 
 @pytest.mark.parametrize("missing", ["learn", "paper", "proximity"])

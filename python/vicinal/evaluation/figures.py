@@ -21,15 +21,21 @@ def thinned(
 ) -> tuple[Numbers, Floats]:
     """The positives, the highest negatives, and a sample of the rest, reweighted to stand for it.
 
-    Precision is decided at the top of the ranking, so little is lost.
+    The rest is cut by rank into runs that lengthen, and one row of each, drawn by weight, gets the
+    run's whole weight. The weight above any score, and so precision, then barely changes.
     """
-    negatives = np.flatnonzero(~labels)
-    rest = negatives[np.argsort(-scores[negatives], kind="stable")[n_negatives // 2 :]]
-    weights = weights.copy()
+    negatives = np.flatnonzero(~labels & (weights > 0))
+    weights, n_whole = weights.copy(), n_negatives // 2
     if len(negatives) > n_negatives:
-        total = weights[rest].sum()
-        weights[np.random.default_rng(seed).permutation(rest)[n_negatives // 2 :]] = 0
-        weights[rest] *= total / weights[rest].sum()
+        rest = negatives[np.argsort(-scores[negatives], kind="stable")[n_whole:]]
+        spare = np.linspace(0, 1, n_whole + 1) ** 2 * (len(rest) - n_whole)
+        starts = (np.arange(n_whole + 1) + spare.astype(int))[:-1]
+        arrivals = np.random.default_rng(seed).exponential(size=len(rest)) / weights[rest]
+        runs = np.searchsorted(starts, np.arange(len(rest)), side="right")
+        drawn = rest[np.lexsort((arrivals, runs))[starts]]
+        totals = np.add.reduceat(weights[rest], starts)
+        weights[rest] = 0
+        weights[drawn] = totals
     rows = np.flatnonzero(weights > 0)
     return rows, weights[rows]
 
