@@ -3,7 +3,7 @@ import pytest
 
 from vicinal import InputError
 from vicinal._core import runtime as core
-from vicinal.runtime import draw_seed, require_memory, thread_count
+from vicinal.runtime import _control_group_caps, draw_seed, require_memory, thread_count
 
 
 def test_n_jobs_is_read_as_in_scikit_learn():
@@ -21,8 +21,24 @@ def test_a_seed_is_repeatable_unless_none_is_given():
 
 
 def test_an_impossible_allocation_is_refused_with_its_size():
-    with pytest.raises(InputError, match=r"1,000,000\.0 GB"):
+    with pytest.raises(InputError, match=r"1,000,000\.00 GB"):
         require_memory(10**15, "this", "ask for less")
+
+
+def test_the_caps_of_a_container_and_of_a_job_within_it_are_found(tmp_path):
+    files = {
+        "proc/self/cgroup": "5:cpu,cpuacct:/job\n4:memory:/slurm/job\n0::/user/job\n",
+        "sys/fs/cgroup/memory/slurm/job/memory.limit_in_bytes": "1000\n",
+        "sys/fs/cgroup/user/job/memory.max": "max\n",
+        "sys/fs/cgroup/user/memory.max": "2000\n",
+        "sys/fs/cgroup/other/memory.max": "5\n",
+        "sys/fs/cgroup/memory.max": "3000\n",
+    }
+    assert not list(_control_group_caps(tmp_path))
+    for name, text in files.items():
+        (tmp_path / name).parent.mkdir(parents=True, exist_ok=True)
+        (tmp_path / name).write_text(text)
+    assert list(_control_group_caps(tmp_path)) == [1000, 2000, 3000]
 
 
 def test_each_simd_path_can_be_chosen(simd_path):

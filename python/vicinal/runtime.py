@@ -1,14 +1,14 @@
 """Threads, seeds, progress and memory limits, shared by every subsystem."""
 
 from collections.abc import Callable, Iterator
-from contextlib import AbstractContextManager, contextmanager, nullcontext
+from contextlib import AbstractContextManager, contextmanager, nullcontext, suppress
 from contextvars import ContextVar
 from functools import cache, partial
 from numbers import Integral
+from pathlib import Path
 from typing import Any
 
 import numpy as np
-import psutil
 
 from vicinal._core import runtime as _runtime
 from vicinal.errors import InputError
@@ -16,6 +16,9 @@ from vicinal.errors import InputError
 RandomState = int | np.random.RandomState | np.random.Generator | None
 Listener = Callable[[str, int, int], None]
 """Receives a stage's name, its finished steps and its total (0 when unknown)."""
+
+_ALWAYS_FREE_BYTES = 2**22
+"""Asking about less memory than this would cost more than the work."""
 
 _listener: ContextVar[Listener | None] = ContextVar("listener", default=None)
 
@@ -80,14 +83,34 @@ def draw_seed(random_state: RandomState) -> int:
 
 def require_memory(n_bytes: int, what: str, advice: str) -> None:
     """Refuse at once an allocation that this process could not make."""
-    room = psutil.virtual_memory().available
-    if hasattr(psutil, "RLIMIT_AS"):
-        process = psutil.Process()
-        cap, _ = process.rlimit(psutil.RLIMIT_AS)
-        if cap != psutil.RLIM_INFINITY:
-            room = min(room, cap - process.memory_info().vms)
-    if n_bytes > room:
+    if n_bytes > _ALWAYS_FREE_BYTES and n_bytes > (room := free_memory()):
         raise InputError(
-            f"{what} needs {n_bytes / 1e9:,.1f} GB of memory and {room / 1e9:,.1f} GB is free; "
+            f"{what} needs {n_bytes / 1e9:,.2f} GB of memory and {room / 1e9:,.2f} GB is free; "
             f"{advice}"
         )
+
+
+def free_memory() -> int:
+    """The bytes that this process may still take, on its machine and under its limits."""
+    import psutil
+
+    process = psutil.Process()
+    used, room = process.memory_info(), [psutil.virtual_memory().available]
+    if hasattr(psutil, "RLIMIT_AS"):
+        cap, _ = process.rlimit(psutil.RLIMIT_AS)
+        if cap != psutil.RLIM_INFINITY:
+            room.append(cap - used.vms)
+    return max(0, min(room + [cap - used.rss for cap in _control_group_caps()]))
+
+
+def _control_group_caps(root: Path = Path("/")) -> Iterator[int]:
+    """The limits that containers and cluster schedulers set on Linux, in cgroup v2 and v1."""
+    groups = root / "proc/self/cgroup"
+    for line in groups.read_text(encoding="utf-8").splitlines() if groups.exists() else ():
+        _, controllers, group = line.split(":", 2)
+        if controllers in ("", "memory"):
+            name = "memory.limit_in_bytes" if controllers else "memory.max"
+            own = Path(group.lstrip("/"))
+            for folder in (own, *own.parents):
+                with suppress(OSError, ValueError):  # not visible from here, or "max"
+                    yield int((root / "sys/fs/cgroup" / controllers / folder / name).read_bytes())

@@ -1,7 +1,7 @@
 """A grown forest, with the rows that it and its index were made from."""
 
 import math
-from dataclasses import asdict, dataclass, field
+from dataclasses import asdict, dataclass, field, replace
 from numbers import Integral
 from typing import Any, Self
 
@@ -12,11 +12,13 @@ from vicinal._core import forest as core
 from vicinal._core.similarity import LeafIndex
 from vicinal.errors import InputError
 from vicinal.forest.training import TrainingRows
-from vicinal.runtime import control, require_memory
+from vicinal.runtime import control, free_memory, require_memory, thread_count
 from vicinal.stats.folds import stratified_share
 
 LEAF = 2**32 - 1
 _INDEX_BYTES_PER_ROW_AND_TREE = 16
+_BYTES_PER_LEAF, _BYTES_PER_LEAF_AND_CLASS = 200, 32
+"""At the peak of fitting a rule and saving it, copies included."""
 
 
 @dataclass(frozen=True)
@@ -81,16 +83,15 @@ class Forest:
         n_jobs: int | None = -1,
     ) -> Self:
         """Index ``reference_fraction`` of each class and grow on the rest; or use all for both."""
-        n_bytes = 3 * rows.x.nbytes + len(rows) * (2 * growth.n_trees + 40 * rows.n_classes)
-        what = f"a forest of {growth.n_trees:,} trees on {len(rows):,} rows"
-        require_memory(n_bytes, what, "use fewer rows or trees")
         grown_on = indexed = np.ones(len(rows), dtype=bool)
         if reference_fraction is not None and reference_fraction < 1:
             indexed = stratified_share(rows.classes, reference_fraction, seed)
             grown_on = ~indexed
             if not indexed.any():
                 raise InputError(f"reference_fraction leaves none of {len(rows)} rows to index")
-        trees = growth.grow(rows.take(grown_on), seed, n_jobs, "Growing trees")
+        growing = rows.take(grown_on)
+        _require_room(growing, growth, seed, n_jobs)
+        trees = growth.grow(growing, seed, n_jobs, "Growing trees")
         return cls(trees, rows, grown_on, indexed, seed)
 
     def __getstate__(self) -> dict[str, Any]:
@@ -130,6 +131,18 @@ class Forest:
             "barred": self.draws(n_jobs) if self.grown_on.all() else None,
             "own": np.arange(self.indexed.sum(), dtype=np.uint32),
         }
+
+
+def _require_room(rows: TrainingRows, growth: Growth, seed: int, n_jobs: int | None) -> None:
+    """Refuse a forest that cannot fit. Where a leaf for every row would not, two trees tell."""
+    what = f"a forest of {growth.n_trees:,} trees on {len(rows):,} rows"
+    per_row = 2 * growth.n_trees + 40 * rows.n_classes * (1 + thread_count(n_jobs))
+    fixed = 3 * rows.x.nbytes + len(rows) * per_row
+    require_memory(fixed, what, "use fewer rows or trees")
+    per_leaf = growth.n_trees * (_BYTES_PER_LEAF + _BYTES_PER_LEAF_AND_CLASS * rows.n_classes)
+    if fixed + per_leaf * len(rows) > free_memory():
+        n_leaves = int(replace(growth, n_trees=2).grow(rows, seed, n_jobs).leaf_starts[-1]) // 2
+        require_memory(fixed + per_leaf * n_leaves, what, "use fewer rows or trees")
 
 
 def leaf_shares(trees: core.Forest) -> NDArray[np.float32]:
