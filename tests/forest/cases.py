@@ -21,11 +21,11 @@ def table(random, n_rows, kinds, gaps):
 
 
 @st.composite
-def cases(draw):
+def cases(draw, rows=(8, 70), kinds=(0, 0, 1, 2, 5, -3, -7, -30), n_classes=(2, 2, 3, 7)):
     """Training rows, labels, weights, queries and the classifier's parameters."""
     random = np.random.default_rng(draw(st.integers(0, 2**32)))
-    kinds = draw(st.lists(st.sampled_from([0, 0, 1, 2, 5, -3, -7, -30]), min_size=1, max_size=5))
-    n_rows, n_classes = draw(st.integers(8, 70)), draw(st.sampled_from([2, 2, 3, 7]))
+    kinds = draw(st.lists(st.sampled_from(kinds), min_size=1, max_size=5))
+    n_rows, n_classes = draw(st.integers(*rows)), draw(st.sampled_from(n_classes))
     x = table(random, n_rows, kinds, draw(st.sampled_from([0, 0.1, 0.5])))
     y = random.permutation(np.arange(n_rows) % n_classes)
     weights = None

@@ -3,6 +3,7 @@
 import numpy as np
 import pytest
 from hypothesis import given, settings
+from hypothesis import strategies as st
 
 from tests.forest.cases import as_lists, cases, reference_trees, signal, table
 from tests.reference import forest as reference
@@ -38,7 +39,9 @@ def test_splits_leaves_similarities_and_scores(simd_path, case):
     assert_same_splits(model, trees)
 
     lists = as_lists(model.model_.attributes.encode(queries))
-    assert model.apply(queries).tolist() == [[tree.leaf_of(row) for tree in trees] for row in lists]
+    leaves = [[tree.leaf_of(row) for tree in trees] for row in lists]
+    assert model.apply(queries).tolist() == leaves
+    assert model.apply(np.tile(queries, (90, 1))).tolist() == 90 * leaves  # enough for crowns
 
     rows = model.model_.forest.rows.take(model.model_.forest.indexed)
     index = reference.LeafIndex(trees, as_lists(rows.x))
@@ -99,6 +102,32 @@ def test_out_of_bag_similarity(simd_path, case):
     np.testing.assert_array_equal(model.similarity(threshold=0).toarray(), expected)
 
 
+@settings(max_examples=12)
+@given(cases(rows=(300, 900), kinds=(0, 0, 0, 200, -7), n_classes=(2,)), st.booleans())
+def test_the_sieve_never_changes_a_split(simd_path, case, has_signal):
+    x, y, weights, _, parameters = case
+    if has_signal:  # of the same class sizes, which the weights depend on
+        order = np.argsort(np.nan_to_num(x[:, 0]) + np.sin(np.arange(len(x))))
+        x = x[order][np.argsort(np.argsort(y, kind="stable"))]
+    model = SimilarityForestClassifier(**parameters | {"n_estimators": 2}).fit(x, y, weights)
+    assert_same_splits(model, reference_trees(model))
+
+
+def test_a_category_of_thousands_of_levels(simd_path):
+    """Its subsets near the root are tables of bits, and the small ones further down are lists."""
+    random = np.random.default_rng(2)
+    x, queries = table(random, 4000, [-3000, 0, 0], 0.02), table(random, 400, [-3100, 0, 0], 0.1)
+    model = SimilarityForestClassifier(
+        3, scoring="vote", max_features=1, categorical_features=[0], random_state=0
+    ).fit(x, random.integers(2, size=len(x)))
+    sizes = model.model_.forest.trees.to_arrays()["level_counts"]
+    assert len(model.model_.attributes.levels[0]) > 2000 and {1, 2} < set(sizes) and max(sizes) > 99
+    trees, lists = reference_trees(model), as_lists(model.model_.attributes.encode(queries))
+    leaves = [[tree.leaf_of(row) for tree in trees] for row in lists]
+    assert model.apply(queries).tolist() == leaves
+    assert model.apply(queries[:9]).tolist() == leaves[:9]
+
+
 @pytest.mark.parametrize("n_classes", [2, 3])
 def test_trees_too_large_for_a_crown(simd_path, n_classes):
     """Noise makes thousands of leaves, over columns of every width and way of counting."""
@@ -114,7 +143,10 @@ def test_trees_too_large_for_a_crown(simd_path, n_classes):
     assert len(tree.leaves) > 2048
     assert_same_splits(model, [tree])
     lists = as_lists(model.model_.attributes.encode(queries))
-    assert model.apply(queries)[:, 0].tolist() == [tree.leaf_of(row) for row in lists]
+    leaves = [tree.leaf_of(row) for row in lists]
+    assert model.apply(queries)[:, 0].tolist() == leaves
+    # So many rows go down a large tree in blocks of several parts.
+    assert model.set_params(n_jobs=1).apply(np.tile(queries, (15, 1)))[:, 0].tolist() == 15 * leaves
 
 
 @pytest.mark.parametrize(
