@@ -17,7 +17,7 @@ LAYERS = [
     {"stats", "annotations"},
     {"io"},
     {"runtime"},
-    {"_core", "errors"},
+    {"_core", "errors", "lazy"},
 ]
 DEPTH = {part: depth for depth, layer in enumerate(LAYERS) for part in layer}
 PACKAGE = Path(vicinal.__file__).parent
@@ -56,8 +56,14 @@ def test_the_command_starts_without_the_heavy_libraries():
     assert not loaded_by("import vicinal.cli") & {"numpy", "polars", "sklearn", "rich"}
 
 
+def test_scoring_and_lookups_do_without_scikit_learn():
+    assert "sklearn" not in loaded_by("import vicinal.workflows.score, vicinal.workflows.lookup")
+
+
 def test_the_estimators_leave_out_polars_which_hangs_after_a_fork():
-    assert "polars" not in loaded_by("import vicinal.forest, vicinal.map, vicinal.network")
+    assert "polars" not in loaded_by(
+        "from vicinal import GaussianNetwork, SimilarityForestClassifier, SimilarityMap"
+    )
 
 
 def test_the_api_page_names_everything_public():

@@ -3,6 +3,8 @@
 from importlib import import_module
 from typing import TYPE_CHECKING, Any
 
+from vicinal.lazy import loader
+
 if TYPE_CHECKING:
     from vicinal.errors import InputError as InputError
     from vicinal.forest import SimilarityForestClassifier as SimilarityForestClassifier
@@ -15,7 +17,6 @@ if TYPE_CHECKING:
     from vicinal.workflows.predict import predict as predict
     from vicinal.workflows.runs import open_run as open_run
 
-# Names load on first use, so that the command starts without NumPy or scikit-learn.
 _HOMES = {
     "InputError": "vicinal.errors",
     "SimilarityForestClassifier": "vicinal.forest",
@@ -35,9 +36,7 @@ __all__ = list(_HOMES)
 def __getattr__(name: str) -> Any:
     if name == "__version__":
         return import_module("importlib.metadata").version("vicinal")
-    if name not in _HOMES:
-        raise AttributeError(f"module 'vicinal' has no attribute {name!r}")
-    return getattr(import_module(_HOMES[name]), name)
+    return loader(__name__, _HOMES)(name)
 
 
 def __dir__() -> list[str]:

@@ -11,7 +11,7 @@ from scipy.special import expit
 
 from vicinal.errors import InputError
 from vicinal.evaluation import importance
-from vicinal.evaluation.baselines import BASELINES, Baseline, controls, degrees
+from vicinal.evaluation.controls import Baseline, controls, degrees
 from vicinal.evaluation.figures import Judge, reliability, thinned
 from vicinal.evaluation.problems import Floats, Mask, Numbers, Problem, Trained
 from vicinal.evaluation.results import ALL_PAIRS, OURS, Evaluation
@@ -78,7 +78,11 @@ def cross_validate(
         A mask: hold out just these rows, instead of each fold in turn.
     """
     _check(problem, folds, repeats, precision)
-    rivals = controls(problem) | (BASELINES if baselines else {})
+    rivals = controls(problem)
+    if baselines:
+        from vicinal.evaluation.baselines import BASELINES  # slow to import
+
+        rivals |= BASELINES
     seeds = np.random.default_rng(seed).integers(2**31, size=repeats).tolist()
     if test_rows is None:
         main = [_Repeat(_deal(problem, folds, own, by_group=True)) for own in seeds]

@@ -3,7 +3,7 @@
 import numpy as np
 import polars as pl
 
-from vicinal.evaluation.baselines import capped
+from vicinal.evaluation.controls import capped
 from vicinal.evaluation.problems import Floats, Problem
 from vicinal.forest.outliers import outlier_scores
 from vicinal.forest.training import TrainingRows

@@ -4,7 +4,7 @@ import numpy as np
 import polars as pl
 
 from vicinal.evaluation import importance
-from vicinal.evaluation.baselines import DEGREE
+from vicinal.evaluation.controls import DEGREE
 from vicinal.evaluation.figures import Judge, reliability, thinned
 from vicinal.evaluation.problems import Floats, cross_fitted
 from vicinal.evaluation.results import ALL_PAIRS, OURS, Evaluation

@@ -1,6 +1,16 @@
 """Random-forest similarity and weighted kNN (Qi, Klein-Seetharaman and Bar-Joseph 2005)."""
 
-from vicinal.forest.classifier import SimilarityForestClassifier
-from vicinal.forest.imputer import SimilarityImputer
+from typing import TYPE_CHECKING
 
-__all__ = ["SimilarityForestClassifier", "SimilarityImputer"]
+from vicinal.lazy import loader
+
+if TYPE_CHECKING:
+    from vicinal.forest.classifier import SimilarityForestClassifier as SimilarityForestClassifier
+    from vicinal.forest.imputer import SimilarityImputer as SimilarityImputer
+
+_HOMES = {
+    "SimilarityForestClassifier": "vicinal.forest.classifier",
+    "SimilarityImputer": "vicinal.forest.imputer",
+}
+__all__ = list(_HOMES)
+__getattr__ = loader(__name__, _HOMES)

@@ -14,17 +14,14 @@ from vicinal.forest import similarity
 from vicinal.forest.attributes import Attributes, CategoricalFeatures, Matrix
 from vicinal.forest.fitting import Recipe
 from vicinal.forest.importance import impurity_importance, top_level_share
+from vicinal.forest.labels import labelled_rows
 from vicinal.forest.model import Model
 from vicinal.forest.model_file import read_model, write_model
 from vicinal.forest.outliers import outlier_scores
 from vicinal.forest.parameters import CLASSIFIER_CONSTRAINTS, adopt_attributes
-from vicinal.forest.scoring import (
-    NeighborRule,
-    Scores,
-    out_of_bag_means,
-)
+from vicinal.forest.scoring import NeighborRule, Scores, out_of_bag_means
 from vicinal.forest.thresholds import choose_threshold
-from vicinal.forest.training import TrainingRows, labelled_rows
+from vicinal.forest.training import TrainingRows
 from vicinal.forest.trees import Forest, Growth, feature_count, leaf_shares
 from vicinal.io.atomic import StrPath
 from vicinal.runtime import RandomState, control, draw_seed, require_memory
@@ -48,7 +45,7 @@ class SimilarityForestClassifier(ClassifierMixin, BaseEstimator):
         The k of Eq. 3. "auto" takes the k with the best held-out average precision.
     scoring : {"learned", "knn", "vote", "log_odds"}
         "knn" is the paper's Eq. 3. "vote" is the forest's vote, and "log_odds" the mean of its
-        leaves' log-odds. "learned" adds learned neighbour weights to the latter.
+        leaves' log-odds. "learned" blends both with learned neighbour weights.
     missing : {"learn", "paper", "proximity"}
         "learn" finds the better direction for gaps at each split. "paper" fills them as the paper
         does, from each row's own class, which is far less accurate; "proximity" is that scheme
@@ -352,19 +349,19 @@ class SimilarityForestClassifier(ClassifierMixin, BaseEstimator):
             parameters["class_weight"] = list(self.class_weight.items())
         if not isinstance(self.categorical_features, str | None):
             parameters["categorical_features"] = list(self.categorical_features)
-        write_model(path, self._fitted, {"parameters": parameters, "notes": self.notes_})
+        write_model(path, self._fitted, parameters, self.notes_)
 
     @classmethod
     def load(cls, path: StrPath) -> Self:
         """Read and validate a file written by `save` or by ``vicinal train``."""
-        model, extras = read_model(path)
+        model, parameters, notes = read_model(path)
         try:
-            estimator = cls(**extras["parameters"])
+            estimator = cls(**parameters)
             if isinstance(estimator.class_weight, list):
                 estimator.class_weight = dict(estimator.class_weight)
             estimator._validate_params()
-            estimator._adopt(model).notes_.update(extras["notes"])
-        except (KeyError, TypeError, ValueError) as error:
+            estimator._adopt(model).notes_.update(notes)
+        except (TypeError, ValueError) as error:
             raise InputError(f"the model's settings are damaged ({error})", path) from None
         return estimator
 
@@ -385,7 +382,6 @@ class SimilarityForestClassifier(ClassifierMixin, BaseEstimator):
         self.model_, self.classes_ = model, model.classes
         adopt_attributes(self, model.attributes)
         self.notes_: dict[str, Any] = {}
-
         return self
 
     def _encode(self, X: Any) -> Matrix:

@@ -8,7 +8,6 @@ from typing import Any
 import narwhals.stable.v2 as nw
 import numpy as np
 from numpy.typing import NDArray
-from sklearn.utils import check_array
 
 _TEXT_TYPES = (nw.String, nw.Object, nw.Categorical, nw.Enum)
 
@@ -39,11 +38,7 @@ class Columns:
         self.frame = frame if isinstance(frame, nw.DataFrame) else None
         self.names: tuple[str, ...] | None = None
         if self.frame is None:
-            if isinstance(X, np.ma.MaskedArray):
-                X = np.ma.filled(X.astype(float), np.nan)
-            elif isinstance(X, list) and np.asarray(X).dtype.kind == "U":
-                X = np.array(X, dtype=object)  # rows that mix numbers and text
-            self.array = check_array(X, dtype=None, ensure_all_finite=False, ensure_min_samples=0)
+            self.array = _checked_array(X)
             self.shape = self.array.shape
         else:
             self.shape = self.frame.shape
@@ -147,6 +142,18 @@ class Columns:
 
     def _objects(self, at: int) -> NDArray[Any]:
         return self.array[:, at] if self.frame is None else self._series[at].to_numpy()
+
+
+def _checked_array(X: Any) -> NDArray[Any]:
+    if type(X) is np.ndarray and X.ndim == 2 and X.shape[1] and X.dtype.kind in "biuf":
+        return X  # the full check would take longer than scoring one row
+    from sklearn.utils import check_array
+
+    if isinstance(X, np.ma.MaskedArray):
+        X = np.ma.filled(X.astype(float), np.nan)
+    elif isinstance(X, list) and np.asarray(X).dtype.kind == "U":
+        X = np.array(X, dtype=object)  # rows that mix numbers and text
+    return check_array(X, dtype=None, ensure_all_finite=False, ensure_min_samples=0)
 
 
 def _typed(name: str) -> object:

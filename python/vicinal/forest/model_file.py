@@ -28,8 +28,10 @@ _KEY = "vicinal"
 Arrays = dict[str, NDArray[Any]]
 
 
-def write_model(path: StrPath, model: Model, extras: Mapping[str, Any]) -> None:
-    """Write a model atomically, with ``extras`` of JSON values beside it."""
+def write_model(
+    path: StrPath, model: Model, parameters: Mapping[str, Any], notes: Mapping[str, Any]
+) -> None:
+    """Write a model atomically, with its estimator's parameters and notes as JSON values."""
     forest, rows, rule = model.forest, model.forest.rows, model.rule
     arrays: Arrays = {
         **_prefixed("trees", forest.trees.to_arrays()),
@@ -59,7 +61,7 @@ def write_model(path: StrPath, model: Model, extras: Mapping[str, Any]) -> None:
         "k": rule.k if isinstance(rule, NeighborRule) else None,
         "prevalence": model.prevalence,
         "threshold": model.threshold,
-        "extras": extras,
+        "extras": {"parameters": parameters, "notes": notes},
     }
     try:
         content = json.loads(json.dumps(content, default=lambda value: value.tolist()))
@@ -71,8 +73,8 @@ def write_model(path: StrPath, model: Model, extras: Mapping[str, Any]) -> None:
         scratch.write_bytes(save(arrays, {_KEY: json.dumps(header)}))
 
 
-def read_model(path: StrPath) -> tuple[Model, dict[str, Any]]:
-    """A model and its extras. Nothing in the file is executed, and nothing is trusted."""
+def read_model(path: StrPath) -> tuple[Model, dict[str, Any], dict[str, Any]]:
+    """A model, its parameters and its notes. Nothing in the file is executed or trusted."""
     if not Path(path).is_file():
         raise InputError("there is no such model file", path)
     try:
@@ -86,7 +88,8 @@ def read_model(path: StrPath) -> tuple[Model, dict[str, Any]]:
                 )
             arrays = {name: file.get_tensor(name) for name in list(file.keys())}
         _require(digest(header["content"], arrays) == header["sha256"], "its checksum is wrong")
-        return _assemble(header["content"], arrays), dict(header["content"]["extras"])
+        model, extras = _assemble(header["content"], arrays), header["content"]["extras"]
+        return model, dict(extras["parameters"]), dict(extras["notes"])
     except InputError:
         raise
     except (

@@ -10,7 +10,6 @@ from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
-from scipy.optimize import minimize
 from scipy.special import expit
 
 from vicinal._core import forest as core
@@ -29,6 +28,8 @@ K_CHOICES = (5, 15, 50, 150, 500)
 _FOLDS = 5
 _SMALL_TREES_PER_FOLD = 100
 _SMALL_TREE_LEAVES = 40
+_VOTE_TO_LOG_ODDS = 10
+"""Brings close votes to about the scale of log-odds."""
 
 
 @dataclass(frozen=True)
@@ -65,27 +66,33 @@ def fit_rule(
     """The rule named ``scoring`` and its held-out scores. Eq. 3 learns ``k`` unless it is given."""
     if scoring == "knn":
         return _fit_neighbors(forest, k, n_jobs)
-    values = (
-        leaf_shares(forest.trees)[:, forest.rows.targets]
-        if scoring == "vote"
-        else _log_odds(forest)
-    )
-    rule = LeafRule(np.ascontiguousarray(values, dtype=np.float32))
-    held_out = out_of_bag_means(forest, rule.values, n_jobs)
-    return (
-        _add_learned(rule, held_out, forest, n_jobs) if scoring == "learned" else (rule, held_out)
-    )
+    if scoring == "learned":
+        return _fit_blend(forest, n_jobs)
+    weights, rows = forest.trees.leaf_weights, forest.rows
+    values = _log_odds(weights, rows) if scoring == "log_odds" else leaf_shares(forest.trees)
+    rule = LeafRule(np.ascontiguousarray(values[:, -len(rows.targets) :], dtype=np.float32))
+    return rule, out_of_bag_means(forest, rule.values, n_jobs)
 
 
 def out_of_bag_means(forest: Forest, values: LeafValues, n_jobs: int | None) -> Scores:
     return forest.trees.leaf_means(control(n_jobs), forest.rows.x, values, forest.draws(n_jobs))
 
 
-def _log_odds(forest: Forest) -> NDArray[np.floating]:
+def _log_odds(weights: LeafValues, rows: TrainingRows) -> Scores:
     """Each leaf's weighted log-odds, after adding one row shared out as the classes are."""
-    weights = forest.trees.leaf_weights + forest.rows.class_shares
-    rest = np.maximum(weights.sum(axis=1, keepdims=True) - weights, np.finfo(np.float32).tiny)
-    return np.log(weights[:, forest.rows.targets] / rest[:, forest.rows.targets])
+    n_targets = len(rows.targets)
+    own = weights[:, -n_targets:] + rows.class_shares[-n_targets:]
+    rest = (np.einsum("ij->i", weights, dtype=np.float64) + 1)[:, None] - own
+    own /= np.maximum(rest, np.finfo(np.float32).tiny, out=rest)
+    return np.log(own, out=own)
+
+
+def _close_votes(weights: LeafValues, rows: TrainingRows) -> LeafValues:
+    """Each leaf's vote beyond chance. A small leaf's counts for more: its rows are the nearer."""
+    n_targets = len(rows.targets)
+    totals = np.maximum(np.einsum("ij->i", weights), np.finfo(np.float32).tiny)[:, None]
+    votes = weights[:, -n_targets:] / totals - rows.class_shares[-n_targets:].astype(np.float32)
+    return votes * (_VOTE_TO_LOG_ODDS / np.sqrt(np.sqrt(np.maximum(totals, 1))))
 
 
 def neighbor_scores(
@@ -125,10 +132,23 @@ def _fit_neighbors(forest: Forest, k: int | None, n_jobs: int | None) -> tuple[R
     return NeighborRule(ks[best]), held_out
 
 
-def _add_learned(
-    log_odds: LeafRule, out_of_bag: Scores, forest: Forest, n_jobs: int | None
-) -> tuple[Rule, Scores]:
-    """Blend the forest's log-odds with learned weights on the nodes of small trees.
+def _fit_blend(forest: Forest, n_jobs: int | None) -> tuple[Rule, Scores]:
+    """Blend the forest's log-odds and its close votes with learned neighbour weights."""
+    rows, weights = forest.rows, forest.trees.leaf_weights
+    both = np.hstack([_log_odds(weights, rows), _close_votes(weights, rows)], dtype=np.float32)
+    small_trees, small_values, learned = _learn_neighbor_weights(forest, n_jobs)
+    parts = np.stack([*np.hsplit(out_of_bag_means(forest, both, n_jobs), 2), learned], axis=-1)
+    offset, shares = _shares(*rows.against_rest(parts))
+    (log_odds, votes), (of_log_odds, of_votes, of_learned) = np.hsplit(both, 2), shares.tolist()
+    values = offset + of_log_odds * log_odds + of_votes * votes
+    rule = LeafRule(values, small_trees, of_learned * small_values)
+    return rule, offset + (parts * shares).sum(axis=-1)
+
+
+def _learn_neighbor_weights(
+    forest: Forest, n_jobs: int | None
+) -> tuple[core.Forest, LeafValues, Scores]:
+    """Small trees, the learned values of their leaves, and the held-out log-odds of those.
 
     Each fold has its own small trees and weights, made without it. A query gets their mean.
     """
@@ -141,7 +161,7 @@ def _add_learned(
     )
     n_folds = min(_FOLDS, len(rows))
     folds = stratified_folds(rows.classes, n_folds, forest.seed)
-    forests, values, learned = [], [], np.empty_like(out_of_bag)
+    forests, values, learned = [], [], np.empty((len(rows), len(rows.targets)))
     for fold in range(n_folds):
         seen = rows.take(folds != fold)
         trees = growth.grow(seen, forest.seed + 1 + fold, n_jobs)
@@ -152,24 +172,21 @@ def _add_learned(
         forests.append(trees)
         values.append(own)
         report_progress("Learning neighbour weights", fold + 1, n_folds)
-
-    parts = np.stack([out_of_bag, learned], axis=-1)
-    offset, shares = _blend(*rows.against_rest(parts))
-    rule = LeafRule(
-        (offset + shares[0] * log_odds.values).astype(np.float32),
-        join(forests),
-        (shares[1] * np.concatenate(values)).astype(np.float32),
-    )
-    return rule, offset + (parts * shares).sum(axis=-1)
+    return join(forests), np.concatenate(values), learned
 
 
-def _blend(
+def _shares(
     labels: NDArray[np.bool_], parts: Scores, weights: Scores | None
 ) -> tuple[float, Scores]:
-    """Logistic regression on the two held-out log-odds, with positive shares near a half each."""
+    """Logistic regression on the three held-out parts, with shares near a third and none below 0.
+
+    The last share is positive, so that the score is never constant.
+    """
+    from scipy.optimize import minimize  # slow to import, and scoring does without it
+
     design = np.vstack([np.ones(len(labels)), parts.T])
     weights = np.ones(len(labels)) if weights is None else weights
-    prior, scale = np.array([0, 0.5, 0.5]), 1 / (1 + weights.sum())
+    prior, scale = np.array([0, 1, 1, 1]) / 3, 1 / (1 + weights.sum())
 
     def loss(coefficients: Scores) -> tuple[float, Scores]:
         # No BLAS: the order of its sums, and so the last bit, depends on its threads.
@@ -178,6 +195,6 @@ def _blend(
         gradient = np.einsum("ij,j->i", design, weights * (expit(odds) - labels)) + away
         return scale * value, scale * gradient
 
-    bounds = [(None, None), (0.01, None), (0.01, None)]
+    bounds = [(None, None), (0, None), (0, None), (0.01, None)]
     fitted = minimize(loss, prior, jac=True, method="L-BFGS-B", bounds=bounds).x
     return float(fitted[0]), fitted[1:]

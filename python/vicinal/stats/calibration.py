@@ -5,7 +5,6 @@ from typing import Self
 
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
-from scipy.optimize import minimize
 from scipy.special import expit, logit
 
 Floats = NDArray[np.float64]
@@ -101,6 +100,8 @@ def _knots(scores: Floats, balanced: Floats, n_pieces: int) -> Floats:
 
 def _fit_heights(knots: Floats, scores: Floats, hits: Floats, mass: Floats) -> Floats:
     """Logistic regression on each piece's rise, which is positive and held near its neighbours'."""
+    from scipy.optimize import minimize  # slow to import, and scoring does without it
+
     ramps = np.clip((scores[:, None] - knots[:-1]) / np.diff(knots), 0, 1)
     design = np.column_stack([np.ones(len(scores)), ramps])
 

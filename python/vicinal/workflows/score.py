@@ -1,14 +1,15 @@
 """Scores for a table of any length, a batch at a time."""
 
 from collections import Counter
-from collections.abc import Collection, Sequence
+from collections.abc import Collection, Mapping, Sequence
 from dataclasses import dataclass
 from pathlib import Path
+from typing import Any
 
 import polars as pl
 
-from vicinal.forest import SimilarityForestClassifier
 from vicinal.forest.model import Model
+from vicinal.forest.model_file import read_model
 from vicinal.forest.scoring import Scores
 from vicinal.io.atomic import StrPath, check_writable
 from vicinal.io.attribute_tables import id_columns, read_attributes
@@ -56,16 +57,14 @@ def score(
 
         return score_pairs(model, table, out, ids=ids, n_jobs=n_jobs)
     check_writable(out, inputs=[model, table])
-    estimator = SimilarityForestClassifier.load(model)
-    fitted, attributes = estimator.model_, estimator.model_.attributes
+    fitted, _, notes = read_model(model)
+    attributes = fitted.attributes
     kinds = dict(zip(attributes.labels, attributes.categorical, strict=True))
-    missing = [*estimator.notes_.get("missing", ()), *missing]
+    missing = [*_texts(notes, "missing"), *missing]
     n_rows, n_called, unseen = 0, 0, Counter[str]()
     with table_writer(out) as write:
         for batch in iter_tables(table):
-            trained_ids = [
-                name for name in estimator.notes_.get("ids", ()) if name in batch.columns
-            ]
+            trained_ids = [name for name in _texts(notes, "ids") if name in batch.columns]
             names = id_columns(batch, [*trained_ids, *ids])
             values = read_attributes(batch, kinds, missing)
             results = _results(fitted, fitted.score(attributes.encode(values), n_jobs))
@@ -81,6 +80,12 @@ def score(
             report_progress("Scoring rows", n_rows, 0)
     called = n_called if fitted.prevalence else None
     return ScoreSummary(Path(table), Path(out), n_rows, called, fitted.prevalence, dict(+unseen))
+
+
+def _texts(notes: Mapping[str, Any], key: str) -> list[str]:
+    """What ``train`` noted under ``key``; a model saved from Python may hold anything there."""
+    noted = notes.get(key)
+    return [str(text) for text in noted] if isinstance(noted, list) else []
 
 
 def _results(model: Model, scores: Scores) -> pl.DataFrame:

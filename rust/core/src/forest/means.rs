@@ -52,6 +52,7 @@ impl Forest {
             for (tree, values) in by_tree.iter().enumerate().skip(n_grouped) {
                 match width {
                     1 => add(block.tree(tree), values, 1, means, used),
+                    2 => add(block.tree(tree), values, 2, means, used),
                     _ => add(block.tree(tree), values, width, means, used),
                 }
             }
