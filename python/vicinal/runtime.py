@@ -17,6 +17,7 @@ RandomState = int | np.random.RandomState | np.random.Generator | None
 Listener = Callable[[str, int, int], None]
 """Receives a stage's name, its finished steps and its total (0 when unknown)."""
 
+_MAX_THREADS = 1024
 _ALWAYS_FREE_BYTES = 2**22
 """Asking about less memory than this would cost more than the work."""
 
@@ -52,7 +53,9 @@ def thread_count(n_jobs: int | None) -> int:
         return 1
     if not isinstance(n_jobs, Integral) or n_jobs == 0:
         raise InputError(f"the number of threads must be a whole number, not 0; got {n_jobs!r}")
-    return int(n_jobs) if n_jobs > 0 else max(1, _usable_cores() + 1 + int(n_jobs))
+    return (
+        min(int(n_jobs), _MAX_THREADS) if n_jobs > 0 else max(1, _usable_cores() + 1 + int(n_jobs))
+    )
 
 
 def blas_threads(n_jobs: int | None) -> AbstractContextManager[object]:

@@ -64,7 +64,7 @@ def test_every_baseline_learns_and_importance_finds_the_signal():
     frame = pd.DataFrame(x, columns=["a.first", "a.second", "b.noise", "c"]).assign(
         c=["u", "v"] * 150
     )
-    found = cross_validate(TableProblem(frame, y, small()), folds=2, baselines=True)
+    found = cross_validate(TableProblem(frame, y, small(n_jobs=1)), folds=2, baselines=True)
     for name in ("vicinal", "best single attribute", *BASELINES):
         assert found.figure(name)["average_precision"] > 1.7 * y.mean(), name
     assert set(found.attributes["name"][:2]) == {"a.first", "a.second"}

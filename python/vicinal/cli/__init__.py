@@ -10,7 +10,7 @@ from typing import Annotated
 
 import typer
 
-from vicinal.cli import demo, download, lookup, network, predict
+from vicinal.cli import demo, download, limits, lookup, network, predict
 from vicinal.cli.evaluate import evaluate
 from vicinal.cli.map import map_genes
 from vicinal.cli.score import score
@@ -60,6 +60,7 @@ def main() -> None:
     signal.signal(signal.SIGTERM, lambda number, _: sys.exit(128 + number))
     if isinstance(sys.stdout, io.TextIOWrapper):  # a name may not fit the terminal's encoding
         sys.stdout.reconfigure(errors="backslashreplace")
+    limits.spare_address_space()
     try:
         app(prog_name="vicinal")
     except InputError as error:

@@ -7,7 +7,7 @@ from vicinal.cli import console, options
 
 
 def download(
-    study: Annotated[str, typer.Argument(help="The study to fetch: yeast.")],
+    study: Annotated[str, typer.Argument(metavar="STUDY", help="The study to fetch: yeast.")],
     out: Annotated[Path, typer.Option("--out", metavar="DIR", help="The folder for its files.")],
     mirror: Annotated[
         str | None, typer.Option(metavar="URL", help="Fetch from this copy of the repositories.")

@@ -1,5 +1,5 @@
 from pathlib import Path
-from typing import Annotated, Literal
+from typing import Annotated
 
 import typer
 
@@ -15,9 +15,15 @@ def evaluate(
         Path | None, typer.Option(metavar="DIR", help="The folder for the report and its tables.")
     ] = None,
     prevalence: forest.Prevalence = None,
-    folds: Annotated[int, typer.Option(min=2, max=100, help="Folds of each repeat.")] = 5,
-    repeats: Annotated[int, typer.Option(min=1, max=100, help="Times to deal the folds.")] = 1,
-    precision: Annotated[float, typer.Option(help="Report the recall at this precision.")] = 0.5,
+    folds: Annotated[
+        int, typer.Option(metavar="N", min=2, max=100, help="Folds of each repeat.")
+    ] = 5,
+    repeats: Annotated[
+        int, typer.Option(metavar="N", min=1, max=100, help="Times to deal the folds.")
+    ] = 1,
+    precision: Annotated[
+        float, typer.Option(metavar="X", help="Report the recall at this precision.")
+    ] = 0.5,
     baselines: Annotated[
         bool, typer.Option("--baselines", help="Also compare with scikit-learn's classifiers.")
     ] = False,
@@ -25,10 +31,7 @@ def evaluate(
         Path | None,
         typer.Option(metavar="FILE", help="Hold these out whole: GMT, or protein and complex."),
     ] = None,
-    scoring: Annotated[
-        Literal["learned", "knn", "vote", "log_odds"] | None,
-        typer.Option(help="The scoring rule; knn is the paper's Eq. 3."),
-    ] = None,
+    scoring: options.Scoring = None,
     data_dir: options.DataDir = None,
     positives: options.Positives = None,
     label: Annotated[
@@ -59,9 +62,7 @@ def evaluate(
 
     estimator = None
     if (trees, neighbors, reference_fraction, gaps) != (200, None, None, "learn"):
-        estimator = forest.estimator(
-            trees, scoring or "learned", neighbors, reference_fraction, gaps
-        )
+        estimator = forest.estimator(trees, scoring, neighbors, reference_fraction, gaps)
     reading = {
         "data_dir": data_dir,
         "positives": positives,

@@ -25,18 +25,18 @@ Prevalence = Annotated[
     str | None,
     typer.Option(metavar="1:N", help="Positives to negatives in use. [default: the table's own]"),
 ]
-Trees = Annotated[int, typer.Option(min=1, max=65_535, help="Trees in the forest.")]
-Scoring = Annotated[
-    Literal["learned", "knn", "vote", "log_odds"],
-    typer.Option(help="The scoring rule; knn is the paper's Eq. 3."),
-]
+Trees = Annotated[int, typer.Option(metavar="N", min=1, max=65_535, help="Trees in the forest.")]
 Neighbors = Annotated[
-    int | None, typer.Option(min=1, max=2**31 - 1, help="k, with --scoring knn. [default: learned]")
+    int | None,
+    typer.Option(metavar="N", min=1, max=10**6, help="k, with --scoring knn. [default: learned]"),
 ]
 ReferenceFraction = Annotated[
     float | None,
     typer.Option(
-        min=0.01, max=1, help="Index this share of rows and grow on the rest; 0.5 is the paper's."
+        metavar="X",
+        min=0.01,
+        max=1,
+        help="Index this share of rows and grow on the rest; 0.5 is the paper's.",
     ),
 ]
 Gaps = Annotated[
@@ -49,11 +49,17 @@ Cutoff = Annotated[
     Literal["probability", "precision", "recall", "f1"],
     typer.Option(help="Call a row from this measure's --target, or for the best F1."),
 ]
-Target = Annotated[float, typer.Option(min=1e-9, max=1, help="The value that --cutoff aims for.")]
+Target = Annotated[
+    float, typer.Option(metavar="X", min=1e-9, max=1, help="The value that --cutoff aims for.")
+]
 
 
 def estimator(
-    trees: int, scoring: str, neighbors: int | None, reference_fraction: float | None, gaps: str
+    trees: int,
+    scoring: str | None,
+    neighbors: int | None,
+    reference_fraction: float | None,
+    gaps: str,
 ) -> "SimilarityForestClassifier":
     from vicinal.forest import SimilarityForestClassifier
 
@@ -62,7 +68,7 @@ def estimator(
     return SimilarityForestClassifier(
         trees,
         n_neighbors=neighbors or "auto",
-        scoring=scoring,
+        scoring=scoring or "learned",
         reference_fraction=reference_fraction,
         missing=gaps,
     )

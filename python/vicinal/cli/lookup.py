@@ -5,15 +5,19 @@ import typer
 
 from vicinal.cli import console, options
 
-Run = Annotated[Path, typer.Argument(help="A folder that `vicinal predict` made.")]
-Protein = Annotated[str, typer.Argument(help="Any id or name that the study knows.")]
+Run = Annotated[Path, typer.Argument(metavar="RUN", help="A folder that `vicinal predict` made.")]
+Protein = Annotated[
+    str, typer.Argument(metavar="PROTEIN", help="Any id or name that the study knows.")
+]
 
 
 def partners(
     run: Run,
     protein: Protein,
-    top: Annotated[int, typer.Option(min=1, help="How many partners to list.")] = 20,
-    out: Annotated[Path | None, typer.Option("--out", help="Also write them to this file.")] = None,
+    top: Annotated[int, typer.Option(metavar="N", min=1, help="How many partners to list.")] = 20,
+    out: Annotated[
+        Path | None, typer.Option("--out", metavar="FILE", help="Also write them to this file.")
+    ] = None,
     threads: options.Threads = -1,
     as_json: options.Json = False,
 ) -> None:
@@ -27,7 +31,9 @@ def explain(
     run: Run,
     first: Protein,
     second: Protein,
-    similar: Annotated[int, typer.Option(min=1, help="How many known pairs to show.")] = 5,
+    similar: Annotated[
+        int, typer.Option(metavar="N", min=1, help="How many known pairs to show.")
+    ] = 5,
     threads: options.Threads = -1,
     as_json: options.Json = False,
 ) -> None:

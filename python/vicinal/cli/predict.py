@@ -11,20 +11,25 @@ def predict(
     out: Annotated[Path, typer.Option("--out", metavar="RUN", help="The folder for the results.")],
     data_dir: options.DataDir = None,
     positives: options.Positives = None,
-    scoring: Annotated[
-        str | None,
-        typer.Option(metavar="RULE", help="learned, knn (the paper's Eq. 3), log_odds or vote."),
-    ] = None,
-    precision: Annotated[float, typer.Option(help="The estimated precision at the cutoff.")] = 0.5,
-    top: Annotated[int, typer.Option(help="List this many pairs, even below the cutoff.")] = 1000,
-    partners: Annotated[int, typer.Option(help="The partners listed for each protein.")] = 10,
+    scoring: options.Scoring = None,
+    precision: Annotated[
+        float, typer.Option(metavar="X", help="The estimated precision at the cutoff.")
+    ] = 0.5,
+    top: Annotated[
+        int, typer.Option(metavar="N", help="List this many pairs, even below the cutoff.")
+    ] = 1000,
+    partners: Annotated[
+        int, typer.Option(metavar="N", help="The partners listed for each protein.")
+    ] = 10,
     all_scores: Annotated[
         bool, typer.Option("--all-scores", help="Also write every pair's score, as Parquet.")
     ] = False,
     scheduler: Annotated[
         str | None, typer.Option(metavar="ADDRESS", help="Score on this Dask cluster.")
     ] = None,
-    shard_size: Annotated[int, typer.Option(help="The pairs in one unit of work.")] = 2_000_000,
+    shard_size: Annotated[
+        int, typer.Option(metavar="N", help="The pairs in one unit of work.")
+    ] = 2_000_000,
     threads: options.Threads = -1,
     seed: options.Seed = 0,
     as_json: options.Json = False,

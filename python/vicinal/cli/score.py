@@ -11,7 +11,9 @@ def score(
     model: Annotated[
         Path, typer.Argument(metavar="MODEL_OR_RUN", help="From `vicinal train` or `predict`.")
     ],
-    table: Annotated[Path, typer.Argument(help="The rows; with a run, just the two ids.")],
+    table: Annotated[
+        Path, typer.Argument(metavar="TABLE", help="The rows; with a run, just the two ids.")
+    ],
     out: Annotated[Path, typer.Option(metavar="FILE", help="A .tsv, .csv or .parquet to write.")],
     ids: Ids = None,
     missing: options.Missing = None,

@@ -8,9 +8,11 @@ from vicinal.cli import forest_options as forest
 
 
 def train(
-    table: Annotated[Path, typer.Argument(help="CSV, TSV or Parquet, gzipped or not.")],
-    label: Annotated[str, typer.Option(metavar="COLUMN", help="The column of labels.")],
+    table: Annotated[
+        Path, typer.Argument(metavar="TABLE", help="CSV, TSV or Parquet, gzipped or not.")
+    ],
     out: Annotated[Path, typer.Option(metavar="MODEL", help="The model file to write.")],
+    label: Annotated[str, typer.Option(metavar="COLUMN", help="The column of labels.")] = "label",
     prevalence: forest.Prevalence = None,
     ids: forest.Ids = None,
     ignore: forest.Ignore = None,
@@ -19,7 +21,7 @@ def train(
     positive: forest.Positive = None,
     weight: forest.Weight = None,
     trees: forest.Trees = 200,
-    scoring: forest.Scoring = "learned",
+    scoring: options.Scoring = None,
     neighbors: forest.Neighbors = None,
     reference_fraction: forest.ReferenceFraction = None,
     gaps: forest.Gaps = "learn",

@@ -25,6 +25,7 @@ from sklearn.pipeline import make_pipeline
 from sklearn.preprocessing import OneHotEncoder, StandardScaler
 from sklearn.svm import LinearSVC
 from sklearn.tree import DecisionTreeClassifier
+from threadpoolctl import threadpool_limits
 
 from vicinal.evaluation.controls import Baseline, capped
 from vicinal.evaluation.problems import Floats, Mask, Problem
@@ -89,7 +90,7 @@ def _learner(
         if grid:
             split = StratifiedShuffleSplit(1, test_size=0.3, random_state=seed % 2**32)
             model = GridSearchCV(model, grid, scoring="average_precision", cv=split)
-        with warnings.catch_warnings():
+        with warnings.catch_warnings(), threadpool_limits(thread_count(problem.n_jobs)):
             warnings.simplefilter("ignore", ConvergenceWarning)
             model.fit(x, labels)
         if hasattr(model, "decision_function"):

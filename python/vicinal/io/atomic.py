@@ -14,6 +14,8 @@ StrPath = str | os.PathLike[str]
 def check_writable(path: StrPath, *, inputs: Iterable[StrPath] = ()) -> None:
     """Fail before the work starts if the file ``path`` cannot be written, or is an input."""
     path = Path(path)
+    if str(path) == "-":
+        raise InputError("results are not written to standard output; give the name of a file")
     if path.is_dir():
         raise InputError("this is a folder; give the name of a file", path)
     if path.exists():
