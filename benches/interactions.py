@@ -22,7 +22,7 @@ from vicinal.interactions import (
     prepare,
     train,
 )
-from vicinal.interactions.forests import tempered
+from vicinal.interactions.growing import tempered
 from vicinal.interactions.pairs import Keys, pair_ends, pair_keys
 from vicinal.stats.curves import Ranking, bootstrap, interval
 

@@ -14,11 +14,13 @@ from vicinal._core import forest as core
 from vicinal.errors import InputError
 from vicinal.forest import SimilarityForestClassifier
 from vicinal.forest.attributes import Attributes, Matrix
-from vicinal.interactions.model import CrossFitModel, train
+from vicinal.interactions.model import CrossFitModel
 from vicinal.interactions.negatives import UNIFORM_HELD_OUT
 from vicinal.interactions.pairs import Keys, locate, pair_ends
-from vicinal.interactions.preparation import PreparedStudy, overlap_groups
+from vicinal.interactions.preparation import overlap_groups
+from vicinal.interactions.prepared import PreparedStudy
 from vicinal.interactions.shards import Workers
+from vicinal.interactions.training import train
 from vicinal.stats.curves import parse_prevalence
 
 Floats = NDArray[np.float64]

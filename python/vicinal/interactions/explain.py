@@ -7,7 +7,7 @@ import polars as pl
 
 from vicinal.interactions.model import CrossFitModel
 from vicinal.interactions.pairs import Keys
-from vicinal.interactions.preparation import PreparedStudy
+from vicinal.interactions.prepared import PreparedStudy
 
 _ORDERS = 512
 

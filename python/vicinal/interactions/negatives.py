@@ -12,9 +12,11 @@ from numpy.typing import NDArray
 
 from vicinal.interactions.attributes import PairAttributes
 from vicinal.interactions.folds import PairFolds
-from vicinal.interactions.forests import FoldForest, FoldScorer, fit_miner
+from vicinal.interactions.forests import FoldForest, FoldScorer
+from vicinal.interactions.growing import fit_miner
+from vicinal.interactions.model import WeightedPairs
 from vicinal.interactions.pairs import Keys, SearchSpace, locate, pair_draws
-from vicinal.interactions.preparation import PreparedStudy
+from vicinal.interactions.prepared import PreparedStudy
 from vicinal.interactions.shards import Workers, map_blocks, side_by_side
 
 UNIFORM_HELD_OUT = 300_000
@@ -23,15 +25,6 @@ _PILOT_PAIRS = 200_000
 _UNIFORM_SHARE = 0.25
 """The part of the training negatives that is drawn without regard to the score."""
 _HELD_OUT_BOOST = 4
-
-
-@dataclass(frozen=True)
-class WeightedPairs:
-    """Sorted pairs, each standing for ``weights`` pairs of its class."""
-
-    keys: Keys
-    labels: NDArray[np.int8]
-    weights: NDArray[np.float64]
 
 
 @dataclass(frozen=True)

@@ -2,7 +2,7 @@
 
 import warnings
 from collections.abc import Iterator
-from dataclasses import dataclass, replace
+from dataclasses import replace
 
 import numpy as np
 from numpy.typing import NDArray
@@ -14,6 +14,7 @@ from vicinal.interactions.attributes import Kernel, Listed, PairAttributes, Path
 from vicinal.interactions.inputs import Input, Section
 from vicinal.interactions.inputs.tables import column_name, split_cells
 from vicinal.interactions.pairs import BetweenSets, Keys, PairList, SearchSpace, pair_keys
+from vicinal.interactions.prepared import PreparedStudy
 from vicinal.interactions.proteins import Proteins
 from vicinal.interactions.reading import Reading, SourceReport
 from vicinal.interactions.study import (
@@ -21,7 +22,6 @@ from vicinal.interactions.study import (
     IdInput,
     ProteinInput,
     Study,
-    Training,
     files_of,
 )
 from vicinal.io.matrices import date_like
@@ -31,46 +31,6 @@ MAX_PROTEINS = 200_000
 MAX_KNOWN_PAIRS = 5_000_000
 _OUTSIDE = "pairs outside the search space"
 _OVERLAP_SAMPLE = 20_000
-
-
-@dataclass(frozen=True)
-class PreparedStudy:
-    """A study with its files read. Pairs are sorted keys; see `vicinal.interactions.pairs`.
-
-    Attributes
-    ----------
-    positives, negatives
-        The known ones within the search space.
-    groups
-        If the known interactions are complexes, a number for each positive. Complexes that share a
-        pair of proteins have the same number.
-    reports
-        The known interactions first, and the sources of evidence last, in the study's order.
-    """
-
-    proteins: Proteins
-    space: SearchSpace
-    attributes: PairAttributes
-    positives: Keys
-    groups: NDArray[np.int64] | None
-    negatives: Keys
-    prevalence: float
-    training: Training
-    reports: list[SourceReport]
-    title: str = ""
-
-    def keeping(self, wanted: NDArray[np.bool_] | NDArray[np.integer]) -> "PreparedStudy":
-        """The same study with only some of its positives; the others become unlabelled."""
-        kept = np.sort(np.arange(len(self.positives))[wanted])
-        groups = None if self.groups is None else self.groups[kept]
-        return replace(self, positives=self.positives[kept], groups=groups)
-
-    def without(self, *sources: str) -> "PreparedStudy":
-        """The same study without some sources of evidence."""
-        kernels = {
-            name: own for name, own in self.attributes.kernels.items() if name not in sources
-        }
-        return replace(self, attributes=PairAttributes(len(self.proteins), kernels))
 
 
 def prepare(study: Study, *, n_jobs: int | None = -1) -> PreparedStudy:

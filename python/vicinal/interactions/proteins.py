@@ -14,6 +14,7 @@ from vicinal.errors import InputError
 from vicinal.interactions.pairs import Keys, pair_ends
 
 UNKNOWN, AMBIGUOUS = -1, -2
+_FEW_IDS = 100
 
 _UNIPROT = r"(?:[OPQ]\d[A-Z\d]{3}\d|[A-NR-Z]\d(?:[A-Z][A-Z\d]{2}\d){1,2})"
 # Wrappings that leave the protein the same, outermost first. The group is what remains.
@@ -70,9 +71,12 @@ class Proteins:
 
     def resolve(self, ids: pl.Series | Sequence[str]) -> NDArray[np.int32]:
         """The index of each id; `UNKNOWN` or `AMBIGUOUS`, both negative, if it has none."""
-        cells = pl.Series(ids, dtype=pl.String).fill_null("")
+        cells = pl.Series(ids, dtype=pl.String, strict=False)
+        if len(cells) <= _FEW_IDS:
+            return np.array([self.find(cell or "") for cell in cells.to_list()], dtype=np.int32)
+        cells = cells.fill_null("")
         distinct = cells.unique()
-        found = pl.Series([self.find(cell) for cell in distinct], dtype=pl.Int32)
+        found = pl.Series([self.find(cell) for cell in distinct.to_list()], dtype=pl.Int32)
         return (
             cells.replace_strict(distinct, found, return_dtype=pl.Int32)
             .to_numpy(writable=True)
@@ -95,10 +99,14 @@ class Proteins:
 
     def frame_of(self, a: NDArray[np.integer], b: NDArray[np.integer]) -> pl.DataFrame:
         """As `frame`, with the proteins in the order given."""
-        ids, names = pl.Series(self.ids), pl.Series(self.names)
+        ids, names = self._columns
         return pl.DataFrame(
             {"protein_a": ids[a], "protein_b": ids[b], "name_a": names[a], "name_b": names[b]}
         )
+
+    @cached_property
+    def _columns(self) -> tuple[pl.Series, pl.Series]:
+        return pl.Series(self.ids), pl.Series(self.names)
 
     @cached_property
     def _exact(self) -> dict[str, int]:

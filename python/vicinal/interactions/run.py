@@ -1,6 +1,8 @@
 """A study with its trained model: scores any pair, and says why."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass
+from functools import cached_property
 
 import numpy as np
 import polars as pl
@@ -8,10 +10,13 @@ from numpy.typing import NDArray
 
 from vicinal.errors import InputError
 from vicinal.interactions.explain import Explanation, contributions, evidence_of, similar_known
-from vicinal.interactions.model import CrossFitModel, Floats
+from vicinal.interactions.forests import Floats
+from vicinal.interactions.model import CrossFitModel
 from vicinal.interactions.pairs import Keys, locate, pair_keys
-from vicinal.interactions.preparation import PreparedStudy
-from vicinal.interactions.support import supporting_sources
+from vicinal.interactions.prepared import PreparedStudy
+from vicinal.interactions.support import Support
+
+Ids = str | Sequence[str] | pl.Series
 
 
 @dataclass(frozen=True)
@@ -29,18 +34,30 @@ class Run:
     cutoff: float
     n_jobs: int | None = -1
 
-    def score(self, first: list[str] | pl.Series, second: list[str] | pl.Series) -> pl.DataFrame:
+    @cached_property
+    def support(self) -> Support:
+        """Names the sources that speak for each row of attributes."""
+        return Support(self.study, self.n_jobs)
+
+    def score(self, first: Ids, second: Ids) -> pl.DataFrame:
         """``score``, ``probability``, ``interacts`` and ``known`` for pairs given by any ids.
 
         These are the scores that the screen gave. A row is null if an id is not resolved, if both
-        name one protein, or if the pair lies outside the search space.
+        name one protein, or if the pair lies outside the search space. A single id is paired with
+        each of the others.
         """
-        return self.score_indices(*map(self.study.proteins.resolve, (first, second)))
+        resolve = self.study.proteins.resolve
+        a, b = (resolve([ids] if isinstance(ids, str) else ids) for ids in (first, second))
+        if len(a) != len(b) and 1 not in (len(a), len(b)):
+            raise InputError(f"the two lists of ids have {len(a):,} and {len(b):,} entries")
+        return self.score_indices(a, b)
 
     def score_indices(self, a: NDArray[np.int32], b: NDArray[np.int32]) -> pl.DataFrame:
         """As `score`, for ids that have been resolved."""
         keys = pair_keys(np.maximum(a, 0), np.maximum(b, 0))
         is_valid = (a >= 0) & (b >= 0) & self.study.space.contains(keys)
+        if is_valid.all():
+            return self.verdicts(keys)
         places = pl.Series(np.cumsum(is_valid) - 1).set(pl.Series(~is_valid), None)
         return self.verdicts(keys[is_valid]).select(pl.all().gather(places))
 
@@ -59,6 +76,7 @@ class Run:
 
     def partners(self, protein: str, count: int = 20) -> pl.DataFrame:
         """A protein's best partners in the search space, with the sources that support each."""
+        _check_count("count", count)
         proteins = self.study.proteins
         own, others = proteins.index(protein), np.arange(len(proteins))
         others = others[self.study.space.contains(pair_keys(own, others))]
@@ -68,13 +86,12 @@ class Run:
         best = np.argsort(-scores, kind="stable")[:count]
         keys = pair_keys(own, others[best])
         pairs = proteins.frame_of(np.full(len(best), own), others[best])
-        support = supporting_sources(self.study, self.n_jobs)(
-            self.study.attributes.rows(keys, self.n_jobs)
-        )
+        support = self.support(self.study.attributes.rows(keys, self.n_jobs))
         return pairs.hstack(self.verdicts(keys, scores[best])).with_columns(evidence=support)
 
     def explain(self, first: str, second: str, n_similar: int = 5) -> Explanation:
         """A pair's evidence, each source's part in its score, and the most similar known pairs."""
+        _check_count("n_similar", n_similar)
         proteins = self.study.proteins
         a, b = np.array([proteins.index(first)]), np.array([proteins.index(second)])
         if not self.study.space.contains(key := pair_keys(a, b))[0]:
@@ -86,3 +103,8 @@ class Run:
             evidence_of(self.study, key, self.n_jobs),
             similar_known(self.study, self.model, key, n_similar, self.n_jobs),
         )
+
+
+def _check_count(name: str, count: int) -> None:
+    if count < 0:
+        raise InputError(f"{name} must be 0 or more, not {count}")

@@ -7,12 +7,10 @@ from numpy.typing import NDArray
 
 from vicinal._core import pairs as core
 from vicinal.interactions.attributes import PairAttributes
-from vicinal.interactions.forests import FoldScorer
+from vicinal.interactions.forests import Floats, FoldScorer
 from vicinal.interactions.pairs import Keys, SearchSpace, locate, pair_ends
 from vicinal.interactions.shards import map_blocks
 from vicinal.stats.curves import precision_recall
-
-Floats = NDArray[np.float64]
 
 
 @dataclass(frozen=True)

@@ -5,7 +5,7 @@ import re
 import tomllib
 from collections.abc import Iterator
 from pathlib import Path
-from typing import Annotated, Any, Literal, Self
+from typing import Annotated, Any, Self
 
 from pydantic import (
     BaseModel,
@@ -21,8 +21,9 @@ from pydantic import (
 from vicinal.errors import InputError
 from vicinal.interactions.evidence.base import Evidence, evidence_kind
 from vicinal.interactions.inputs import Column, Many, PairInput, Section, SetInput, TableInput
-from vicinal.interactions.inputs.sections import explain_faults
 from vicinal.interactions.inputs.sets import Separator
+from vicinal.interactions.sections import explain_faults
+from vicinal.interactions.settings import Training
 from vicinal.io.atomic import StrPath
 from vicinal.io.text import open_text
 from vicinal.stats.curves import parse_prevalence
@@ -80,17 +81,6 @@ class Space(Section):
         if self.pairs and (self.first or self.second):
             raise ValueError("give `pairs`, or `first` and `second`, and not both")
         return self
-
-
-class Training(Section):
-    """How the models are trained; docs/study-file.md explains each setting."""
-
-    scoring: Literal["learned", "knn", "log_odds", "vote"] = "learned"
-    negatives: Literal["mined", "random"] = "mined"
-    n_negatives: Annotated[int, Field(ge=100, le=5_000_000)] | None = None
-    folds: Annotated[int, Field(ge=2, le=50)] = 5
-    n_estimators: Annotated[int, Field(ge=1, le=10_000)] = 200
-    n_neighbors: Annotated[int, Field(ge=1, le=1_000_000)] | None = None
 
 
 def _as_evidence(entry: Any, info: ValidationInfo) -> Any:

@@ -15,11 +15,11 @@ from vicinal.evaluation import Evaluation, StudyProblem, TableProblem, cross_val
 from vicinal.evaluation.gold_standard import attribute_coverage, positive_outliers
 from vicinal.evaluation.problems import Problem
 from vicinal.forest import SimilarityForestClassifier
-from vicinal.interactions.model import check_trainable
 from vicinal.interactions.preparation import prepare
 from vicinal.interactions.proteins import Proteins
 from vicinal.interactions.reading import Reading
 from vicinal.interactions.study import ComplexInput, Study
+from vicinal.interactions.training import check_trainable
 from vicinal.io.atomic import StrPath
 from vicinal.io.attribute_tables import read_labelled_table
 from vicinal.io.output import write_table

@@ -7,12 +7,14 @@ from typing import Any
 import numpy as np
 
 from vicinal.errors import InputError
-from vicinal.interactions.model import CrossFitModel, check_trainable, train
-from vicinal.interactions.preparation import PreparedStudy, prepare
+from vicinal.interactions.model import CrossFitModel
+from vicinal.interactions.preparation import prepare
+from vicinal.interactions.prepared import PreparedStudy
 from vicinal.interactions.run import Run
 from vicinal.interactions.screen import Ranking, Screener
 from vicinal.interactions.shards import SHARD_SIZE, Workers, connect
 from vicinal.interactions.study import Study
+from vicinal.interactions.training import check_trainable, train
 from vicinal.io.atomic import StrPath
 from vicinal.runtime import require_memory, thread_count
 from vicinal.stats.curves import format_prevalence

@@ -9,7 +9,6 @@ from vicinal.evaluation.results import SimilaritySample
 from vicinal.evaluation.runs import assess_run
 from vicinal.interactions.run import Run
 from vicinal.interactions.screen import Ranking
-from vicinal.interactions.support import supporting_sources
 from vicinal.io.atomic import StrPath
 from vicinal.map import SimilarityMap
 from vicinal.report.interactions import MAX_ROWS, write_report
@@ -40,9 +39,7 @@ def write_run_report(
         pl.col("probability").round_sig_figs(3),
         pl.Series("estimated_precision", ranking.precision).round_sig_figs(3),
         "known",
-        supporting_sources(study, run.n_jobs)(
-            study.attributes.rows(ranking.keys, run.n_jobs)
-        ).alias("evidence"),
+        run.support(study.attributes.rows(ranking.keys, run.n_jobs)),
         "interacts",
         ids=pl.format("{} {}", "protein_a", "protein_b"),
     )

@@ -8,7 +8,6 @@ from vicinal.interactions.reading import SourceReport
 from vicinal.interactions.run import Run
 from vicinal.interactions.screen import Ranking, ScoredPairs
 from vicinal.interactions.shards import block_size, split
-from vicinal.interactions.support import supporting_sources
 from vicinal.io.graphml import write_graphml
 from vicinal.io.output import table_writer, write_table
 from vicinal.workflows.folders import OutputFolder
@@ -20,8 +19,7 @@ MAX_NETWORK_EDGES = 250_000
 
 def write_ranking(folder: OutputFolder, run: Run, ranking: Ranking) -> None:
     """The ranked table with every attribute, and the pairs that pass the cutoff as a network."""
-    attributes, support = run.study.attributes, supporting_sources(run.study, run.n_jobs)
-    edges = []
+    attributes, edges = run.study.attributes, []
     with table_writer(folder.file(RANKED)) as write:
         for block in split(len(ranking.keys), block_size(len(attributes.names))):
             part = slice(block.start, block.stop)
@@ -30,7 +28,7 @@ def write_ranking(folder: OutputFolder, run: Run, ranking: Ranking) -> None:
             table = table.with_row_index("rank", block.start + 1).with_columns(
                 estimated_precision=ranking.precision[part].astype(np.float32),
                 known_share=ranking.known_share[part].astype(np.float32),
-                evidence=support(rows),
+                evidence=run.support(rows),
             )
             write(table.hstack(pl.from_numpy(rows, attributes.names, orient="row").fill_nan(None)))
             edges.append(table.filter("interacts", pl.col("rank") <= MAX_NETWORK_EDGES))

@@ -11,15 +11,14 @@ from vicinal.errors import InputError
 from vicinal.interactions.attributes import Correlation, Listed, PairAttributes, Paths, Property
 from vicinal.interactions.folds import PairFolds
 from vicinal.interactions.forests import FoldForest
-from vicinal.interactions.model import CrossFitModel
-from vicinal.interactions.negatives import WeightedPairs
+from vicinal.interactions.model import CrossFitModel, WeightedPairs
 from vicinal.interactions.pairs import BetweenSets, PairList
-from vicinal.interactions.preparation import PreparedStudy
+from vicinal.interactions.prepared import PreparedStudy
 from vicinal.interactions.proteins import Proteins
 from vicinal.interactions.reading import SourceReport
 from vicinal.interactions.run import Run
+from vicinal.interactions.settings import Training
 from vicinal.interactions.storage import pack, unpack
-from vicinal.interactions.study import Training
 from vicinal.io.atomic import StrPath, check_writable, replacing
 from vicinal.stats.calibration import Calibration
 from vicinal.workflows.folders import RECORD, OutputFolder, describe_file, read_record, versions

@@ -6,7 +6,7 @@ from pathlib import Path
 
 from vicinal.errors import InputError
 from vicinal.interactions.model import CrossFitModel
-from vicinal.interactions.preparation import PreparedStudy
+from vicinal.interactions.prepared import PreparedStudy
 from vicinal.interactions.screen import ScoredPairs, Screener, ShardResult
 from vicinal.interactions.shards import Workers
 from vicinal.interactions.storage import pack, unpack

@@ -19,8 +19,8 @@ from pydantic import (
 )
 
 from vicinal.errors import InputError
-from vicinal.interactions.inputs.sections import DataPath, Many, Section
 from vicinal.interactions.reading import Reading
+from vicinal.interactions.sections import DataPath, Many, Section
 from vicinal.io.tables import Table, iter_tables
 from vicinal.io.text import is_text
 from vicinal.runtime import require_memory
