@@ -1,3 +1,6 @@
+import csv
+import io
+
 import polars as pl
 import pytest
 
@@ -92,6 +95,51 @@ def test_string_counts_a_pair_once_and_needs_channels(small, write):
 def test_sif_has_many_targets_and_types(small, write):
     file = write("P00 pp P01 P02\nP03\nP04 pd P05\n", "net.sif")
     assert small(known=file).known == [("P00", "P01"), ("P00", "P02")]
+
+
+@pytest.mark.parametrize("quoting", [csv.QUOTE_MINIMAL, csv.QUOTE_ALL])
+@pytest.mark.parametrize(
+    ("name", "text"),
+    [
+        ("t.txt", mitab('db:x|db:"P00"', "db:P01") + mitab("db:P02", "db:P03", c36="true")),
+        ("t.txt", biogrid(("P00", "P01", "Two-hybrid", "physical", "559292"))),
+        ("t.sif", "P00\tin-complex-with\tP01\nP02\tcontrols-expression-of\tP03\n"),
+    ],
+    ids=["mitab", "biogrid", "sif"],
+)
+def test_a_file_that_a_spreadsheet_saved_again(small, write, name, text, quoting):
+    rows = ([*line.split("\t"), ""] for line in text.splitlines())
+    csv.writer(saved := io.StringIO(), delimiter="\t", quoting=quoting).writerows(rows)
+    assert small(known=write(saved.getvalue(), name)).known == [("P00", "P01")]
+
+
+@pytest.mark.parametrize(
+    ("name", "text", "message"),
+    [
+        ("t.txt", mitab("db:P00", "db:P01").replace("\t-", "", 1), "line 1: a cell is missing"),
+        ("t.sif", "P00,pp,P01\n", "separated by tabs or blanks"),
+    ],
+    ids=["mitab", "sif"],
+)
+def test_a_file_in_another_layout_is_refused(small, write, name, text, message):
+    with pytest.raises(InputError, match=message):
+        small(known=write(text, name))
+
+
+def test_strings_other_channels_stay_out_of_the_network(small, write):
+    rows = "P00 P02 5 900\nP01 P02 5 900\nP03 P05 0 900\nP04 P05 0 900\n"
+    file = write("protein1 protein2 fusion combined_score\n" + rows)
+    study = small(Scores(name="s", file=file, values="fusion", network=True))
+    assert study.row("P00", "P01")["shared_partners"] == 0.5
+    assert study.row("P03", "P04")["shared_partners"] == 0
+
+
+def test_an_e_value_of_zero_supports_its_pair(small, write):
+    file = write("a\tb\tE value\nP00\tP01\t1e-180\n")
+    study = small(Scores(name="s", file=file, values="e_value", best="smallest"))
+    assert study.reports["s"].known_supported == 1
+    with pytest.raises(InputError, match=r"line 2, column 'v': .* beyond"):
+        small(Scores(name="s", file=write("a\tb\tv\nP00\tP01\t1e39\n"), values="v"))
 
 
 @pytest.mark.parametrize(

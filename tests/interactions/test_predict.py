@@ -1,3 +1,4 @@
+import errno
 import hashlib
 import json
 import shutil
@@ -18,6 +19,7 @@ from vicinal.datasets import simulate_study
 from vicinal.interactions import Profiles, Screen, Study, Training, Workers, prepare, train
 from vicinal.interactions.pairs import locate
 from vicinal.stats.curves import precision_recall
+from vicinal.workflows import run_tables
 
 PAIR = ["protein_a", "protein_b"]
 QUICK = Training(n_estimators=30, n_negatives=6000, folds=3)
@@ -392,3 +394,34 @@ def test_a_failed_run_costs_nothing(study_file, summary, tmp_path):
     assert contents(out) == contents(summary.out)
     with pytest.raises(InputError, match="did not make"):
         predict(study_file, tmp_path)
+
+
+def test_a_full_disk_in_a_rerun_keeps_the_run(study_file, summary, tmp_path, monkeypatch):
+    def fill_the_disk(*_):
+        raise OSError(errno.ENOSPC, "No space left on device")
+
+    out, before = shutil.copytree(summary.out, tmp_path / "run"), contents(summary.out)
+    monkeypatch.setattr(run_tables, "write_partners", fill_the_disk)
+    with pytest.raises(OSError, match="No space"):
+        predict(study_file, out, seed=1, **OPTIONS)
+    assert contents(out).items() >= before.items()
+    assert open_run(out).cutoff == summary.cutoff
+
+
+def test_one_id_stands_for_a_list(run):
+    a, b, c = run.study.proteins.ids[:3]
+    both = run.score([a, a], [b, c])
+    assert_frame_equal(run.score(a, [b, c]), both)
+    assert_frame_equal(run.score(a, b), both.head(1))
+    with pytest.raises(InputError, match="2 and 3 entries"):
+        run.score([a, b], [a, b, c])
+
+
+def test_a_question_to_a_run_loads_neither_readers_nor_training(summary):
+    code = (
+        "import sys; from vicinal.workflows.lookup import explain, partners;"
+        "partners(sys.argv[1], 'SIM00001'); explain(sys.argv[1], 'SIM00001', 'SIM00002');"
+        "print(*sys.modules)"
+    )
+    loaded = subprocess.check_output([sys.executable, "-c", code, summary.out], text=True).split()
+    assert not {"sklearn", "scipy.optimize", "vicinal.interactions.study"} & set(loaded)

@@ -1,10 +1,14 @@
 import gzip
 
+import numpy as np
 import polars as pl
 import pytest
+from scipy import sparse
+from scipy.sparse.csgraph import connected_components
 
 from vicinal import InputError
 from vicinal.interactions import Scores, Screen, Study
+from vicinal.interactions.preparation import overlap_groups
 from vicinal.interactions.proteins import AMBIGUOUS, UNKNOWN, Proteins
 
 STUDY = """
@@ -39,6 +43,11 @@ def test_paths_start_from_the_study_file_or_the_data_folder(write, tmp_path):
         ('known = "table.tsv"', "", "give the known interactions"),
         ('file = "table.tsv"', "", "evidence 'tap': give `file`"),
         ('file = "table.tsv"', 'file = "."', "'tap', file: .* is a folder or a pipe"),
+        ('file = "table.tsv"', 'file = "C:\\data\\x"', "write paths with /"),
+        ('file = "table.tsv"', 'file = "table.tsv"\nseparator = \'"\'', "separator: give one"),
+        ('file = "table.tsv"', "data = { a = [1, 'x'] }", "each of one type"),
+        pytest.param('"1:99"', "[" * 5000, "not valid TOML", id="deep"),
+        pytest.param('"1:99"', "9" * 5000, "not valid TOML", id="long"),
         ("[[evidence]]", "[[evidence]", r"not valid TOML.*line 5"),
     ],
 )
@@ -64,6 +73,8 @@ def test_a_fault_in_python_is_an_input_error():
         '"","x","y"\n"1","P00","P01"\n"2","P02","P03"\n"3","P04","P05"\n',
         "note\tprotein_b\tprotein_a\nx\tP00\tP01\nx\tP02\tP03\nx\tP04\tP05\n",
         "orf_a,name_a,orf_b\nP00,P00,P01\nP02,P02,P03\nP04,P04,P05\n",
+        "Pair,,Truth\na,b,label\nP00,P01,1e+00\nP02,P03,1\nP06,P07,0e+00\nP04,P05,yes\n",
+        "note,Protein B,Protein A\nx,P00,P01\nx,P02,P03\nx,P04,P05\n",
         "a\tb\tlabel\nP00\tP01\t1\nP02\tP03\t1\nP06\tP07\t0\nP04\tP05\t1\n",
     ],
 )
@@ -179,3 +190,38 @@ def test_evidence_that_repeats_the_labels_is_pointed_out(small, ids):
     pairs = pl.DataFrame({"a": ids[:15], "b": ids[15:]})
     with pytest.warns(UserWarning, match="'s' lists 100% of the known"):
         small(Scores(name="s", data=pairs), known=pairs)
+
+
+PLUGIN = """
+from typing import ClassVar
+from vicinal.interactions import Evidence
+from vicinal.interactions.attributes import Property
+
+class Order(Evidence):
+    kind: ClassVar[str] = "order"
+
+    def measure(self, reading):
+        return [Property("distance", reading.resolve(reading.proteins.ids), "difference")]
+"""
+
+
+def test_another_package_adds_a_kind_by_an_entry_point(small, write, tmp_path, monkeypatch):
+    write(PLUGIN, "order_plugin.py")
+    (tmp_path / "order_plugin-1.dist-info").mkdir()
+    write("Name: order-plugin\nVersion: 1\n", "order_plugin-1.dist-info/METADATA")
+    points = "order = order_plugin:Order\nlost = no_such_module:X\nodd = order_plugin:Property\n"
+    write(f"[vicinal.evidence]\n{points}", "order_plugin-1.dist-info/entry_points.txt")
+    monkeypatch.syspath_prepend(tmp_path)
+    faults = {"ordre": "one of .*'order'", "lost": "does not load", "odd": "no subclass"}
+    for kind, message in faults.items():
+        with pytest.raises(InputError, match=message):
+            small({"name": "s", "kind": kind})
+    assert small({"name": "s", "kind": "order"}).row("P03", "P10") == {"distance": 7}
+
+
+def test_groups_of_complexes_follow_their_definition():
+    members = np.random.default_rng(0).random((60, 80)) < 0.04
+    shares_a_pair = members.astype(int) @ members.T >= 2
+    expected = connected_components(shares_a_pair, directed=False)[1]
+    assert 5 < expected.max() < 58
+    np.testing.assert_array_equal(overlap_groups(sparse.csr_array(members)), expected)

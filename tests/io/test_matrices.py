@@ -24,6 +24,11 @@ TEXTS = {
     "series.txt": '!Series_title\t"t"\n\n!series_matrix_table_begin\n"ID_REF"\t"a"\t"b"\t"c"\n'
     '"NA"\t1.5\tnull\t-2\n"g2"\t0.25\t3\t4\n!series_matrix_table_end\n',
     "turned.csv": "NA,g2\n1.5,0.25\n,3\n-2,4\n",
+    "ids_last.csv": "a,b,c,gene\n1.5,,-2,NA\n0.25,3,4,g2\n",
+    "notes_last.csv": "gene,a,b,c,remark\nNA,1.5,,-2,checked\ng2,0.25,3,4,\n",
+    "padded.pcl": "yorf\tname\tgweight\ta\tb\tc\t\nNA\tx\t1\t1.5\t\t-2\t\ng2\ty\t1\t0.25\t3\t4\t\n",
+    "padded.gct": "#1.2\t\n2\t3\t\nName\tDescription\ta\tb\tc\t\n"
+    "NA\tna\t1.5\t\t-2\t\ng2\t7\t0.25\t3\t4\t\n",
 }
 
 
@@ -98,6 +103,9 @@ def test_numeric_ids_are_never_taken_for_measurements(tmp_path):
         ("id\ta\tb\nx\t1\t2\ny\tlow\t3\n", "line 3, column 'a'"),
         ("id\ta\tb\nx\t1\t2\n\t2\t3\n", "line 3.*no id"),
         ("id\ta\tb\nx\t1\t2\ny\t2\t3\nTotal\t3\t5\n", "line 4.*sums up"),
+        ("id\ta\tb\nx\t1,200.5\t2\ny\t3,400.5\t3\n", "line 2, column 'a'"),
+        ("GID\tGWEIGHT\tGORDER\n1\t1\t1\n", "no measurements"),
+        ("#1.2\n99999999999\t99999\nName\tDescription\ta\n", "line 2.*beyond the limit"),
         ("id\ta\tb\n", "no measurements"),
         ("x\t0.5\t-1.2\t3\ny\t1\t2\t3\n", "add a header"),
         (TEXTS["v2.gct"].replace("2\t3\n", "5\t3\n", 1), "announces 5 rows"),
@@ -135,3 +143,8 @@ def test_real_files_have_their_published_shapes(real_data, name, shape):
 def test_a_series_matrix_without_values_says_so(real_data):
     with pytest.raises(InputError, match="no values"):
         read_matrix(real_data / "formats/GSE99709_series_matrix.txt.gz")
+
+
+def test_minus_signs_do_not_turn_a_gene_into_ids(tmp_path):
+    text = "g1,g2\n-1.5,1\n-2.5,2\n0.5,4\n".replace("-", "\N{MINUS SIGN}")
+    assert_array_equal(read_matrix(saved(tmp_path, text)).values, [[-1.5, -2.5, 0.5], [1, 2, 4]])

@@ -8,6 +8,7 @@ from hypothesis import strategies as st
 
 from vicinal import InputError
 from vicinal.io import delimited
+from vicinal.io.attribute_tables import read_labelled_table
 from vicinal.io.output import table_writer, write_table
 from vicinal.io.tables import iter_tables, read_table
 
@@ -22,6 +23,9 @@ SAVED_AS = {
     "title": "Table S1\n\n" + CLEAN,
     "padded title": "Table S1,,\n,,\n" + CLEAN,
     "comments": "# made on Monday\n" + CLEAN + "# end\n",
+    "a comment as wide as the table": "# made on Monday, at noon, by hand\n" + CLEAN,
+    "headings over the columns": "Genes,,Values\n" + CLEAN,
+    "commented header and trailing separators": "#" + CLEAN.replace("\n", ",\n"),
     "commented header": "#" + CLEAN,
     "excel's separator line": "sep=,\n" + CLEAN,
     "blank rows": CLEAN.replace("\n", "\n,,\n  \n"),
@@ -59,6 +63,9 @@ def test_a_file_as_people_save_it_reads_like_a_clean_one(tmp_path, form, zipped)
         ('g,x\n"a\nb",1\nc,Inf\n', "line 4, column 'x': 'Inf' is not a finite"),
         ("g\tx\na\t1,234\nb\t12\n", "line 2, column 'x': '1,234' is ambiguous"),
         ("g;x\na;0,5\nb;1.234\n", "line 3, column 'x': '1.234' is ambiguous"),
+        ("g;x\na;585\nb;4.799\nc;13.019\nd;1.157\n", "line 3, column 'x': '4.799' is ambiguous"),
+        ('g,x\na,"65,077.8"\n', "line 2, column 'x': .* thousands separators"),
+        ("g,^x$\na,1\n", "a column cannot be called"),
         ("g,x\na,1\nb,2\nc,2,3\n", "line 4: 3 cells"),
         ("g,y,x\na,1,2\nb,1,2\nc,2", "line 4: 2 cells"),
         ('g,x\na,1\nb,2\n"c,2\nd,3\n', "line 4: a quotation mark"),
@@ -136,3 +143,34 @@ def test_a_failed_write_keeps_the_old_file(tmp_path):
         write(pl.DataFrame({"a": [1]}))
         raise KeyboardInterrupt
     assert [file.read_text() for file in tmp_path.iterdir()] == ["old"]
+
+
+def test_three_decimals_stay_decimals(tmp_path):
+    for last, value in (("0.125", 0.125), ("999", np.nan), ("585.000", 585)):
+        table = read_table(saved(tmp_path, f"x\n4.799\n13.019\n1.157\n{last}\n"))
+        np.testing.assert_array_equal(table.numbers("x", ["999"]), [4.799, 13.019, 1.157, value])
+
+
+def test_parquet_with_damaged_text_is_refused(tmp_path):
+    pl.DataFrame({"a": ["GENE"]}).write_parquet(tmp_path / "t.pq", compression="uncompressed")
+    damaged = (tmp_path / "t.pq").read_bytes().replace(b"GENE", b"GE\xffE")
+    with pytest.raises(InputError, match="does not read as Parquet"):
+        read_table(saved(tmp_path, damaged, "t.pq"))
+
+
+def test_a_selected_row_of_parquet_keeps_its_number(tmp_path):
+    pl.DataFrame({"x": ["1", "2", "low"]}).write_parquet(tmp_path / "t.pq")
+    with pytest.raises(InputError, match="row 3, column 'x'"):
+        read_table(tmp_path / "t.pq").filter(np.array([False, True, True])).numbers("x")
+
+
+def test_a_wide_table_of_attributes_is_read_column_by_column_alike(tmp_path):
+    values = np.random.default_rng(0).normal(size=(6, 300)).astype(np.float32)
+    frame = pl.DataFrame(values).with_columns(
+        column_7=pl.lit("wall"), column_200=pl.lit(True), label=np.arange(6) % 2
+    )
+    frame.write_csv(tmp_path / "t.csv")
+    table = read_labelled_table(tmp_path / "t.csv", "label")
+    assert table.categorical == ["column_7"]
+    values[:, 200] = 1
+    np.testing.assert_array_equal(table.attributes.drop("column_7"), np.delete(values, 7, axis=1))

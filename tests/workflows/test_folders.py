@@ -1,4 +1,7 @@
+import errno
 import hashlib
+import json
+from pathlib import Path
 
 import pytest
 
@@ -52,3 +55,46 @@ def test_a_held_folder_is_unfinished_and_closed_to_others(tmp_path):
             make(tmp_path)
         with pytest.raises(InputError, match="unfinished"):
             read_record(tmp_path, "map")
+
+
+def contents(path):
+    return {file: file.read_bytes() for file in path.rglob("*") if file.is_file()}
+
+
+def test_a_full_disk_halfway_through_keeps_the_earlier_result(tmp_path):
+    make(tmp_path, "a.tsv", "b.tsv")
+    before = contents(tmp_path)
+    with pytest.raises(OSError) as caught, claim_folder(tmp_path, "map") as folder:
+        folder.file("a.tsv").write_text("new")
+        raise OSError(errno.ENOSPC, "full", str(folder.file("b.tsv")))
+    assert caught.value.filename == str(tmp_path / "b.tsv")
+    assert contents(tmp_path) == before
+
+
+def test_a_file_that_cannot_be_moved_undoes_the_other_moves(tmp_path, monkeypatch):
+    make(tmp_path, "a.tsv", "b.tsv")
+    (tmp_path / "a.tsv").write_text("earlier")
+    before, replace = contents(tmp_path), Path.replace
+
+    def as_on_windows(source, target):
+        if source == tmp_path / "b.tsv":
+            raise PermissionError(errno.EACCES, "open in a spreadsheet", str(source))
+        return replace(source, target)
+
+    monkeypatch.setattr(Path, "replace", as_on_windows)
+    with pytest.raises(PermissionError):
+        make(tmp_path, "a.tsv", "b.tsv")
+    assert contents(tmp_path) == before
+
+
+def test_a_users_file_is_never_replaced_or_removed(tmp_path):
+    make(tmp_path / "out", "a.tsv")
+    for mine in (tmp_path / "out/b.tsv", tmp_path / "c.tsv"):
+        mine.write_text("mine")
+    with pytest.raises(InputError, match=r"b\.tsv: vicinal did not make"):
+        make(tmp_path / "out", "a.tsv", "b.tsv")
+    record = read_record(tmp_path / "out", "map") | {"outputs": ["../c.tsv"]}
+    (tmp_path / "out/vicinal.json").write_text(json.dumps(record))
+    with pytest.raises(InputError, match="damaged"):
+        make(tmp_path / "out", "a.tsv")
+    assert (tmp_path / "out/b.tsv").read_text() == (tmp_path / "c.tsv").read_text() == "mine"

@@ -35,7 +35,8 @@ if TYPE_CHECKING:
 
 # Names load on first use, so that a question to a finished run loads neither readers nor training.
 _NAMES = {
-    "evidence": "Annotations Categories Domains Evidence GeneOntology Members Numbers Profiles Scores Screen",
+    "evidence": "Annotations Categories Domains Evidence GeneOntology Members Numbers Profiles "
+    "Scores Screen",
     "explain": "Explanation",
     "inputs": "PairInput SetInput TableInput",
     "model": "CrossFitModel",

@@ -14,6 +14,8 @@ from scipy import sparse
 from vicinal.errors import InputError
 
 FORMAT = 1
+DAMAGE = (ValueError, LookupError, TypeError, AttributeError, ArithmeticError, RecursionError)
+"""What comes of using stored values that are not as they were written."""
 _LAYOUT = "layout"
 
 
@@ -60,6 +62,9 @@ def unpack(path: Path, records: Iterable[type]) -> Any:
             return arrays[node["array"]]
         if "csr" in node:
             matrix = sparse.csr_array(tuple(build(node["csr"])), shape=tuple(node["shape"]))
+            # SciPy's loops trust the rows' starts, and its own check can pass them over.
+            if (matrix.indptr[1:] < matrix.indptr[:-1]).any():
+                raise ValueError("the rows of a sparse matrix overlap")
             matrix.check_format(full_check=True)
             return matrix
         if "dict" in node:
@@ -71,6 +76,6 @@ def unpack(path: Path, records: Iterable[type]) -> Any:
         layout = json.loads(arrays[_LAYOUT].tobytes())
         if layout["format"] <= FORMAT:
             return build(layout["value"])
-    except (SafetensorError, ValueError, KeyError, TypeError) as error:
+    except (SafetensorError, *DAMAGE) as error:
         raise InputError(f"this file is damaged ({error})", path) from None
     raise InputError("a newer vicinal wrote this file; upgrade to read it", path)

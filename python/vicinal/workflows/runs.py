@@ -18,7 +18,8 @@ from vicinal.interactions.proteins import Proteins
 from vicinal.interactions.reading import SourceReport
 from vicinal.interactions.run import Run
 from vicinal.interactions.settings import Training
-from vicinal.interactions.storage import pack, unpack
+from vicinal.interactions.soundness import check_sound
+from vicinal.interactions.storage import DAMAGE, pack, unpack
 from vicinal.io.atomic import StrPath, check_writable, replacing
 from vicinal.stats.calibration import Calibration
 from vicinal.workflows.folders import RECORD, OutputFolder, describe_file, read_record, versions
@@ -39,21 +40,25 @@ def open_run(path: StrPath, *, n_jobs: int | None = -1) -> Run:
         fingerprint, cutoff = record["fingerprint"], record["cutoff"]
         reports = [SourceReport(**report) for report in record["sources"]]
         title, cutoff = str(record["title"]), float("inf" if cutoff is None else cutoff)
-    except (KeyError, TypeError, ValueError):
+    except DAMAGE:
         raise InputError("this record is damaged", path / RECORD) from None
     model = load_model(path, fingerprint)
     fields = unpack(path / _STUDY, _RECORDS)
-    attributes = PairAttributes(len(fields["proteins"]), fields.pop("kernels"))
-    training = Training(**fields.pop("training"))
-    study = PreparedStudy(
-        **fields, attributes=attributes, training=training, reports=reports, title=title
-    )
-    return Run(study, model, cutoff, n_jobs)
+    try:
+        attributes = PairAttributes(len(fields["proteins"]), fields.pop("kernels"))
+        training = Training(**fields.pop("training"))
+        study = PreparedStudy(
+            **fields, attributes=attributes, training=training, reports=reports, title=title
+        )
+        check_sound(run := Run(study, model, cutoff, n_jobs))
+    except DAMAGE as error:
+        raise InputError(f"these files are damaged ({error})", (path / _MODEL).parent) from None
+    return run
 
 
 def check_outside(out: StrPath, run: StrPath, *inputs: StrPath) -> None:
     """Fail unless ``out`` can be written, and is neither an input nor a file of the run."""
-    own = [Path(run, name) for name in (RECORD, *read_record(run, COMMAND).get("outputs", []))]
+    own = [Path(run, name) for name in (RECORD, *read_record(run, COMMAND)["outputs"])]
     check_writable(out, inputs=[*own, *inputs])
 
 
@@ -92,7 +97,7 @@ def load_model(path: Path, fingerprint: str) -> CrossFitModel:
     try:
         seal = json.loads((path / _SEAL).read_bytes())
         is_same, hashes = seal["fingerprint"] == fingerprint, dict(seal["sha256"])
-    except (OSError, ValueError, KeyError, TypeError, RecursionError):
+    except (OSError, *DAMAGE):
         raise InputError("this file is missing or damaged", path / _SEAL) from None
     if not is_same:
         raise InputError("this model belongs to another run", path / _SEAL)
