@@ -65,7 +65,11 @@ def _time_methods(shape: Shape) -> dict[str, float]:
             "`load`": lambda: model.load(Path(folder, "model")),
             "pickle": lambda: pickle.dumps(model),
         }
-        return {name: best_time(work, 1)[0] for name, work in methods.items()}
+        times = {name: best_time(work, 1)[0] for name, work in methods.items()}
+    gapped = queries[np.isnan(queries[:, -1])][:1]
+    for name in ("predict", "kneighbors", "impute"):
+        times[f"one row: `{name}`"] = best_time(lambda n=name: getattr(model, n)(gapped), 20)[0]
+    return times
 
 
 def _milliseconds(seconds: float) -> str:
@@ -98,13 +102,34 @@ def leads() -> str:
             times.append(np.array([fitting, predicting, one_row]))
             accuracies.append(f"{np.mean(called == answers):.3f}")
         ratios = [f"{ratio:.1f}x" for ratio in times[1] / times[0]]
-        return [name, *ratios, _milliseconds(times[0][2]), *accuracies]
+        return [name, *ratios, *accuracies]
 
-    header = ["table", "`fit`", "`predict`", "one row", "one row, ms", "accuracy", "scikit-learn's"]
+    header = ["table", "`fit`", "`predict`", "one row", "accuracy", "scikit-learn's"]
     return table(header, (measure(*item) for item in SHAPES.items()))
 
 
-SECTIONS = {"methods": methods, "leads": leads}
+def commands() -> str:
+    import polars as pl
+
+    def measure(name: str, shape: Shape, folder: Path) -> list:
+        (x, y), csv, model = shape.draw(0), folder / "table.csv", folder / "model"
+        pl.DataFrame(x, nan_to_null=True).with_columns(label=y).write_csv(csv)
+        flags = ["--trees", shape.n_trees, "--threads", THREADS]
+        flags += [f"--categorical=column_{at}" for at in range(shape.n_categorical)]
+        runs = [
+            ["train", csv, "--out", model, *flags],
+            ["score", model, csv, "--out", folder / "scores.tsv", "--threads", THREADS],
+            ["evaluate", csv, "--out", folder / "report", "--positive", 1, *flags],
+        ]
+        found = [measure_process("-m", "vicinal", *run) for run in runs]
+        return [name, *(f"{seconds:.1f} ({peak:.2f})" for seconds, peak in found)]
+
+    with tempfile.TemporaryDirectory() as folder:
+        rows = [measure(*item, Path(folder)) for item in SHAPES.items()]
+    return table(["table", "`train`", "`score`", "`evaluate`"], rows)
+
+
+SECTIONS = {"methods": methods, "leads": leads, "commands": commands}
 
 if __name__ == "__main__":
     Path(sys.argv[2]).write_text(json.dumps(_time_methods(SHAPES[sys.argv[1]])))

@@ -91,17 +91,28 @@ impl Judge {
                     .map(|&w| real(w) * real(w))
                     .sum::<f64>()
                     / total;
-                for (gain, left) in candidates {
-                    let (mut size, mut on_left, mut on_right) = (0.0, 0.0, 0.0);
+                // Four candidates side by side, since a sum over classes cannot be reordered.
+                for (gains, lefts) in gains.chunks_mut(4).zip(lefts.chunks(4 * lanes)) {
+                    let of = |at: usize| &lefts[at.min(gains.len() - 1) * lanes..][..classes];
+                    let lefts = [of(0), of(1), of(2), of(3)];
+                    let [mut size, mut on_left, mut on_right] = [[0.0; 4]; 3];
                     for class in 0..classes {
-                        let own = left[class] + extra[class];
-                        let (own, other) = (real(own), real(node[class] - own));
-                        size += own;
-                        on_left += own * own;
-                        on_right += other * other;
+                        let owns = lefts.map(|left| real(left[class] + extra[class]));
+                        for (at, own) in owns.into_iter().enumerate() {
+                            let other = real(node[class]) - own;
+                            size[at] += own;
+                            on_left[at] += own * own;
+                            on_right[at] += other * other;
+                        }
                     }
-                    let rest = total - size;
-                    *gain = (on_left * rest + on_right * size) / (size * rest) - before;
+                    let four: [f64; 4] = std::array::from_fn(|at| {
+                        let (size, rest) = (size[at], total - size[at]);
+                        (on_left[at] * rest + on_right[at] * size) / (size * rest) - before
+                    });
+                    gains
+                        .iter_mut()
+                        .zip(four)
+                        .for_each(|(gain, own)| *gain = own);
                 }
             }
             Criterion::Entropy => {
