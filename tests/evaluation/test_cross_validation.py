@@ -102,3 +102,11 @@ def test_too_few_rows_or_groups():
         cross_validate(TableProblem(x[:12], np.arange(12) % 2))
     with pytest.raises(InputError, match="too few groups"):
         cross_validate(TableProblem(x, y, groups=np.arange(200) % 3))
+
+
+def test_the_best_single_attribute_is_found_among_a_thousand():
+    random = np.random.default_rng(0)
+    x, y = random.normal(size=(120, 1000)), np.arange(120) % 3 == 0
+    x[:, 777] = -10 * y + x[:, 777]
+    found = cross_validate(TableProblem(x, y, small(scoring="vote")), folds=2)
+    assert found.figure("best single attribute")["average_precision"] == pytest.approx(1)

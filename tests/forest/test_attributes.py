@@ -56,6 +56,20 @@ def test_every_kind_of_table_comes_back_filled_as_that_kind(frame, form):
     assert rows.tolist() == [list(row) for row in expected.rows()]
 
 
+@pytest.mark.parametrize("form", ["pandas", "pandas nullable", "pandas arrow", "arrow", "polars"])
+@pytest.mark.parametrize("n_rows", [0, 1, 600])
+def test_a_frame_of_numbers_gives_what_its_array_gives(form, n_rows):
+    x, y = signal()
+    x[:, 2:] = np.abs(np.round(9 * x[:, 2:]))
+    types = {"a": pl.Float32, "b": pl.Float64, "c": pl.Int8, "d": pl.UInt64}
+    frame = pl.DataFrame(x, list(types), nan_to_null=True).cast(types)
+    convert = FORMS.get(form, lambda frame: frame)
+    model, expected = fitted(convert(frame), y), fitted(x, y).apply(x[:n_rows])
+    np.testing.assert_array_equal(model.apply(convert(frame[:n_rows, ::-1])), expected)
+    with pytest.raises(InputError, match="shape"):
+        fitted(convert(frame.select()), y)
+
+
 def test_columns_are_matched_by_name(frame):
     frame, y = frame
     model = fitted(frame, y)

@@ -5,6 +5,7 @@ from collections.abc import Callable
 import numpy as np
 
 from vicinal.evaluation.problems import Floats, Mask, Problem
+from vicinal.forest.attributes import Matrix
 from vicinal.stats.calibration import Calibration
 from vicinal.stats.curves import precision_recall
 
@@ -13,6 +14,7 @@ Baseline = Callable[[Problem, Mask, Mask, int], Floats]
 
 DEGREE, BEST_ATTRIBUTE = "degree only", "best single attribute"
 MAX_NEGATIVES = 30_000
+_MAX_TRIED = 300
 
 
 def controls(problem: Problem) -> dict[str, Baseline]:
@@ -37,9 +39,9 @@ def _degree(problem: Problem, seen: Mask, held: Mask, seed: int) -> Floats:
 def _best_attribute(problem: Problem, seen: Mask, held: Mask, seed: int) -> Floats:
     seen = capped(problem, seen, seed)
     labels, best, result = problem.labels[seen], -1.0, np.zeros(held.sum())
-    for at, is_categorical in enumerate(problem.categorical):
+    for at in _shortlist(problem.x[seen], labels, problem.categorical):
         values, queries = problem.x[seen, at].astype(float), problem.x[held, at].astype(float)
-        if is_categorical:  # a level's share of positives, shrunk towards the whole's
+        if problem.categorical[at]:  # a level's share of positives, shrunk towards the whole's
             values, queries = (np.nan_to_num(own + 1).astype(int) for own in (values, queries))
             size = max(values.max(), queries.max()) + 1
             hits, counts = np.bincount(values, labels, size), np.bincount(values, None, size)
@@ -54,6 +56,18 @@ def _best_attribute(problem: Problem, seen: Mask, held: Mask, seed: int) -> Floa
     if best >= 0:  # folds may choose different attributes, so put them on one scale
         result = Calibration.fit(labels, chosen[0]).log_odds(chosen[1])
     return result
+
+
+def _shortlist(x: Matrix, labels: Mask, categorical: list[bool]) -> list[int]:
+    """The categories, and the numbers on which the classes' mean ranks differ most."""
+    if x.shape[1] <= _MAX_TRIED:
+        return list(range(x.shape[1]))
+    from scipy.stats import rankdata
+
+    ranks = rankdata(np.nan_to_num(x, nan=-np.inf), axis=0)
+    distances = np.abs(ranks[labels].mean(axis=0) - ranks[~labels].mean(axis=0))
+    numbers = np.argsort(-distances, kind="stable")[:_MAX_TRIED]
+    return np.union1d(numbers, np.flatnonzero(categorical)).tolist()
 
 
 def capped(problem: Problem, seen: Mask, seed: int) -> Mask:

@@ -65,13 +65,10 @@ class Attributes:
         """Numbers as they are, levels by their number, and NaN for gaps and unseen levels."""
         columns = Columns(X)
         places = self._places(columns, owner)
+        numbers = None if any(self.categorical) else columns.all_numbers(places)
         with np.errstate(over="ignore"):
-            if (
-                columns.frame is None
-                and columns.array.dtype.kind in "biuf"
-                and not any(self.categorical)
-            ):
-                matrix = np.require(columns.array, np.float32, ["C", "A", "E"])
+            if numbers is not None:
+                matrix = np.require(numbers, np.float32, ["C", "A", "E"])
             else:
                 by_column = np.empty((self.width, len(columns)), dtype=np.float32)
                 for at, (place, levels) in enumerate(zip(places, self.levels, strict=True)):

@@ -1,7 +1,8 @@
 """Arrays and data frames of any library, column by column."""
 
 import math
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
+from functools import cached_property
 from numbers import Integral, Real
 from typing import Any
 
@@ -42,7 +43,7 @@ class Columns:
             self.shape = self.array.shape
         else:
             self.shape = self.frame.shape
-            self._series = list(self.frame.iter_columns())
+            self._types = list(self.frame.schema.values())
             if all(isinstance(name, str) for name in self.frame.columns):
                 self.names = tuple(self.frame.columns)
         self.width = self.shape[1]
@@ -50,9 +51,24 @@ class Columns:
     def __len__(self) -> int:
         return self.shape[0]
 
+    @cached_property
+    def _series(self) -> list[Any]:
+        return [] if self.frame is None else list(self.frame.iter_columns())
+
+    def all_numbers(self, places: Sequence[int]) -> NDArray[Any] | None:
+        """Those columns as one array, if their types are numeric: far faster than one by one."""
+        if self.frame is None:
+            return self.array if self.array.dtype.kind in "biuf" else None
+        types = [self._types[at] for at in places]
+        if not types or not all(own.is_float() or own.is_integer() for own in types):
+            return None
+        is_whole = list(places) == list(range(self.width))
+        array = (self.frame if is_whole else self.frame[:, list(places)]).to_numpy()
+        return array if array.dtype.kind in "iuf" else None
+
     def is_text(self, at: int) -> bool:
-        if self.frame is not None and self._series[at].dtype != nw.Object:
-            return self._series[at].dtype in _TEXT_TYPES
+        if self.frame is not None and self._types[at] != nw.Object:
+            return self._types[at] in _TEXT_TYPES
         values = self._objects(at)
         return values.dtype.kind in "OUT" and any(isinstance(value, str) for value in values)
 
