@@ -17,7 +17,7 @@ from vicinal.io.matrices import read_matrix
 from vicinal.network import GaussianNetwork, NetworkPrior, jacobi_inverse
 from vicinal.network.ranking import top_pairs
 from vicinal.network.simulate import FAMILIES
-from vicinal.stats.correlation import correlation
+from vicinal.stats.correlation import correlations, standardize
 
 _FIT = "import sys, numpy, vicinal; vicinal.GaussianNetwork(n_jobs=2).fit(numpy.load(sys.argv[1]))"
 
@@ -66,7 +66,8 @@ def gasch() -> str:
     matrix = read_matrix(path)
     places = {gene: place for place, gene in enumerate(matrix.genes)}
     direct = np.array([[places[a], places[b]] for a, b, *_ in edges.iter_rows()])
-    strongest = top_pairs(np.nan_to_num(correlation(matrix.values)), len(direct), np.abs)
+    profiles = standardize(matrix.values)
+    strongest = top_pairs(np.nan_to_num(correlations(profiles, profiles)), len(direct), np.abs)
 
     gold = data_dir() / "yeast" / "gold" / "CYC2008_complex.tab"
     members = pl.read_csv(gold, separator="\t", columns=["ORF", "Complex"], encoding="utf8-lossy")

@@ -59,7 +59,10 @@ def thread_count(n_jobs: int | None) -> int:
 
 
 def blas_threads(n_jobs: int | None) -> AbstractContextManager[object]:
-    """Hold NumPy's matrix products to ``n_jobs`` threads inside the block."""
+    """Hold NumPy's matrix products to ``n_jobs`` threads inside the block.
+
+    Small products want one: idle BLAS threads keep spinning, and would slow the Rust core's.
+    """
     if n_jobs == -1:
         return nullcontext()
     return _thread_pools().limit(limits=thread_count(n_jobs), user_api="blas")

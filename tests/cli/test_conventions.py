@@ -39,6 +39,9 @@ def test_the_shared_flags_mean_the_same_everywhere():
     [
         ["train", "t.csv", "--scoring", "best"],
         ["predict", "s.toml", "--scoring", "best"],
+        ["map", "m.csv", "--preset", "best"],
+        ["network", "m.csv", "--method", "best"],
+        ["network", "m.csv", "--genes-in", "both"],
         ["demo", "--threads", "0"],
     ],
 )

@@ -22,7 +22,6 @@ from vicinal.interactions import (
     Screen,
 )
 from vicinal.interactions.attributes import Property
-from vicinal.stats.correlation import correlation
 
 
 def table(rows):
@@ -90,7 +89,9 @@ def test_interpolated_mutual_ranks_are_close(small):
     values = np.random.default_rng(0).normal(size=(600, 40))
     source = Profiles(name="s", data=pd.DataFrame(values, index=ids).add_prefix("c"))
     study = small(source, proteins=pl.DataFrame({"id": ids})).study
-    ranks = np.argsort(np.argsort(-correlation(values), axis=1), axis=1)
+    ranks = np.argsort(
+        np.argsort(-pd.DataFrame(values.T).corr(min_periods=5).to_numpy(), axis=1), axis=1
+    )
     exact = np.sqrt(ranks * ranks.T)[np.triu_indices(600, 1)]
     found = study.attributes.rows(study.space.block(0, study.space.size))[:, 1]
     assert np.abs(found / exact - 1).max() < 0.15

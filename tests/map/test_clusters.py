@@ -58,6 +58,29 @@ def test_a_stretched_and_tilted_gaussian_is_one_cluster(metric):
     assert fit(data, metric=metric).n_clusters_ == 1
 
 
+CLOUDS = {
+    "heavy tails": lambda rng, shape: rng.normal(size=shape) / rng.gamma(2, size=(shape[0], 1)),
+    "heavy features": lambda rng, shape: rng.standard_t(3, shape),
+    "flat": lambda rng, shape: rng.random(shape),
+    "skewed": lambda rng, shape: rng.lognormal(size=shape),
+}
+
+
+@pytest.mark.parametrize("metric", ["euclidean", "correlation"])
+@pytest.mark.parametrize("cloud", CLOUDS)
+def test_one_cloud_of_another_shape_is_one_cluster(cloud, metric):
+    data = CLOUDS[cloud](np.random.default_rng(0), (700, 7))
+    assert fit(data, metric=metric).n_clusters_ == 1
+
+
+@pytest.mark.parametrize("centres", [[[0, 0]] * 19 + [[9, 0]], [[0, 0], [0, 6], [6, 0], [6, 6]]])
+def test_clusters_that_ranks_would_hide_are_kept(centres):
+    data = np.tile(centres, (400 // len(centres), 1)) + np.random.default_rng(0).normal(
+        size=(400, 2)
+    )
+    assert fit(data).n_clusters_ == len(np.unique(centres, axis=0))
+
+
 @pytest.mark.parametrize("sizes", [[60, 60], [900, 200, 50, 30], [100] * 12])
 def test_separate_clusters_are_counted_and_drawn_apart(sizes):
     data, labels = make_blobs(sizes, 12, random_state=3)

@@ -113,6 +113,19 @@ def test_samplers_find_a_clear_network_and_say_that_they_converged(method):
     assert model.edge_probabilities_.sum() / 2 == pytest.approx(np.mean(sizes), rel=0.02)
 
 
+def test_chains_lengthen_until_rivals_for_an_edge_have_mixed():
+    random = np.random.default_rng(0)
+    X = random.normal(size=(200, 8)).repeat(5, axis=1) + random.normal(0, 0.3, (200, 40))
+    X[:, 1::5] = X[:, ::5] + random.normal(0, 0.05, (200, 8))
+    with pytest.warns(ConvergenceWarning):
+        GaussianNetwork("gibbs", n_sweeps=175, random_state=0).fit(X)
+    model = GaussianNetwork("gibbs", random_state=0).fit(X)
+    other = GaussianNetwork("gibbs", random_state=1).fit(X)
+    assert model.diagnostics_.converged
+    likely = model.edge_probabilities_ > 0.05
+    assert np.std((model.edge_probabilities_ - other.edge_probabilities_)[likely]) < 0.08
+
+
 def test_chains_stopped_early_are_reported():
     X, _ = simulate_network(60, 200)
     with pytest.warns(ConvergenceWarning, match="the chains disagree"):

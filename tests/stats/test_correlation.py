@@ -3,7 +3,17 @@ import pandas as pd
 import pytest
 from scipy import stats
 
-from vicinal.stats.correlation import Profiles, correlation, normal_scores, ranks
+from vicinal.stats.correlation import (
+    correlations,
+    normal_scores,
+    paired_correlations,
+    ranks,
+    standardize,
+)
+
+
+def correlation(values, **options):
+    return correlations(standardize(values), standardize(values), **options)
 
 
 def profiles(gaps, rows=300, points=14):
@@ -14,17 +24,16 @@ def profiles(gaps, rows=300, points=14):
 
 
 @pytest.mark.parametrize("gaps", [0, 0.4])
-@pytest.mark.parametrize(("dtype", "tolerance"), [(np.float64, 1e-10), (np.float32, 1e-3)])
-def test_agrees_with_pandas(gaps, dtype, tolerance):
+def test_agrees_with_pandas(gaps, simd_path):
     values = profiles(gaps)
     values[3], values[4] = 0.1, np.nan
     expected = pd.DataFrame(values.T).corr(min_periods=5).to_numpy()
-    prepared = Profiles(values, dtype=dtype)
-    found = prepared.matrix()
-    np.testing.assert_allclose(found, expected, atol=tolerance)
+    found, prepared = correlation(values), standardize(values)
+    np.testing.assert_allclose(found, expected, atol=1e-5)
     np.testing.assert_array_equal(found, found.T)
-    first, second = np.triu_indices(len(values), 1)
-    np.testing.assert_allclose(prepared.pairs(first, second), found[first, second], atol=tolerance)
+    np.testing.assert_array_equal(correlations(prepared[5:42], prepared[:21]), found[5:42, :21])
+    pairs = tuple(np.random.default_rng(0).integers([[40], [300]], size=(2, 5000)))
+    np.testing.assert_array_equal(paired_correlations(prepared[:40], prepared, pairs), found[pairs])
 
 
 def test_a_short_or_constant_overlap_is_unknown():
@@ -37,12 +46,14 @@ def test_a_short_or_constant_overlap_is_unknown():
 @pytest.mark.parametrize("unit", [1e-200, 1e200])
 def test_any_unit_gives_the_same(unit):
     values = profiles(0.1, rows=10)
-    np.testing.assert_allclose(correlation(values * unit), correlation(values), atol=1e-12)
+    np.testing.assert_allclose(correlation(values * unit), correlation(values), atol=1e-6)
 
 
 def test_ranks_give_spearman_and_keep_gaps():
     values = profiles(0, rows=6).round()
-    np.testing.assert_allclose(correlation(ranks(values)), stats.spearmanr(values.T).statistic)
+    np.testing.assert_allclose(
+        correlation(ranks(values)), stats.spearmanr(values.T).statistic, atol=1e-6
+    )
     np.testing.assert_allclose(
         normal_scores([[5, np.nan, -1, 90]]), [stats.norm.ppf([0.5, np.nan, 0.25, 0.75])]
     )

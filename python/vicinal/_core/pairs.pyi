@@ -21,6 +21,17 @@ class AttributeTable:
     ) -> None: ...
     def fill(self, control: Control, first: _Indices, second: _Indices, out: _Floats) -> None: ...
 
+def correlations(
+    control: Control, rows: _Floats, columns: _Floats, min_overlap: int, out: _Floats
+) -> None: ...
+def paired_correlations(
+    control: Control,
+    rows: _Floats,
+    columns: _Floats,
+    min_overlap: int,
+    first: _Indices,
+    second: _Indices,
+) -> _Floats: ...
 def correlations_at_ranks(
     control: Control, values: _Floats, min_overlap: int, ranks: _Indices
 ) -> _Floats: ...

@@ -1,5 +1,5 @@
 from pathlib import Path
-from typing import Annotated, Any, cast
+from typing import Annotated, Any, Literal
 
 import typer
 
@@ -14,10 +14,11 @@ def map_genes(
     matrix: Annotated[Path, typer.Argument(metavar="MATRIX", help="Genes by experiments.")],
     out: Annotated[Path, typer.Option("--out", metavar="DIR", help="The folder for the results.")],
     preset: Annotated[
-        str, _option("NAME", "What the map keeps: neighbors or distances.")
+        Literal["neighbors", "distances"], typer.Option(help="What the map keeps.")
     ] = "neighbors",
     metric: Annotated[
-        str, _option("NAME", "correlation, euclidean, or precomputed if MATRIX holds distances.")
+        Literal["correlation", "euclidean", "precomputed"],
+        _option("NAME", "correlation, euclidean, or precomputed if MATRIX holds distances."),
     ] = "correlation",
     genes_in: options.GenesIn = "auto",
     id_column: options.IdColumn = None,
@@ -46,10 +47,12 @@ def map_genes(
         str | None, _option("NAME", "uniform, power, sammon, saturating, rank or inverse.")
     ] = None,
     remedy: Annotated[
-        str, _option("NAME", "For local minima: none, reduction, langevin or dynamics.")
+        Literal["auto", "none", "reduction", "langevin", "dynamics"],
+        _option("NAME", "For local minima: none, reduction, langevin or dynamics."),
     ] = "auto",
     method: Annotated[
-        str, _option("NAME", "exact over all pairs, or sparse; by default, as the size suggests.")
+        Literal["auto", "exact", "sparse"],
+        _option("NAME", "exact over all pairs, or sparse; by default, as the size suggests."),
     ] = "auto",
     uncertainty: Annotated[
         bool, typer.Option("--uncertainty", help="Sample maps, for each gene's uncertainty.")
@@ -60,7 +63,6 @@ def map_genes(
     as_json: options.Json = False,
 ) -> None:
     """Map genes so that similar ones lie together, with soft clusters."""
-    from vicinal.io.matrices import Orientation
     from vicinal.map import SimilarityMap
     from vicinal.workflows.map import make_map
 
@@ -88,7 +90,7 @@ def map_genes(
             exclude_evidence=exclude_evidence or (),
             with_uncertainty=uncertainty,
             top_genes=top_genes,
-            genes_in=cast(Orientation, genes_in),
+            genes_in=genes_in,
             id_column=id_column,
             missing=missing or (),
         ),

@@ -1,5 +1,5 @@
 from pathlib import Path
-from typing import Annotated, Any, cast
+from typing import Annotated, Any, Literal
 
 import typer
 
@@ -18,7 +18,7 @@ def network(
     matrix: Annotated[Path, typer.Argument(metavar="MATRIX", help="Genes by samples.")],
     out: Annotated[Path, typer.Option("--out", metavar="DIR", help="The folder for the results.")],
     method: Annotated[
-        str,
+        Literal["greedy", "anneal", "gibbs", "metropolis", "hybrid"],
         typer.Option(
             metavar="NAME",
             help="greedy or anneal for the likeliest network; gibbs, metropolis or hybrid for "
@@ -48,14 +48,18 @@ def network(
         ),
     ] = None,
     prior_strength: Annotated[
-        float, typer.Option(help="How much likelier an edge is between proteins that interact.")
+        float,
+        typer.Option(
+            metavar="X", help="How much likelier an edge is between proteins that interact."
+        ),
     ] = 50.0,
     force: Annotated[Path | None, _file("Pairs that are always edges.")] = None,
     forbid: Annotated[Path | None, _file("Pairs that are never edges.")] = None,
     modules: Annotated[Path | None, _file("Genes and their known modules.")] = None,
     max_degree: Annotated[int | None, _count("The most edges of one gene.", least=1)] = None,
     edge_cost: Annotated[
-        float | None, typer.Option(help="The log-odds charged for each edge; higher is sparser.")
+        float | None,
+        typer.Option(metavar="X", help="The log-odds charged for each edge; higher is sparser."),
     ] = None,
     graph: Annotated[Path | None, _file("Fit these edges, and search for no others.")] = None,
     compare: Annotated[
@@ -70,14 +74,14 @@ def network(
         int | None, _count("Sweeps of each chain; by default, until they agree.", least=4)
     ] = None,
     inverse: Annotated[
-        str, typer.Option(metavar="NAME", help="low-rank, or jacobi as on the poster.")
+        Literal["low-rank", "jacobi"],
+        typer.Option(metavar="NAME", help="low-rank, or jacobi as on the poster."),
     ] = "low-rank",
     threads: options.Threads = -1,
     seed: options.Seed = 0,
     as_json: options.Json = False,
 ) -> None:
     """Find which genes are directly coupled, in an expression matrix."""
-    from vicinal.io.matrices import Orientation
     from vicinal.network import GaussianNetwork, NetworkPrior
     from vicinal.workflows.network import PriorFiles, infer_network
 
@@ -104,7 +108,7 @@ def network(
             with_path=path,
             correlation_samples=correlation_of,
             top_genes=top_genes,
-            genes_in=cast(Orientation, genes_in),
+            genes_in=genes_in,
             id_column=id_column,
             missing=missing or (),
         ),

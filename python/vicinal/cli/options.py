@@ -45,7 +45,7 @@ Missing = Annotated[
     ),
 ]
 GenesIn = Annotated[
-    str,
+    Literal["auto", "rows", "columns"],
     typer.Option(
         "--genes-in",
         metavar="rows|columns",

@@ -5,10 +5,11 @@ from functools import cached_property
 import numpy as np
 from numpy.typing import NDArray
 
-from vicinal.map import clusters, features
-from vicinal.map.arrays import Doubles, Floats, classical_scaling, one_blas_thread, some_rows
+from vicinal.map import clusters, counting, features
+from vicinal.map.arrays import Doubles, Floats, classical_scaling, some_rows
 from vicinal.map.spaces import Space
 from vicinal.map.vectors import Vectors
+from vicinal.runtime import blas_threads
 
 _MOST_ROWS = 3000
 _FEWEST_ROWS = 600
@@ -64,7 +65,7 @@ class Analysis:
 
     def memberships(self, places: Floats) -> Doubles:
         """Of every row of the space, whose map is ``places``; the largest cluster first."""
-        with one_blas_thread():
+        with blas_threads(1):
             if isinstance(self.space, Vectors):
                 seed_map = self._scored[1]
                 points = self.space.points[:, self._useful]
@@ -75,9 +76,7 @@ class Analysis:
                 points, seed_map = points[:, spread >= 1e-2 * spread[0]], places[self.rows]
             sample = points[self.rows].astype(np.float64)
             seeds = clusters.Seeds(sample, seed_map)
-            count = self._n_clusters or (
-                1 if self._is_one_blob() else clusters.count_clusters(seeds)
-            )
+            count = self._n_clusters or self._count(sample, seeds)
             found = clusters.fit_clusters(sample, seeds, count).memberships(points)
         sizes = np.bincount(found.argmax(axis=1), minlength=count)
         return found[:, np.argsort(-sizes, kind="stable")]
@@ -87,13 +86,19 @@ class Analysis:
         best = self.scores.max()
         return self.scores >= min(_USEFUL * best, best)
 
-    def _is_one_blob(self) -> bool:
-        """Whether rows that are compared by correlation are one Gaussian before they are scaled.
+    def _count(self, sample: Doubles, seeds: clusters.Seeds) -> int:
+        mixture = counting.choose_mixture(seeds)
+        if mixture is None:
+            return 1
+        if isinstance(self.space, Vectors) and self.space.by_correlation:
+            # Scaling the rows puts even one cloud on a sphere, so it is judged before that.
+            centred = self._raw - np.nanmean(self._raw, axis=1, keepdims=True)
+            is_one = any(self._is_one_cloud(values, seeds) for values in (centred, self._raw))
+        else:
+            is_one = counting.is_one_cloud(sample, seeds, mixture)
+        return 1 if is_one else len(mixture.offsets)
 
-        Scaling puts them on a sphere, which a mixture would tile with clusters.
-        """
-        if not (isinstance(self.space, Vectors) and self.space.by_correlation):
-            return False
-        centred = self._raw - np.nanmean(self._raw, axis=1, keepdims=True)
-        points = Vectors.of(centred[:, self._useful], "euclidean", 1).points.astype(np.float64)
-        return clusters.count_clusters(clusters.Seeds(points, self._scored[1]), enough=2) == 1
+    def _is_one_cloud(self, values: NDArray[np.floating], seeds: clusters.Seeds) -> bool:
+        points = Vectors.of(values[:, self._useful], "euclidean", 1).points.astype(np.float64)
+        seeds = seeds.moved_to(points)
+        return counting.is_one_cloud(points, seeds, counting.choose_mixture(seeds, enough=2))

@@ -1,12 +1,9 @@
 """Small linear algebra and sampling that the parts of a map share."""
 
 from collections.abc import Iterator
-from contextlib import AbstractContextManager
 
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
-
-from vicinal.runtime import blas_threads
 
 Floats = NDArray[np.float32]
 Doubles = NDArray[np.float64]
@@ -31,11 +28,6 @@ def some_rows(n: int, count: int, seed: int) -> Indices:
     if count >= n:
         return np.arange(n)
     return np.sort(np.random.default_rng(seed).choice(n, count, replace=False))
-
-
-def one_blas_thread() -> AbstractContextManager[object]:
-    """For small products. BLAS threads keep spinning after one, and would slow the Rust core's."""
-    return blas_threads(1)
 
 
 def principal_axes(centred: NDArray[np.floating], count: int) -> NDArray[np.floating]:

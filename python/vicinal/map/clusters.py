@@ -1,6 +1,8 @@
 """Soft clusters: Gaussian mixtures in the data, seeded from the map."""
 
+from copy import copy
 from dataclasses import dataclass, replace
+from typing import Self
 
 import numpy as np
 from numpy.typing import NDArray
@@ -8,12 +10,7 @@ from scipy.cluster.hierarchy import fcluster, ward
 
 from vicinal.map.arrays import Doubles, Floats, principal_axes, row_blocks
 
-MOST_CLUSTERS = 30
 _COMPONENTS = 12
-_SHARE_OF_GAIN = 0.04
-_HIGHEST_PRICE = 0.12
-"""In log-likelihood for each row."""
-_PATIENCE = 4
 _MOST_ROUNDS = 100
 _TOLERANCE = 2e-4
 
@@ -48,10 +45,15 @@ class Mixture:
 class Seeds:
     """Ward's hierarchies of the map and of the leading components, to be cut at any number."""
 
-    def __init__(self, points: Doubles, places: Floats | None) -> None:
-        centred = points - points.mean(axis=0)
-        self.components = centred @ principal_axes(centred, _COMPONENTS)
-        self._trees = [ward(view) for view in (places, self.components) if view is not None]
+    def __init__(self, points: Doubles, places: Floats) -> None:
+        self.components = leading_components(points)
+        self._trees = [ward(places), ward(self.components)]
+
+    def moved_to(self, points: Doubles) -> Self:
+        """The same hierarchies, for other coordinates of the same rows."""
+        moved = copy(self)
+        moved.components = leading_components(points)
+        return moved
 
     def partitions(self, count: int) -> list[Doubles]:
         """Hard memberships, clusters by rows."""
@@ -59,34 +61,14 @@ class Seeds:
         return [(np.arange(count)[:, None] == cut).astype(np.float64) for cut in cuts]
 
 
-def count_clusters(seeds: Seeds, enough: int = MOST_CLUSTERS) -> int:
-    """The number of clusters with the best penalised likelihood.
-
-    The clusters share a full covariance here, so one Gaussian of any shape is one cluster. Each
-    costs the Bayesian information criterion's penalty or, where the structure is strong, a share
-    of all that clustering gains: real clusters are never quite Gaussian, and would be cut up.
-    The search ends early once it has found ``enough``.
-    """
-    n = len(seeds.components)
-    spread = seeds.components.std(axis=0)
-    points = seeds.components[:, spread > 1e-4 * spread[0]][:, : max(1, n // 10)]
-    dims = points.shape[1]
-    best, likelihoods = 1, []
-    for count in range(1, min(MOST_CLUSTERS, n // 5) + 1 if dims else 0):
-        likelihoods.append(
-            _best_fit(points, seeds.partitions(count), diagonal=False).log_likelihood
-        )
-        gain = max(likelihoods) - likelihoods[0]
-        price = max(0.5 * (dims + 1) * np.log(n), min(_SHARE_OF_GAIN * gain, _HIGHEST_PRICE * n))
-        best = 1 + int(np.argmax(likelihoods - price * np.arange(count)))
-        if count >= best + _PATIENCE or best >= enough:
-            break
-    return best
+def leading_components(points: Doubles) -> Doubles:
+    centred = points - points.mean(axis=0)
+    return centred @ principal_axes(centred, _COMPONENTS)
 
 
 def fit_clusters(points: Doubles, seeds: Seeds, count: int) -> Mixture:
     """A mixture with a shared diagonal covariance, tempered for correlated features."""
-    fit = _best_fit(points, seeds.partitions(count), diagonal=True)
+    fit = best_fit(points, seeds.partitions(count), diagonal=True)
     redundancy = _redundancy(points, fit)
     return Mixture(fit.slopes / redundancy, fit.offsets / redundancy, fit.log_shares)
 
@@ -110,7 +92,7 @@ def _redundancy(points: Doubles, fit: Mixture) -> float:
     return max(1.0, float(observed.sum() / max(expected.sum(), 1e-30)))
 
 
-def _best_fit(points: Doubles, starts: list[Doubles], *, diagonal: bool) -> Mixture:
+def best_fit(points: Doubles, starts: list[Doubles], *, diagonal: bool) -> Mixture:
     fits = (_maximize(points, start, diagonal=diagonal) for start in starts)
     return max(fits, key=lambda fit: fit.log_likelihood)
 

@@ -15,14 +15,14 @@ from vicinal.errors import InputError, check_choice
 from vicinal.io.anndata import expression_of, is_anndata
 from vicinal.map import features, quality
 from vicinal.map.analysis import Analysis
-from vicinal.map.arrays import Doubles, Indices, one_blas_thread, some_rows
+from vicinal.map.arrays import Doubles, Indices, some_rows
 from vicinal.map.jamming import REMEDIES
 from vicinal.map.kernels import Kernel, parse_kernel
 from vicinal.map.layout import PRESETS, Plan, landscape_of, lay_out
 from vicinal.map.sampling import LEAPS, MapSamples, draw_maps, temperature_for
 from vicinal.map.spaces import Precomputed, Space
 from vicinal.map.vectors import Vectors
-from vicinal.runtime import RandomState, draw_seed, require_memory
+from vicinal.runtime import RandomState, blas_threads, draw_seed, require_memory
 
 T = TypeVar("T")
 
@@ -302,7 +302,7 @@ class SimilarityMap(ClassNamePrefixFeaturesOutMixin, TransformerMixin, BaseEstim
         if temperature is None:
             temperature = temperature_for(excess, layout.energy, layout.places) * unit
         landscape = landscape_of(self._space, self._plan)[0]
-        with one_blas_thread():
+        with blas_threads(1):
             draws, acceptance = draw_maps(
                 landscape, layout.places, temperature / unit, n_draws, sampler
             )

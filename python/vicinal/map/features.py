@@ -34,7 +34,7 @@ def z_scores(values: NDArray[np.floating], gaps: NDArray[np.bool_] | None = None
     return np.ascontiguousarray(np.nan_to_num(standardize(columns), copy=False).T)
 
 
-def morans_i(z: Doubles, smooth: sparse.csr_array) -> Doubles:
+def morans_i(z: NDArray[np.floating], smooth: sparse.csr_array) -> Doubles:
     """How alike each centred column is among neighbours: about 0 for noise, 1 at the most."""
     return np.einsum("ij,ij->j", z, smooth @ z) / np.maximum(np.einsum("ij,ij->j", z, z), 1e-30)
 
@@ -46,14 +46,14 @@ def weights_from(scores: Doubles) -> Doubles:
 
 def score_features(space: Vectors, seed: int) -> tuple[Doubles, Floats]:
     """Map, stretch each feature by its score, and map again. Returns the last scores and map."""
-    z, weighted = z_scores(space.points, space.gaps), space
+    z = z_scores(space.points, space.gaps).astype(np.float32)
     plan = Plan(method="sparse" if len(space) > 200 else "exact", fast=True, seed=seed)
     scores = np.ones(z.shape[1])
     for _ in range(1 + _REMAPS):
         weighted = space.weighted(weights_from(scores))
         with progress_to(None):
             places = lay_out(weighted, plan).places
-        scores = morans_i(z, smoother(places))
+        scores = morans_i(z, smoother(places).astype(np.float32)).astype(np.float64)
     return scores, places
 
 

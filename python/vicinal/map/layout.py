@@ -12,7 +12,6 @@ from vicinal.map.arrays import (
     Indices,
     classical_scaling,
     floats,
-    one_blas_thread,
     some_rows,
     to_principal_axes,
 )
@@ -20,7 +19,7 @@ from vicinal.map.descent import Landscape
 from vicinal.map.kernels import Kernels, Named, Parsed, Terms
 from vicinal.map.placement import place_by_distances, place_by_neighbors
 from vicinal.map.spaces import Space
-from vicinal.runtime import require_memory
+from vicinal.runtime import blas_threads, require_memory
 
 PRESETS = {
     "neighbors": (Named("rank", 0.5), Named("inverse")),
@@ -89,7 +88,7 @@ def lay_out(space: Space, plan: Plan) -> Layout:
         return _over_all_pairs(space, plan)
     if plan.preset == "distances":
         return _by_landmarks(space, plan)
-    with one_blas_thread():
+    with blas_threads(1):
         start = _start(plan, len(space), 1.0, lambda pivots: space.block(slice(None), pivots))
     places = neighborhoods.arrange(space, floats(start[:, : plan.dims]), plan.seed, fast=plan.fast)
     return Layout(_tidy(places, plan), _kernels(space, plan), "sparse")
@@ -153,7 +152,7 @@ def _kernels(space: Space, plan: Plan) -> Kernels:
 def _over_all_pairs(space: Space, plan: Plan) -> Layout:
     landscape, kernels, terms = landscape_of(space, plan)
     unit = 1.0 if kernels.relative else kernels.target_unit
-    with one_blas_thread():
+    with blas_threads(1):
         start = _start(plan, len(space), unit, lambda pivots: terms.targets[pivots].T)
         energy, places = jamming.solve(landscape, start, plan.remedy)
     return Layout(_tidy(places, plan), kernels, "exact", energy)
@@ -183,7 +182,7 @@ def _start(plan: Plan, n: int, unit: float, to_pivots: Callable[[Indices], Float
 
 def _tidy(places: Floats, plan: Plan) -> Floats:
     """Turn the map to its principal axes, or to match a start that the user gave."""
-    with one_blas_thread():
+    with blas_threads(1):
         places = to_principal_axes(places)
         if isinstance(plan.init, str):
             return places

@@ -8,7 +8,7 @@ from vicinal._core import map as core
 from vicinal.map.arrays import Floats, row_blocks, some_rows
 from vicinal.map.spaces import Space
 from vicinal.runtime import control
-from vicinal.stats.correlation import correlation, ranks
+from vicinal.stats.correlation import ranks, standardize
 
 RECALL_NEIGHBORS = 15
 _STRESS_ROWS = 10_000
@@ -39,7 +39,7 @@ def stress(space: Space, places: Floats) -> float:
     """See `Faithfulness`."""
     rows = some_rows(len(space), _STRESS_ROWS, seed=1)
     sums = np.zeros(3)
-    for part in row_blocks(len(rows), 4 * len(rows)):
+    for part in row_blocks(len(rows), 2 * len(rows)):
         later = rows[part.start :]
         d = space.block(rows[part], later)
         r = core.distances(control(space.n_jobs), places[rows[part]], places[later])
@@ -57,7 +57,7 @@ def faithfulness(space: Space, places: Floats) -> Faithfulness:
     first, second = first[first != second][:few], second[first != second][:few]
     d, r = space.pairs(first, second), np.linalg.norm(places[first] - places[second], axis=1)
     known = ~np.isnan(d)
-    rho = correlation(ranks([d[known], r[known]]))[0, 1] if known.any() else np.nan
+    rho = standardize(ranks([d[known], r[known]])).prod(axis=0).mean() if known.any() else np.nan
     return Faithfulness(stress(space, places), _recall(space, places), float(rho))
 
 

@@ -1,7 +1,6 @@
 """Distances between feature vectors that may have gaps."""
 
 from dataclasses import dataclass, replace
-from functools import cached_property
 from typing import Self
 
 import numpy as np
@@ -20,7 +19,7 @@ from vicinal.map.arrays import (
 )
 from vicinal.map.spaces import Neighbors, Space
 from vicinal.runtime import control
-from vicinal.stats.correlation import MIN_OVERLAP, Profiles, standardize
+from vicinal.stats.correlation import MIN_OVERLAP, correlations, paired_correlations, standardize
 
 _EXACT_SEARCH_WORK = 2e10
 """Multiplications, about a third of a second's worth."""
@@ -99,7 +98,7 @@ class Vectors(Space):
         if not self._respects_gaps:
             return core.distances(control(self.n_jobs, "Measuring distances"), self.points)
         if self.by_correlation:
-            return _from_correlation(self._profiles.matrix())
+            return self.block(slice(None), np.arange(len(self)))
         distances, everyone = np.empty((len(self),) * 2, np.float32), np.arange(len(self))
         for rows in row_blocks(*distances.shape):
             distances[rows] = self.block(rows, everyone)
@@ -110,10 +109,9 @@ class Vectors(Space):
             return core.distances(
                 control(self.n_jobs), self.points[rows], self._own.points[columns]
             )
-        if self.by_correlation:
-            own = np.arange(len(self))[rows] + (len(self._profiles) - len(self))
-            return _from_correlation(self._profiles.block(own, columns))
         first, second = self._with_gaps(rows), self._own._with_gaps(columns)
+        if self.by_correlation:
+            return _from_correlation(correlations(first, second, self._min_overlap, self.n_jobs))
         from sklearn.metrics.pairwise import nan_euclidean_distances
 
         distances = floats(nan_euclidean_distances(first.astype(float), second.astype(float)))
@@ -124,8 +122,11 @@ class Vectors(Space):
         distances = np.empty(len(first), np.float32)
         width = self.points.shape[1]
         if self._respects_gaps and self.by_correlation:
-            own = first + (len(self._profiles) - len(self))
-            return _from_correlation(self._profiles.pairs(own, second))
+            rows = self._with_gaps(slice(None))
+            columns = rows if self.training is None else self.training._with_gaps(slice(None))
+            return _from_correlation(
+                paired_correlations(rows, columns, (first, second), self._min_overlap, self.n_jobs)
+            )
         for part in row_blocks(len(first), 32 * width):
             if self._respects_gaps:
                 offsets = self._with_gaps(first[part]) - self._own._with_gaps(second[part])
@@ -180,18 +181,11 @@ class Vectors(Space):
             return self.points[rows]
         return np.where(self.gaps[rows], np.float32(np.nan), self.points[rows])
 
-    @cached_property
-    def _profiles(self) -> Profiles:
-        """Of the training rows, followed by these if they are new."""
-        parts = [self] if self.training is None else [self.training, self]
-        values = np.vstack([part._with_gaps(slice(None)) for part in parts])
-        return Profiles(values, min_overlap=self._min_overlap, dtype=np.float32)
 
-
-def _from_correlation(correlations: NDArray[np.floating]) -> Floats:
-    squares = np.subtract(1, correlations, out=correlations)
+def _from_correlation(found: Floats) -> Floats:
+    squares = np.subtract(1, found, out=found)
     squares[squares < 1e-6] = 0  # rounding
-    return floats(np.sqrt(squares, out=squares))
+    return np.sqrt(squares, out=squares)
 
 
 def _centre_and_spread(data: NDArray[np.floating]) -> tuple[Doubles, float]:

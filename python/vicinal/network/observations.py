@@ -8,7 +8,7 @@ from numpy.typing import ArrayLike, NDArray
 from scipy import linalg, sparse
 
 from vicinal.errors import InputError
-from vicinal.stats.correlation import MIN_OVERLAP, Profiles, normal_scores, standardize
+from vicinal.stats.correlation import MIN_OVERLAP, normal_scores, paired_correlations, standardize
 
 Floats = NDArray[np.float64]
 Indices = NDArray[np.int64]
@@ -99,7 +99,7 @@ def from_samples(X: Floats, *, rank_transform: bool, keep_all: bool = False) -> 
         return _without(_pairs_above(correlation, np.full(len(usable), np.sqrt(DUPLICATE))), found)
     suspects = _pairs_above(correlation, 0.9 * (counts / n_samples) ** 0.75)
     overlap = max(MIN_SAMPLES, n_samples // 4)
-    exact = Profiles(values, min_overlap=overlap).pairs(suspects[:, 0], suspects[:, 1])
+    exact = paired_correlations(values, values, (suspects[:, 0], suspects[:, 1]), overlap, 1)
     return _without(suspects[np.abs(exact) > DUPLICATE], found)
 
 

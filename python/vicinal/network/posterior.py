@@ -17,6 +17,8 @@ LEAST_PROBABILITY = 0.25
 """No edge below this is selected, however few there are above it."""
 
 _MAX_EXTENSION = 6
+_GIBBS_WORK = 40_000_000
+"""Sweeps times genes squared, some seconds' worth. Small networks may run on for that long."""
 _LEAPFROG_STEPS = 16
 
 
@@ -84,18 +86,30 @@ def sample(
     """Run the chains: for ``sweeps`` sweeps, or for ``None`` until they agree."""
     size = len(problem.correlation)
     planned = sweeps or default_sweeps(method, size)
+    most = sweeps or max(_MAX_EXTENSION * planned, _GIBBS_WORK // size**2 * (method == "gibbs"))
     settings = {
         "method": method,
         "chains": chains,
-        "warm_up": planned // 3,
-        "sweeps": planned,
-        "max_sweeps": sweeps or _MAX_EXTENSION * planned,
+        "max_sweeps": most,
         "target_r_hat": MAX_R_HAT,
         "seed": seed,
         "steps": _LEAPFROG_STEPS,
         "relax": relax,
         "slab": slab,
     }
+    while True:
+        found = _run(problem, start, settings | {"warm_up": planned // 3, "sweeps": planned})
+        done = found.diagnostics.edge_counts.shape[1]
+        if found.diagnostics.converged or 2 * done > most:
+            return found
+        # The number of edges settles before rivals for one edge have often changed places. The
+        # error falls as the root of the length.
+        excess = found.diagnostics.probability_error / MAX_PROBABILITY_ERROR
+        planned = min(most, int(2 * done * max(1, excess**2)))
+
+
+def _run(problem: Problem, start: Indices, settings: dict[str, Any]) -> Posterior:
+    size, chains = len(problem.correlation), settings["chains"]
     runner = control(problem.n_jobs, "Sampling")
     traces, r_hat = _core.sample(runner, problem, start, settings)
     estimates = [_probabilities(trace, size) for trace in traces]

@@ -136,6 +136,37 @@ pub mod pairs {
     }
 
     #[pyfunction]
+    fn correlations(
+        py: Python<'_>,
+        control: &Control,
+        rows: PyReadonlyArray2<'_, f32>,
+        columns: PyReadonlyArray2<'_, f32>,
+        min_overlap: usize,
+        mut out: PyReadwriteArray2<'_, f32>,
+    ) -> PyResult<()> {
+        row_major(&out)?;
+        let (columns, rows) = (profiles(&columns, min_overlap)?, row_major(&rows)?);
+        let out = out.as_slice_mut()?;
+        control.run(py, |job| columns.with_all(rows, out, job))
+    }
+
+    #[pyfunction]
+    fn paired_correlations<'py>(
+        py: Python<'py>,
+        control: &Control,
+        rows: PyReadonlyArray2<'py, f32>,
+        columns: PyReadonlyArray2<'py, f32>,
+        min_overlap: usize,
+        first: PyReadonlyArray1<'py, u32>,
+        second: PyReadonlyArray1<'py, u32>,
+    ) -> PyResult<Bound<'py, PyArray1<f32>>> {
+        let (columns, rows) = (profiles(&columns, min_overlap)?, row_major(&rows)?);
+        let pairs = (row_major(&first)?, row_major(&second)?);
+        let found = control.run(py, |job| columns.with_each(rows, pairs, job))?;
+        Ok(found.into_pyarray(py))
+    }
+
+    #[pyfunction]
     fn correlations_at_ranks<'py>(
         py: Python<'py>,
         control: &Control,

@@ -1,4 +1,4 @@
-//! Pearson correlation over the points that two profiles share, and its mutual rank.
+//! Pearson correlation over the points that two profiles share.
 
 use rayon::prelude::*;
 
@@ -9,6 +9,7 @@ use crate::{Result, ensure};
 const LANES: usize = 16;
 /// Points summed apart, so that no addition waits for the one before.
 const STRIDE: usize = 4;
+const PAIRS_PER_TASK: usize = 2048;
 type Lanes<T> = [T; LANES];
 
 /// A spread this small beside the sum of squares is rounding error: the profile is constant there.
@@ -20,13 +21,18 @@ const GAP: f32 = -0.0;
 type Moments = [f64; 4];
 
 #[inline(always)]
+fn encoded(x: f32) -> f32 {
+    if x.is_nan() { GAP } else { x + 0.0 }
+}
+
+#[inline(always)]
 fn moments_of(x: f32) -> Moments {
     let is_known = x.to_bits() != GAP.to_bits();
     let x = f64::from(x);
     [f64::from(u8::from(is_known)), x, x * x, 0.0]
 }
 
-/// The profiles of `LANES` consecutive proteins, side by side.
+/// `LANES` consecutive profiles, side by side.
 #[derive(Debug)]
 struct Panel {
     points: Vec<Lanes<f32>>,
@@ -36,12 +42,36 @@ struct Panel {
     gaps: Vec<(u8, u32)>,
 }
 
-/// One protein's profile, laid out to meet panel after panel.
+/// One profile, laid out to meet panel after panel.
 struct Query {
     points: Vec<f32>,
     moments: Vec<Moments>,
     total: Moments,
     gaps: Vec<usize>,
+}
+
+impl Query {
+    #[inline(always)]
+    fn new(points: Vec<f32>) -> Self {
+        let moments: Vec<Moments> = points.iter().map(|&x| moments_of(x)).collect();
+        let add = |sum: Moments, own: &Moments| std::array::from_fn(|k| sum[k] + own[k]);
+        Self {
+            gaps: (0..points.len())
+                .filter(|&k| moments[k][0] == 0.0)
+                .collect(),
+            total: moments.iter().fold([0.0; 4], add),
+            points,
+            moments,
+        }
+    }
+
+    /// From a row with NaN in the gaps.
+    #[inline(always)]
+    fn of_row(row: &[f32]) -> Self {
+        let mut points: Vec<f32> = row.iter().map(|&x| encoded(x)).collect();
+        points.resize(row.len().next_multiple_of(STRIDE), GAP);
+        Self::new(points)
+    }
 }
 
 /// Profiles of mean 0 and variance 1. Gaps are few, so a pair costs one dot product, and each
@@ -66,11 +96,7 @@ impl Profiles {
             };
             for point in 0..n_points {
                 for (lane, row) in rows.chunks_exact(n_points).enumerate() {
-                    let x = if row[point].is_nan() {
-                        GAP
-                    } else {
-                        row[point] + 0.0
-                    };
+                    let x = encoded(row[point]);
                     panel.points[point][lane] = x;
                     for (totals, moment) in panel.totals.iter_mut().zip(moments_of(x)) {
                         totals[lane] += moment;
@@ -105,25 +131,86 @@ impl Profiles {
         if panel.totals[0][lane] < self.min_overlap as f64 {
             return out.fill(f32::NAN);
         }
-        let points: Vec<f32> = panel.points.iter().map(|lanes| lanes[lane]).collect();
-        let moments: Vec<Moments> = points.iter().map(|&x| moments_of(x)).collect();
-        let [count, sum, squares] = panel.totals.map(|totals| totals[lane]);
-        let query = Query {
-            gaps: (0..self.n_points)
-                .filter(|&k| moments[k][0] == 0.0)
-                .collect(),
-            total: [count, sum, squares, 0.0],
-            points,
-            moments,
-        };
+        let query = Query::new(panel.points.iter().map(|lanes| lanes[lane]).collect());
+        self.meet(&query, partners, out);
+    }
+
+    #[inline(always)]
+    fn meet(&self, query: &Query, partners: &[u32], out: &mut [f32]) {
         let (mut current, mut values) = (usize::MAX, [0.0; LANES]);
         for (out, &b) in out.iter_mut().zip(partners) {
             if b as usize / LANES != current {
                 current = b as usize / LANES;
-                values = correlate(&query, &self.panels[current], self.min_overlap as f64);
+                values = correlate(query, &self.panels[current], self.min_overlap as f64);
             }
             *out = values[b as usize % LANES];
         }
+    }
+
+    /// The correlation of each of `rows` with every profile, row after row.
+    pub fn with_all(&self, rows: &[f32], out: &mut [f32], job: &Job) -> Result<()> {
+        let (width, n) = (self.n_points, self.n_proteins);
+        ensure!(
+            n > 0 && rows.len() * n == out.len() * width,
+            "the shapes of the profiles and of their correlations disagree"
+        );
+        let strips = (rows.par_chunks(LANES * width)).zip(out.par_chunks_mut(LANES * n));
+        strips.try_for_each(|(rows, out)| {
+            let queries: Vec<Query> = rows.chunks_exact(width).map(Query::of_row).collect();
+            simd::dispatch(
+                #[inline(always)]
+                || {
+                    for (at, panel) in self.panels.iter().enumerate() {
+                        let span = LANES.min(n - at * LANES);
+                        for (query, out) in queries.iter().zip(out.chunks_exact_mut(n)) {
+                            let values = correlate(query, panel, self.min_overlap as f64);
+                            out[at * LANES..][..span].copy_from_slice(&values[..span]);
+                        }
+                    }
+                },
+            );
+            job.check()
+        })
+    }
+
+    /// The correlation of row `first[k]` with profile `second[k]`. Sorted pairs are the fastest.
+    pub fn with_each(
+        &self,
+        rows: &[f32],
+        (first, second): (&[u32], &[u32]),
+        job: &Job,
+    ) -> Result<Vec<f32>> {
+        let width = self.n_points;
+        let within = |list: &[u32], n: usize| list.iter().all(|&at| (at as usize) < n);
+        ensure!(
+            first.len() == second.len()
+                && within(first, rows.len() / width)
+                && within(second, self.n_proteins),
+            "a pair names a profile that does not exist"
+        );
+        let mut found = vec![0.0; first.len()];
+        let parts = (first.par_chunks(PAIRS_PER_TASK))
+            .zip(second.par_chunks(PAIRS_PER_TASK))
+            .zip(found.par_chunks_mut(PAIRS_PER_TASK));
+        parts.try_for_each(|((first, second), out)| {
+            let mut start = 0;
+            for run in first.chunk_by(|a, b| a == b) {
+                let (row, end) = (&rows[run[0] as usize * width..][..width], start + run.len());
+                simd::dispatch(
+                    #[inline(always)]
+                    || {
+                        self.meet(
+                            &Query::of_row(row),
+                            &second[start..end],
+                            &mut out[start..end],
+                        )
+                    },
+                );
+                start = end;
+            }
+            job.check()
+        })?;
+        Ok(found)
     }
 
     /// For each protein, its correlation with the partner at each of `ranks`, which count from 1.
@@ -227,49 +314,4 @@ fn correlate(query: &Query, panel: &Panel, min_overlap: f64) -> Lanes<f32> {
         };
     }
     values
-}
-
-/// Each protein's correlations at a few ranks, which stand in for a protein-by-protein matrix.
-#[derive(Debug)]
-pub struct RankKnots {
-    ranks: Vec<f32>,
-    levels: Vec<f32>,
-}
-
-impl RankKnots {
-    /// `levels` is what [`Profiles::at_ranks`] gave for `ranks`.
-    pub fn new(ranks: &[u32], levels: &[f32]) -> Result<Self> {
-        ensure!(!ranks.is_empty(), "mutual rank needs at least one knot");
-        Ok(Self {
-            ranks: ranks.iter().map(|&rank| rank as f32).collect(),
-            levels: levels.to_vec(),
-        })
-    }
-
-    pub(super) fn n_proteins(&self) -> usize {
-        self.levels.len() / self.ranks.len()
-    }
-
-    /// The geometric mean of each protein's rank in the other's list (Obayashi and Kinoshita 2009).
-    #[inline(always)]
-    pub(super) fn mutual_rank(&self, a: usize, b: usize, correlation: f32) -> f32 {
-        if correlation.is_nan() {
-            return f32::NAN;
-        }
-        (self.rank(a, correlation) * self.rank(b, correlation)).sqrt()
-    }
-
-    /// Exact at a knot, and linear between two.
-    #[inline(always)]
-    fn rank(&self, protein: usize, correlation: f32) -> f32 {
-        let count = self.ranks.len();
-        let levels = &self.levels[protein * count..][..count];
-        let above = levels.iter().map(|&level| u32::from(level > correlation));
-        let next = above.sum::<u32>() as usize;
-        if next == 0 || next == count {
-            return self.ranks[next.min(count - 1)];
-        }
-        let way_back = (correlation - levels[next]) / (levels[next - 1] - levels[next]);
-        self.ranks[next] - way_back * (self.ranks[next] - self.ranks[next - 1])
-    }
 }

@@ -6,11 +6,13 @@
 mod best;
 mod correlation;
 mod paths;
+mod ranks;
 mod sparse;
 mod table;
 
 pub use best::best_partners;
-pub use correlation::{Profiles, RankKnots};
+pub use correlation::Profiles;
 pub use paths::{Combine, Paths};
+pub use ranks::RankKnots;
 pub use sparse::Sparse;
 pub use table::{AttributeTable, Kernel, Reduction};
