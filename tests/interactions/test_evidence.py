@@ -214,6 +214,14 @@ def test_categories(small):
         small(Categories(name="s", data=table([*rows, ("P00", "y")])))
 
 
+@pytest.mark.parametrize(("kind", "attribute"), [(Categories, "same"), (Annotations, "shared")])
+def test_labels_that_look_alike_are_one_and_a_failed_lookup_is_none(small, kind, attribute):
+    rows = [("P00", "p\xe9ri noyau"), ("P01", "Pe\u0301ri\xa0noyau"), ("P04", "other")]
+    study = small(kind(name="s", data=table([*rows, ("P02", "#N/A"), ("P03", "#N/A")])))
+    assert study.row("P00", "P01")[attribute] > 0 == study.row("P00", "P04")[attribute]
+    assert study.reports["s"].set_aside == {"without a value": 2}
+
+
 def test_a_user_can_add_a_kind(small):
     class Position(Evidence):
         kind: ClassVar[str] = "position"

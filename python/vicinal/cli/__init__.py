@@ -3,6 +3,7 @@
 Commands import their workflow inside the function, so that ``--help`` answers at once.
 """
 
+import gc
 import io
 import signal
 import sys
@@ -61,6 +62,7 @@ def main() -> None:
     if isinstance(sys.stdout, io.TextIOWrapper):  # a name may not fit the terminal's encoding
         sys.stdout.reconfigure(errors="backslashreplace")
     limits.spare_address_space()
+    gc.set_threshold(100_000)  # the libraries' imports would set off hundreds of collections
     try:
         app(prog_name="vicinal")
     except InputError as error:
@@ -70,3 +72,5 @@ def main() -> None:
         sys.exit(f"error: {place}{error.strerror or error}")
     except MemoryError:
         sys.exit("error: out of memory")
+    finally:
+        gc.freeze()  # spares the exit one more

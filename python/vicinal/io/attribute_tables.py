@@ -17,7 +17,6 @@ PAIR_IDS = ("protein_a", "protein_b")
 
 _YES = {"true", "t", "yes", "y", "pos", "positive", "+", "interacts", "interacting", "interaction"}
 _NO = r"false|f|n|neg|negative|-|random|no|no[nt]?[ _-]?interact.*"
-_NO_LEVEL = ("NA", "N/A", "#N/A", "<NA>", "NaN", "nan", "NULL")
 
 
 @dataclass(frozen=True)
@@ -160,7 +159,7 @@ def _read_numbers(table: Table, name: str, missing: Collection[str]) -> pl.Serie
 def _read_levels(table: Table, name: str, missing: Collection[str]) -> pl.Series:
     # A whole number is one level, whether or not it was saved with a point.
     cells = table.text(name).str.replace(r"^(-?\d+)\.0+$", "${1}")
-    return cells.set(cells.is_in(["", *_NO_LEVEL, *missing]).fill_null(value=False), None)
+    return cells.set(cells.is_in(["", *numbers.NO_LEVEL, *missing]).fill_null(value=False), None)
 
 
 def _read_labels(table: Table, name: str, positive: str | None) -> tuple[NDArray[Any], str | None]:

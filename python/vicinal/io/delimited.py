@@ -124,7 +124,7 @@ def _cut_by_row(
         is_comment = 0 < len(cells) < width and cells[0].startswith("#")
         if not is_comment and "".join(cells).strip():
             if "".join(cells[width:]).strip() or len(cells) < fewest:
-                cause = f"{len(cells)} cells, where the table has {width} columns"
+                cause = f"the table has {width} columns, and this line {len(cells)}"
                 raise InputError(cause, path, line=line)
             rows.append(cells[:width] + [""] * (width - len(cells)))
             starts.append(line)

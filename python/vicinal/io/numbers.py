@@ -9,6 +9,8 @@ import polars as pl
 from numpy.typing import NDArray
 
 NO_VALUE = ("na", "n/a", "#n/a", "<na>", "nan", "null", "none")
+NO_LEVEL = ("NA", "N/A", "#N/A", "<NA>", "NaN", "nan", "NULL")
+"""Among categories, where "none" or "Na" may well be one."""
 NUMBER_LIKE = r"^[-+\u2212<>(]?[.,]?\d[\d.,'\s]*([eE][-+]?\d+)?( ?%| \S+|\))?$"
 """What was meant as a number, whether or not it can be read: ``<0.5``, ``1 200``, ``3 kDa``."""
 

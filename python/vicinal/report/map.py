@@ -8,7 +8,6 @@ from typing import Any
 
 import numpy as np
 import polars as pl
-from matplotlib.collections import LineCollection
 from matplotlib.colors import to_hex
 from matplotlib.lines import Line2D
 from matplotlib.patheffects import withStroke
@@ -164,9 +163,10 @@ def save_map_figure(view: MapView, title: str, paths: Iterable[StrPath]) -> None
     is_dense = len(rows) > 20_000
     with new_figure(9.0, 5.6) as figure:
         axes = figure.subplots()
-        style: dict[str, Any] = {"linewidths": 0.25, "alpha": 0.45, "rasterized": is_dense}
-        axes.add_collection(
-            LineCollection(list(places[lines[:8000]]), colors=FAINT, zorder=0, **style)
+        # One path with breaks draws many times faster than a path for each line.
+        ends = np.pad(places[lines[:8000]], [(0, 0), (0, 1), (0, 0)], constant_values=np.nan)
+        axes.plot(
+            *ends.reshape(-1, 2).T, color=FAINT, lw=0.25, alpha=0.6, zorder=0, rasterized=is_dense
         )
         for cluster in view.clusters["cluster"]:
             size = np.clip(25_000 / len(rows), 0.4, 22)

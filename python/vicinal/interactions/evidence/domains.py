@@ -13,6 +13,7 @@ from vicinal.interactions.attributes import Kernel, Paths
 from vicinal.interactions.evidence.base import Evidence
 from vicinal.interactions.evidence.graphs import present, weighted
 from vicinal.interactions.inputs import SetInput, TableInput
+from vicinal.interactions.inputs.tables import labels_in
 from vicinal.interactions.reading import Reading
 
 
@@ -46,7 +47,8 @@ class Domains(Evidence, SetInput):
         cells: list[tuple[int, int]] = []
         for origin in self.pairs.origins():
             for table in self.pairs.batches(origin, None):
-                for first, second in zip(*self.pairs.cells(table, 2), strict=True):
+                ends = (labels_in(own, self.pairs.missing) for own in self.pairs.cells(table, 2))
+                for first, second in zip(*ends, strict=True):
                     a, b = places[_family(first or "")], places[_family(second or "")]
                     cells += [*product(a, b), *product(b, a)]
         if domains and not cells:

@@ -9,7 +9,7 @@ from vicinal.interactions.attributes import Kernel, Property, extremes
 from vicinal.interactions.evidence.base import Evidence
 from vicinal.interactions.inputs import TableInput
 from vicinal.interactions.inputs.matrices import mean_by_protein
-from vicinal.interactions.inputs.tables import column_name, numbers_in
+from vicinal.interactions.inputs.tables import column_name, labels_in, numbers_in
 from vicinal.interactions.reading import Reading
 
 COUNTED_LEVELS = 8
@@ -55,13 +55,13 @@ class Categories(Evidence, TableInput):
         for origin in self.origins():
             for table in self.batches(origin, reading):
                 ids, cells = self.cells(table, 2)
-                indices = reading.resolve(ids)
+                indices, cells = reading.resolve(ids), labels_in(cells, self.missing)
                 for row in np.flatnonzero(
                     reading.keep(indices >= 0, "with an unresolved id")
                 ).tolist():
-                    if (level := cells[row]) in (None, "", "NA", *self.missing):
+                    if (level := cells[row]) is None:
                         reading.set_aside["without a value"] += 1
-                    elif levels.setdefault(int(indices[row]), level.lower()) != level.lower():
+                    elif levels.setdefault(int(indices[row]), level) != level:
                         cause = f"{ids[row]!r} is both {levels[indices[row]]!r} and {level!r}"
                         raise table.error(f'{cause}; for several, use kind = "annotations"', row)
         counts = Counter(sorted(levels.values()))

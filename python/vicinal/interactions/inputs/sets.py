@@ -12,7 +12,7 @@ from pydantic import Field, model_validator
 
 from vicinal.annotations.gene_sets import GeneSets, incidence
 from vicinal.interactions.inputs.matrices import read_matrix_input
-from vicinal.interactions.inputs.tables import TableInput, split_cells
+from vicinal.interactions.inputs.tables import TableInput, labels_in, split_cells
 from vicinal.interactions.reading import Reading
 from vicinal.io.gmt import read_gmt
 from vicinal.io.text import MAX_HELD_BYTES, format_suffix, open_text
@@ -85,11 +85,9 @@ class SetInput(TableInput):
         else:
             for table in self.batches(origin, reading):
                 ids, terms = self.cells(table, 2)
-                is_given = (terms.is_not_null() & ~terms.is_in(["NA", *self.missing])).to_numpy()
-                wanted = reading.keep(is_given, "without a value")
-                yield split_cells(
-                    ids.filter(wanted), terms.filter(wanted).str.to_uppercase(), self.split
-                )
+                terms = labels_in(terms, self.missing).str.to_uppercase()
+                wanted = reading.keep(terms.is_not_null().to_numpy(), "without a value")
+                yield split_cells(ids.filter(wanted), terms.filter(wanted), self.split)
 
 
 def _read_gmt(path: Path) -> list[tuple[str, str]]:

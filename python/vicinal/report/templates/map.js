@@ -6,7 +6,7 @@
   const all = genes.gene.map((_, gene) => gene);
   const axes = ["x", "y", "z"].filter((axis) => axis in genes), solid = axes.length === 3;
   const GREY = "#d5dae0", MOST_NAMED = 30;
-  const dot = Math.min(10, Math.max(2.5, 380 / Math.sqrt(all.length))) * (solid ? 0.6 : 1);
+  const dot = Math.min(10, Math.max(2.5, 380 / Math.sqrt(all.length))) * (solid ? 0.4 : 1);
   const at = (table, rows) => Object.fromEntries(axes.map((axis) => [axis, rows.map((row) => table[axis][row] ?? null)]));
   const key = (paint, label) => element("span", {}, element("i", { style: `background: ${paint}` }), label);
 
@@ -111,7 +111,7 @@
   const layout = {
     showlegend: false, dragmode: solid ? "orbit" : "pan", hovermode: "closest", uirevision: 1, margin: { l: 0, r: 0, t: 0, b: 0 },
     xaxis: { ...bare }, yaxis: { ...bare, scaleanchor: "x" },
-    scene: { aspectmode: "data", xaxis: { ...bare }, yaxis: { ...bare }, zaxis: { ...bare } },
+    scene: { aspectmode: "data", camera: { eye: { x: 0.4, y: -0.8, z: 1.1 } }, xaxis: { ...bare }, yaxis: { ...bare }, zaxis: { ...bare } },
   };
   vicinal.plot(byId("map"), { traces: [], layout, config: { toImageButtonOptions: { format: "png", scale: 3, filename: "map" } } });
   function draw() {
