@@ -1,9 +1,12 @@
 """Timing, memory and tables, shared by every suite."""
 
 import contextlib
+import importlib
+import json
 import os
 import subprocess
 import sys
+import tempfile
 import time
 from collections.abc import Callable, Iterable, Sequence
 from pathlib import Path
@@ -45,6 +48,31 @@ def measure_process(*arguments: object) -> tuple[float, float]:
     return time.perf_counter() - start, peak / 1e9
 
 
+Methods = dict[str, Callable[[], object]]
+
+
+def sweep(methods_for: Callable[[str], Methods], shapes: Iterable[str]) -> str:
+    """Milliseconds of each method on each shape, which gets a process of its own."""
+    columns = {}
+    with tempfile.TemporaryDirectory() as folder:
+        for shape in shapes:
+            where, out = (methods_for.__module__, methods_for.__name__), Path(folder, "times")
+            _, peak = measure_process("-m", __name__, *where, shape, out)
+            columns[shape] = json.loads(out.read_text()) | {"peak GB": f"{peak:.2f}"}
+    names = max(columns.values(), key=len)
+    rows = ([name, *(column.get(name) for column in columns.values())] for name in names)
+    return table(["ms", *columns], rows)
+
+
+def _time_methods(module: str, function: str, shape: str, out: str) -> None:
+    """In order, as later methods may need earlier ones. Only those on one row are repeated."""
+    times = {}
+    for name, work in getattr(importlib.import_module(module), function)(shape).items():
+        ms = 1000 * best_time(work, 20 if name.startswith("one ") else 1)[0]
+        times[name] = f"{ms:,.0f}" if ms >= 10 else f"{ms:.2g}"
+    Path(out).write_text(json.dumps(times))
+
+
 def table(header: Sequence[str], rows: Iterable[Sequence[Any]]) -> str:
     """A Markdown table, with floats at three significant digits."""
 
@@ -55,3 +83,7 @@ def table(header: Sequence[str], rows: Iterable[Sequence[Any]]) -> str:
 
     lines = [header, ["---"] * len(header), *([cell(value) for value in row] for row in rows)]
     return "\n".join(f"| {' | '.join(line)} |" for line in lines)
+
+
+if __name__ == "__main__":
+    _time_methods(*sys.argv[1:])

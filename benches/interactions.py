@@ -8,9 +8,9 @@ from pathlib import Path
 import numpy as np
 import polars as pl
 
-from benches.harness import THREADS, best_time, data_dir, measure_process, table
+from benches.harness import THREADS, Methods, best_time, data_dir, measure_process, sweep, table
 from tests.reference import pair_attributes as reference
-from vicinal import predict
+from vicinal import evaluate, open_run, predict
 from vicinal.datasets import simulate_study
 from vicinal.interactions import (
     CrossFitModel,
@@ -255,7 +255,27 @@ def attributes() -> str:
     )
 
 
+def run_methods(n_proteins: str) -> Methods:
+    folder = tempfile.TemporaryDirectory()
+    study = simulate_study(int(n_proteins.split()[0].replace(",", ""))).write(folder.name)
+    run = cache(lambda: open_run(Path(folder.name, "run"), n_jobs=THREADS))
+
+    def score(count: int) -> None:
+        run().score(*np.random.default_rng(0).choice(run().study.proteins.ids, (2, count)).tolist())
+
+    return {
+        "`predict`": lambda: predict(study, Path(folder.name, "run"), n_jobs=THREADS),
+        "`open_run`": run,
+        "`score`, 100,000 pairs": lambda: score(100_000),
+        "one pair: `score`": lambda: run().score(*([own] for own in run().study.proteins.ids[:2])),
+        "`partners`": lambda: run().partners(run().study.proteins.ids[0]),
+        "`explain`": lambda: run().explain(*run().study.proteins.ids[:2]),
+        "`evaluate`": lambda: evaluate(study, Path(folder.name, "report"), n_jobs=THREADS),
+    }
+
+
 SECTIONS = {
+    "methods": lambda: sweep(run_methods, ["300 proteins", "2,000 proteins", "6,300 proteins"]),
     "accuracy": accuracy,
     "speed": speed,
     "equation_3": equation_3,

@@ -1,15 +1,13 @@
-"""Every public method of the forest's estimators, on simulated tables of many shapes."""
+"""Every public method of the forest, on simulated tables of many shapes."""
 
-import json
 import pickle
-import sys
 import tempfile
 from dataclasses import dataclass
 from pathlib import Path
 
 import numpy as np
 
-from benches.harness import THREADS, best_time, measure_process, table
+from benches.harness import THREADS, Methods, best_time, measure_process, sweep, table
 
 
 @dataclass(frozen=True)
@@ -49,41 +47,31 @@ SHAPES = {
 }
 
 
-def _time_methods(shape: Shape) -> dict[str, float]:
+def forest_methods(name: str) -> Methods:
+    from vicinal import SimilarityImputer
+
+    shape, folder = SHAPES[name], tempfile.TemporaryDirectory()
     (x, y), (queries, _), model = shape.draw(0), shape.draw(1), shape.model()
-    with tempfile.TemporaryDirectory() as folder:
-        methods = {
-            "`fit`": lambda: model.fit(x, y),
-            "`predict`": lambda: model.predict(queries),
-            "`apply`": lambda: model.apply(queries),
-            "`kneighbors`": lambda: model.kneighbors(queries),
-            "`similarity`": lambda: model.similarity(top_k=15),
-            "outliers": model.outlier_scores,
-            "`impute`": lambda: model.impute(queries),
-            "importances": lambda: model.feature_importances_,
-            "`save`": lambda: model.save(Path(folder, "model")),
-            "`load`": lambda: model.load(Path(folder, "model")),
-            "pickle": lambda: pickle.dumps(model),
-        }
-        times = {name: best_time(work, 1)[0] for name, work in methods.items()}
     gapped = queries[np.isnan(queries[:, -1])][:1]
-    for name in ("predict", "kneighbors", "impute"):
-        times[f"one row: `{name}`"] = best_time(lambda n=name: getattr(model, n)(gapped), 20)[0]
-    return times
-
-
-def _milliseconds(seconds: float) -> str:
-    return f"{1000 * seconds:,.0f}" if seconds > 0.01 else f"{1000 * seconds:.2g}"
-
-
-def methods() -> str:
-    rows = []
-    with tempfile.TemporaryDirectory() as folder:
-        for name in SHAPES:
-            _, peak = measure_process("-m", "benches.shapes", name, out := Path(folder, "times"))
-            times = json.loads(out.read_text())
-            rows.append([name, *map(_milliseconds, times.values()), peak])
-    return table(["table", *times, "peak GB"], rows)
+    categorical = list(range(shape.n_categorical))
+    imputer = SimilarityImputer(categorical_features=categorical, n_jobs=THREADS, random_state=0)
+    return {
+        "`fit`": lambda: model.fit(x, y),
+        "`predict`": lambda: model.predict(queries),
+        "`apply`": lambda: model.apply(queries),
+        "`kneighbors`": lambda: model.kneighbors(queries),
+        "`similarity(top_k=15)`": lambda: model.similarity(top_k=15),
+        "`outlier_scores`": model.outlier_scores,
+        "`impute`": lambda: model.impute(queries),
+        "`feature_importances_`": lambda: model.feature_importances_,
+        "`save`": lambda: model.save(Path(folder.name, "model")),
+        "`load`": lambda: model.load(Path(folder.name, "model")),
+        "pickle": lambda: pickle.dumps(model),
+        "one row: `predict`": lambda: model.predict(gapped),
+        "one row: `kneighbors`": lambda: model.kneighbors(gapped),
+        "one row: `impute`": lambda: model.impute(gapped),
+        "`SimilarityImputer.fit_transform`": lambda: imputer.fit_transform(x),
+    }
 
 
 def leads() -> str:
@@ -129,7 +117,4 @@ def commands() -> str:
     return table(["table", "`train`", "`score`", "`evaluate`"], rows)
 
 
-SECTIONS = {"methods": methods, "leads": leads, "commands": commands}
-
-if __name__ == "__main__":
-    Path(sys.argv[2]).write_text(json.dumps(_time_methods(SHAPES[sys.argv[1]])))
+SECTIONS = {"methods": lambda: sweep(forest_methods, SHAPES), "leads": leads, "commands": commands}

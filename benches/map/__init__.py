@@ -11,6 +11,7 @@ SECTIONS = {
     "large": peers.large,
     "million": sizes.million,
     "sizes": sizes.sizes,
+    "methods": sizes.methods,
     "python": sizes.plain_python,
     "planted": accuracy.planted,
     "noise": accuracy.noise,

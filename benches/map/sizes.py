@@ -3,12 +3,13 @@
 import json
 import tempfile
 import time
+import warnings
 from pathlib import Path
 
 import numpy as np
 import polars as pl
 
-from benches.harness import THREADS, best_time, measure_process, table
+from benches.harness import THREADS, Methods, best_time, measure_process, sweep, table
 from benches.map import data
 from tests.reference import map as reference
 from vicinal import SimilarityMap
@@ -71,6 +72,45 @@ def sizes():
         ["genes by experiments", "gaps", "`fit`, neighbors", "`fit`, distances", "`vicinal map`"],
         rows,
     )
+
+
+SHAPES = {
+    "100 x 20": (100, 20),
+    "6,000 x 170": (6000, 170),
+    "60,000 x 170": (60_000, 170),
+    "1,000 x 5,000": (1000, 5000),
+    "200,000 x 6": (200_000, 6),
+}
+
+
+def map_methods(name: str) -> Methods:
+    values = data.simulated(SHAPES[name][0] + 1000, SHAPES[name][1])
+    values[np.random.default_rng(0).random(values.shape) < 0.03] = np.nan
+    new, values = values[:1000], values[1000:]
+    warnings.simplefilter("ignore")
+    model, distances, euclidean = (
+        SimilarityMap(**options, n_jobs=THREADS, random_state=0)
+        for options in ({}, {"preset": "distances"}, {"metric": "euclidean"})
+    )
+    methods = {
+        "`fit`": lambda: model.fit(values),
+        "`fit`, Euclidean": lambda: euclidean.fit(values),
+        "`fit`, distances": lambda: distances.fit(values),
+        "`transform`, 1,000 rows": lambda: model.transform(new),
+        "one row: `transform`": lambda: model.transform(new[:1]),
+        "one row: `transform`, distances": lambda: distances.transform(new[:1]),
+        "`faithfulness_`": lambda: model.faithfulness_,
+        "`feature_scores_`": lambda: model.feature_scores_,
+        "`feature_pvalues_`": lambda: model.feature_pvalues_,
+        "`feature_embedding_`": lambda: model.feature_embedding_,
+        "`memberships_`": lambda: model.memberships_,
+        "`similar_pairs`": model.similar_pairs,
+    }
+    return methods | ({"`sample`, distances": distances.sample} if len(values) <= 10_000 else {})
+
+
+def methods():
+    return sweep(map_methods, SHAPES)
 
 
 def plain_python():

@@ -16,5 +16,6 @@ SECTIONS = {
     "gasch": scale.gasch,
     "methods": scale.methods,
     "sizes": scale.sizes,
+    "shapes": scale.shapes,
     "python": scale.plain_python,
 }

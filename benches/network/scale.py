@@ -9,7 +9,7 @@ from pathlib import Path
 import numpy as np
 import polars as pl
 
-from benches.harness import THREADS, best_time, data_dir, measure_process, table
+from benches.harness import THREADS, Methods, best_time, data_dir, measure_process, sweep, table
 from benches.network.cases import FRESH, aupr, case, f1
 from benches.network.peers import run_r, run_vicinal
 from tests.reference import network as reference
@@ -112,6 +112,44 @@ def methods() -> str:
             rows[-1] += [quality, found.seconds, agreed]
     columns = ["seconds", "chains agree"]
     return table(["F1 / AUPR", "scale-free, 100 genes", *columns, "ecoli70", *columns], rows)
+
+
+SHAPES = {
+    "10 x 50": (10, 50, 0.0),
+    "300 x 200": (300, 200, 0.0),
+    "3,000 x 200": (3000, 200, 0.0),
+    "200 x 20,000": (200, 20_000, 0.0),
+    "1,000 x 200, 10% gaps": (1000, 200, 0.1),
+}
+
+
+def network_methods(name: str) -> Methods:
+    n_genes, n_samples, gaps = SHAPES[name]
+    X, truth = case("scale-free", n_genes, n_samples, FRESH)
+    correlation = np.corrcoef(X.T)
+    X[np.random.default_rng(0).random(X.shape) < gaps] = np.nan
+
+    def fresh(method: str = "greedy", **settings) -> GaussianNetwork:
+        return GaussianNetwork(method, n_jobs=THREADS, random_state=0, **settings)
+
+    model = fresh()
+    methods = {
+        "`fit`": lambda: model.fit(X),
+        "`fit`, ranks": lambda: fresh(rank_transform=True).fit(X),
+        "`fit`, learned modules": lambda: fresh(prior="modules").fit(X),
+        "`fit_correlation`": lambda: fresh().fit_correlation(correlation, n_samples),
+        "`evaluate`": lambda: model.evaluate(truth),
+        "`path`": model.path,
+        "`stability`, 10 resamples": lambda: model.stability(X, 10),
+    }
+    for method, most in {"gibbs": 1000, "anneal": 300, "metropolis": 300, "hybrid": 300}.items():
+        if n_genes <= most:
+            methods[f"`fit`, {method}"] = lambda method=method: fresh(method).fit(X)
+    return methods
+
+
+def shapes() -> str:
+    return sweep(network_methods, SHAPES)
 
 
 def sizes() -> str:
