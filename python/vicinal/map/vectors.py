@@ -95,48 +95,37 @@ class Vectors(Space):
         return replace(self, points=self.points[rows], gaps=gaps)
 
     def matrix(self) -> Floats:
-        if not self._respects_gaps:
-            return core.distances(control(self.n_jobs, "Measuring distances"), self.points)
-        if self.by_correlation:
+        if self._correlates_gaps:
             return self.block(slice(None), np.arange(len(self)))
-        distances, everyone = np.empty((len(self),) * 2, np.float32), np.arange(len(self))
-        for rows in row_blocks(*distances.shape):
-            distances[rows] = self.block(rows, everyone)
-        return distances
+        points = self._with_gaps(slice(None))
+        return core.distances(control(self.n_jobs, "Measuring distances"), points)
 
     def block(self, rows: slice | Indices, columns: Indices) -> Floats:
-        if not self._respects_gaps:
-            return core.distances(
-                control(self.n_jobs), self.points[rows], self._own.points[columns]
-            )
         first, second = self._with_gaps(rows), self._own._with_gaps(columns)
-        if self.by_correlation:
+        if self._correlates_gaps:
             return _from_correlation(correlations(first, second, self._min_overlap, self.n_jobs))
-        from sklearn.metrics.pairwise import nan_euclidean_distances
-
-        distances = floats(nan_euclidean_distances(first.astype(float), second.astype(float)))
-        distances[distances < 1e-6] = 0  # rounding
-        return distances
+        return core.distances(control(self.n_jobs), first, second)
 
     def pairs(self, first: Indices, second: Indices) -> Floats:
-        distances = np.empty(len(first), np.float32)
-        width = self.points.shape[1]
-        if self._respects_gaps and self.by_correlation:
-            rows = self._with_gaps(slice(None))
-            columns = rows if self.training is None else self.training._with_gaps(slice(None))
+        if self._correlates_gaps:
+            rows = columns = self._with_gaps(slice(None))
+            if self.training is not None:
+                needed, second = np.unique(second, return_inverse=True)
+                columns = self.training._with_gaps(needed)
             return _from_correlation(
                 paired_correlations(rows, columns, (first, second), self._min_overlap, self.n_jobs)
             )
+        squares, width = np.empty(len(first), np.float32), self.points.shape[1]
         for part in row_blocks(len(first), 32 * width):
+            offsets = self.points[first[part]] - self._own.points[second[part]]
+            shared = np.full(len(offsets), width)
             if self._respects_gaps:
-                offsets = self._with_gaps(first[part]) - self._own._with_gaps(second[part])
-                shared = np.count_nonzero(offsets == offsets, axis=1)
-                with np.errstate(invalid="ignore"):
-                    distances[part] = np.nansum(offsets**2, axis=1) * width / shared
-            else:
-                offsets = self.points[first[part]] - self._own.points[second[part]]
-                distances[part] = np.einsum("ij,ij->i", offsets, offsets)
-        return np.sqrt(distances)
+                known = ~(self._gaps_of(first[part]) | self._own._gaps_of(second[part]))
+                offsets *= known
+                shared = known.sum(axis=1, dtype=np.int32)
+            with np.errstate(divide="ignore", invalid="ignore"):
+                squares[part] = np.einsum("ij,ij->i", offsets, offsets) * (width / shared)
+        return np.sqrt(squares)
 
     def nearest(self, k: int, seed: int = 0, *, fast: bool = False) -> Neighbors:
         n, width = self.points.shape
@@ -173,11 +162,18 @@ class Vectors(Space):
         return self.weights is None and (self.gaps is not None or self._own.gaps is not None)
 
     @property
+    def _correlates_gaps(self) -> bool:
+        return self.by_correlation and self._respects_gaps
+
+    @property
     def _min_overlap(self) -> int:
         return min(MIN_OVERLAP, self.points.shape[1])
 
+    def _gaps_of(self, rows: Indices) -> NDArray[np.bool_] | np.bool_:
+        return np.False_ if self.gaps is None else self.gaps[rows]
+
     def _with_gaps(self, rows: slice | Indices) -> Floats:
-        if self.gaps is None:
+        if self.gaps is None or self.weights is not None:
             return self.points[rows]
         return np.where(self.gaps[rows], np.float32(np.nan), self.points[rows])
 

@@ -103,7 +103,8 @@ class Problem:
             return self
         rough = replace(self, likelihood="pseudo", inverse="low-rank", tol=1e-2)
         # Until the gaps are filled they shrink the correlations, which already discounts them.
-        rough = replace(rough, n_samples=self.observations.n_samples)
+        discount = self.observations.effective_samples / self.observations.n_samples
+        rough = replace(rough, n_samples=self.n_samples / discount)
         start = NO_EDGES if edges is None else edges
         for turn in range(np.clip(_EM_WORK // len(self.correlation) ** 2, 1, _EM_ROUNDS)):
             # An edge dropped before its correlation has recovered would never return.

@@ -95,9 +95,27 @@ impl Panels {
         }
         sums
     }
+
+    /// As [`Self::squares`], over the features that are NaN in neither, and scaled up to all.
+    #[inline(always)]
+    fn squares_with_gaps<V: Vector>(&self, panel: usize, query: &[f32]) -> [V; 2] {
+        let panel = &self.values[panel * self.dims..][..self.dims];
+        let (mut sums, mut counts) = ([V::splat(0.0); 2], [V::splat(0.0); 2]);
+        for (members, &value) in panel.iter().zip(query) {
+            for half in 0..2 {
+                let offset = V::load(&members[half]) - V::splat(value);
+                let square = offset * offset;
+                sums[half] = sums[half] + square.unless_negative(square);
+                counts[half] = counts[half] + V::splat(1.0).unless_negative(square);
+            }
+        }
+        let all = V::splat(self.dims as f32);
+        [sums[0] * (all / counts[0]), sums[1] * (all / counts[1])]
+    }
 }
 
 /// Fills `out` with the distance from each of `rows` to each of `columns`, or among `rows`.
+/// NaN is a gap, and two points that share no feature are NaN apart.
 pub fn distances(rows: Points, columns: Option<Points>, out: &mut [f32], job: &Job) -> Result<()> {
     let others = columns.unwrap_or(rows);
     let width = others.count();
@@ -106,6 +124,8 @@ pub fn distances(rows: Points, columns: Option<Points>, out: &mut [f32], job: &J
         "the shapes of the points and of their distances disagree"
     );
     let panels = Panels::new(others, (0..width as u32).collect());
+    let any_gap = |points: Points| points.values.iter().fold(false, |any, x| any | x.is_nan());
+    let has_gaps = any_gap(rows) || columns.is_some_and(any_gap);
     job.expect(rows.count());
     let strips = out.par_chunks_mut(ROWS_PER_TASK * width).enumerate();
     strips.with_max_len(1).try_for_each(|(strip, out)| {
@@ -115,7 +135,14 @@ pub fn distances(rows: Points, columns: Option<Points>, out: &mut [f32], job: &J
             let span = PANEL.min(width - panel * PANEL);
             for start in (0..height).step_by(QUERIES) {
                 let query = |k: usize| rows.row(top + (start + k).min(height - 1));
-                let squares = panels.squares::<V>(panel, std::array::from_fn(query));
+                let mut squares = [[V::splat(0.0); 2]; QUERIES];
+                if has_gaps {
+                    for (k, squares) in squares.iter_mut().enumerate() {
+                        *squares = panels.squares_with_gaps(panel, query(k));
+                    }
+                } else {
+                    squares = panels.squares::<V>(panel, std::array::from_fn(query));
+                }
                 for (row, [left, right]) in (start..height).zip(squares) {
                     let roots: [f32; PANEL] = bytemuck::cast([left.sqrt().store(), right.sqrt().store()]);
                     let cells = &mut out[row * width + panel * PANEL..][..span];

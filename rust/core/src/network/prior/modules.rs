@@ -88,6 +88,8 @@ impl Partition {
     pub fn sweep(&mut self, graph: &Graph, mut random: Option<&mut Stream>) {
         let factorials = log_factorials(graph.edge_count() + 1);
         let mut links = vec![0; self.labels.len()];
+        // By size, the node that last weighed a module without links, and that weight.
+        let mut unlinked = vec![(usize::MAX, 0.0); self.labels.len() + 1];
         for node in 0..self.labels.len() {
             let neighbours = graph.neighbours(node);
             neighbours.iter().for_each(|&k| links[self.labels[k]] += 1);
@@ -104,7 +106,17 @@ impl Partition {
                 size.max(1.0).ln()
                     + self.edge_weight(inside + links[label], pairs + size, &factorials)
             };
-            let weights: Vec<f64> = options.iter().map(weight).collect();
+            let remembered = |label: &usize| {
+                if links[*label] > 0 {
+                    return weight(label);
+                }
+                let known = &mut unlinked[self.sizes[*label]];
+                if known.0 != node {
+                    *known = (node, weight(label));
+                }
+                known.1
+            };
+            let weights: Vec<f64> = options.iter().map(remembered).collect();
             let new = options[choose(&weights, random.as_deref_mut())];
 
             let inside = inside + links[new];

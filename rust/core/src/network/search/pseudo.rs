@@ -15,6 +15,8 @@ use crate::runtime::Job;
 /// A flip must gain this much, so that rounding cannot make the search cycle.
 const MARGIN: f64 = 1e-2;
 const MAX_ROUNDS: usize = 200;
+/// The prior's unknowns are learned from nothing for so many rounds, and from then on improved.
+const FRESH_ROUNDS: usize = 6;
 
 #[derive(Default)]
 struct Node {
@@ -48,13 +50,18 @@ pub fn climb(problem: &Problem, topology: &mut Topology, job: &Job) -> Result<()
         topology,
         nodes,
     };
-    for _ in 0..MAX_ROUNDS {
+    for round in 0..MAX_ROUNDS {
         search.find_candidates(job)?;
         let flips = search.add_edges(job)? + search.prune((0..problem.size).collect());
         if flips == 0 {
             break;
         }
-        search.topology.learn_afresh();
+        // Fresh modules differ a little each time, and would keep the last few edges flipping.
+        if round < FRESH_ROUNDS {
+            search.topology.learn_afresh();
+        } else {
+            search.topology.learn(None);
+        }
     }
     Ok(())
 }
