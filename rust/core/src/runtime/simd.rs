@@ -65,6 +65,19 @@ pub fn dispatch<R>(kernel: impl FnOnce() -> R) -> R {
     arch().dispatch(kernel)
 }
 
+/// Starts to fetch the cache line at `place`, which need not be valid.
+#[inline(always)]
+pub fn prefetch<T>(place: *const T) {
+    #[cfg(target_arch = "x86_64")]
+    // SAFETY: every x86-64 processor has SSE, and a prefetch never faults.
+    unsafe {
+        use std::arch::x86_64::{_MM_HINT_T0, _mm_prefetch};
+        _mm_prefetch::<_MM_HINT_T0>(place.cast());
+    }
+    #[cfg(not(target_arch = "x86_64"))]
+    let _ = place;
+}
+
 #[doc(hidden)]
 #[inline(always)]
 pub fn vectorize<R>(simd: impl pulp::Simd, kernel: impl FnOnce() -> R) -> R {

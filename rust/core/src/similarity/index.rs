@@ -10,6 +10,7 @@ use super::order::locality_order;
 use crate::forest::bits::{BLOCK, Bits};
 use crate::forest::{Block, Forest, NO_LEAF, Queries};
 use crate::runtime::Job;
+use crate::runtime::simd::prefetch;
 use crate::{Result, ensure};
 
 /// A list is also kept as bitsets when each of them would hold at least this many of its rows.
@@ -93,6 +94,11 @@ impl TreeIndex {
             spans,
             bitsets,
         }
+    }
+
+    #[inline(always)]
+    pub fn prefetch(&self, leaf: u32) {
+        prefetch(self.starts.as_ptr().wrapping_add(leaf as usize));
     }
 
     /// The positions of a leaf's rows, rising, and its spans if it has bitsets.

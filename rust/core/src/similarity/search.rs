@@ -4,12 +4,15 @@
 //! bit planes instead. No row of a block can share more leaves than touch the block, so blocks are
 //! taken from the most touched down, and the rest are passed over once they cannot matter.
 
+use std::hint::select_unpredictable;
+
 use pulp::Simd;
 
 use super::index::{LeafIndex, Query, Span};
 use super::planes;
 use crate::forest::NO_LEAF;
 use crate::forest::bits::{BLOCK, Bits, transpose};
+use crate::runtime::simd::prefetch;
 
 /// What a query must find: its `k` nearest rows and all tied with them, none below `min_count`.
 #[derive(Clone, Copy)]
@@ -74,6 +77,10 @@ impl<'a> Search<'a> {
     #[inline(always)]
     pub fn run<S: Simd>(&mut self, simd: S, query: Query, goal: Goal) {
         self.reached.clear();
+        // A large index outgrows the cache, and each tree's reads wait for one another.
+        for (tree, &leaf) in self.index.trees.iter().zip(query.leaves) {
+            tree.prefetch(leaf);
+        }
         let (mut n_visits, mut n_listed) = (0, 0);
         for (tree, &leaf) in self.index.trees.iter().zip(query.leaves) {
             let (list, spans) = if leaf == NO_LEAF {
@@ -81,6 +88,11 @@ impl<'a> Search<'a> {
             } else {
                 tree.leaf(leaf)
             };
+            prefetch(select_unpredictable(
+                spans.is_empty(),
+                list.as_ptr(),
+                spans.as_ptr().cast(),
+            ));
             n_visits += list.len();
             n_listed += list.len() * usize::from(spans.is_empty());
             self.reached.push((list, spans));
@@ -253,6 +265,7 @@ impl<'a> Search<'a> {
                 |tree| {
                     let (blocks, bitsets) = spans[tree % 256];
                     addends[n_addends] = &bitsets[(blocks & below).count_ones() as usize];
+                    prefetch(addends[n_addends]);
                     n_addends += 1;
                 },
             );
