@@ -1,5 +1,6 @@
 """The whole job, from evidence files to a ranked list: accuracy on yeast, then time and memory."""
 
+import shutil
 import tempfile
 from dataclasses import replace
 from functools import cache, partial
@@ -180,16 +181,14 @@ def speed() -> str:
 
 def equation_3() -> str:
     study, test = with_settings(yeast(), scoring="knn"), pl.read_parquet(benchmark_file("test"))
-    training, model = best_time(lambda: train(study, workers=WORKERS), 1)
-    starts = np.linspace(0, study.space.size, 5, dtype=int)[1:-1].tolist()
-    blocks = np.concatenate([study.space.block(start, start + 200_000) for start in starts])
-    seconds, _ = best_time(lambda: model.score(study.attributes, blocks, THREADS), 1)
+    model = train(study, workers=WORKERS)
+    seconds, gigabytes = timed_yeast("--scoring", "knn")
     keys = pair_keys(*(study.proteins.resolve(test[end]) for end in ("protein_a", "protein_b")))
     scores = model.score(study.attributes, keys, THREADS)
     curve = Ranking(test["label"], scores).curve(study.prevalence)
     figures = {
-        "training, s": training,
-        "the scan, s": seconds * study.space.size / len(blocks),
+        "seconds": seconds,
+        "peak GB": gigabytes,
         "cross-validated AP": model.curve().average_precision,
         "test AP": curve.average_precision,
         "test recall at precision 0.5": curve.recall_at_precision(0.5),
@@ -255,6 +254,22 @@ def attributes() -> str:
     )
 
 
+def report() -> str:
+    from playwright.sync_api import sync_playwright
+
+    study = Study.from_file(EXAMPLE, data_dir=data_dir() / "yeast")
+    with tempfile.TemporaryDirectory() as out, sync_playwright() as playwright:
+        predict(study, out, n_jobs=THREADS)
+        browser = playwright.chromium.launch(
+            executable_path=shutil.which("chromium"), args=["--enable-unsafe-swiftshader"]
+        )
+        page = browser.new_page(viewport={"width": 1200, "height": 1000})
+        page.goto(Path(out, "report.html").as_uri())
+        page.wait_for_selector(".main-svg")
+        page.screenshot(path=EXAMPLE.parent.parent / "images/report.png")
+    return "![The report of a run on yeast](images/report.png)"
+
+
 def run_methods(n_proteins: str) -> Methods:
     folder = tempfile.TemporaryDirectory()
     study = simulate_study(int(n_proteins.split()[0].replace(",", ""))).write(folder.name)
@@ -282,4 +297,5 @@ SECTIONS = {
     "sizes": lambda: simulated(300, 2000, 6300),
     "human": lambda: simulated(20_000),
     "attributes": attributes,
+    "report": report,
 }

@@ -42,6 +42,7 @@ def test_the_shared_flags_mean_the_same_everywhere():
         ["map", "m.csv", "--preset", "best"],
         ["network", "m.csv", "--method", "best"],
         ["network", "m.csv", "--genes-in", "both"],
+        ["network", "m.csv", "--prior", "best"],
         ["demo", "--threads", "0"],
     ],
 )

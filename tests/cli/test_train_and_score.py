@@ -51,7 +51,9 @@ def test_the_commands_give_what_the_estimator_gives(command, pairs, tmp_path):
     assert out[:, :2].equals(pairs[:, :2])
     np.testing.assert_array_equal(out["score"], model.interaction_score(x))
     np.testing.assert_array_equal(out["probability"], model.predict_proba(x)[:, 1])
-    assert json.loads(scored.stdout)["called"] == out["interacts"].sum() == model.predict(x).sum()
+    assert (
+        json.loads(scored.stdout)["n_predicted"] == out["interacts"].sum() == model.predict(x).sum()
+    )
 
     failed = command("score", "t.csv", "t.csv", "--out", "s.tsv", cwd=tmp_path, exit_code=1)
     assert failed.stderr.startswith("error: t.csv: this is not a vicinal model")
@@ -78,7 +80,7 @@ def test_repeats_self_pairs_and_a_row_index_change_nothing(pairs, tmp_path):
     noisy = pl.concat([pairs, flipped, pairs[:2].with_columns(protein_a="protein_b")])
     found, summary = scores_through_files(tmp_path, noisy.with_row_index(" "), pairs)
     assert found.equals(expected)
-    assert (summary.table.repeated_pairs, summary.table.self_pairs) == (9, 2)
+    assert (summary.table.n_repeated_pairs, summary.table.n_self_pairs) == (9, 2)
     with pytest.raises(InputError, match="line 302: the pair 000, NA stands earlier"):
         scores_through_files(
             tmp_path, pl.concat([pairs, flipped.with_columns(label=1 - pl.col("label"))]), pairs

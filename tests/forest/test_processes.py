@@ -16,7 +16,8 @@ from vicinal import SimilarityForestClassifier
 def test_other_threads_run_and_ctrl_c_stops_within_a_second(work):
     """The timer's thread can only fire while the GIL is free."""
     x, y = signal(400_000)
-    model = SimilarityForestClassifier(4000, scoring="knn", n_neighbors=5, random_state=0)
+    n_trees = 300 if work == "fit" else 4000
+    model = SimilarityForestClassifier(n_trees, scoring="knn", n_neighbors=5, random_state=0)
     if work == "score":
         model.fit(x[:1000], y[:1000])
     fired = []

@@ -65,7 +65,7 @@ def test_training_rows_are_not_their_own_neighbours():
 def test_a_matrix_too_large_is_refused_with_its_size():
     model = fitted(*signal())
     x = np.zeros((2_000_000, 4), dtype=np.float32)
-    with pytest.raises(InputError, match=r"2,000,000 x 2,000,000 .* 32,000\.0 GB"):
+    with pytest.raises(InputError, match=r"2,000,000 x 2,000,000 .* 32,000\.00 GB"):
         model.similarity(x)
     with pytest.raises(InputError, match="raise threshold"):
         model.similarity(x, x[:100_000], threshold=0.5)

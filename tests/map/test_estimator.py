@@ -1,4 +1,3 @@
-import os
 import pickle
 import signal
 import sys
@@ -236,7 +235,7 @@ def test_bad_input_is_named(data, options, message):
 @pytest.mark.skipif(sys.platform == "win32", reason="sends itself a signal")
 def test_ctrl_c_stops_a_large_map():
     data = np.random.default_rng(0).normal(size=(200_000, 20))
-    threading.Timer(0.7, os.kill, (os.getpid(), signal.SIGINT)).start()
+    threading.Timer(0.7, signal.raise_signal, [signal.SIGINT]).start()
     start = time.monotonic()
     with pytest.raises(KeyboardInterrupt):
         fit(data)

@@ -5,6 +5,8 @@ import typer
 
 from vicinal.cli import console, options
 
+_Prior = Literal["hubs", "sparse", "low-degree", "triangles", "trees", "modules"]
+
 
 def _file(text: str) -> Any:
     return typer.Option(metavar="FILE", help=text)
@@ -34,7 +36,7 @@ def network(
     top_genes: Annotated[int | None, _count("Keep the genes that vary most.", least=2)] = None,
     rank: Annotated[bool, typer.Option("--rank", help="Use ranks, against outliers.")] = False,
     prior: Annotated[
-        list[str] | None,
+        list[_Prior] | None,
         typer.Option(
             metavar="NAME",
             help="hubs (the default), sparse, low-degree, triangles, trees or modules. Repeatable.",

@@ -96,7 +96,7 @@ def _in_rounds(
 
 
 def _with_few_thresholds(trees: core.Forest) -> core.Forest:
-    """Move each threshold to the nearest of a few for its attribute, which halves scoring time."""
+    """Move each threshold to the nearest of a few for its attribute, which makes scoring faster."""
     arrays = trees.to_arrays()
     thresholds, is_finite = arrays["threshold"], np.abs(arrays["threshold"]) < np.finfo("f4").max
     for attribute in range(trees.n_features):

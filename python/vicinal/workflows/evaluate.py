@@ -43,8 +43,8 @@ class EvaluateSummary(Summary):
 
     evaluation: Evaluation = field(repr=False)
     read: list[str]
-    folds: int
-    repeats: int
+    n_folds: int
+    n_repeats: int
     out: Path | None
 
     def as_dict(self) -> dict[str, Any]:
@@ -58,8 +58,8 @@ class EvaluateSummary(Summary):
                 "figures": found.figures.to_dicts(),
                 "importance": found.sources.to_dicts(),
                 "groups_held_out": found.is_grouped,
-                "folds": self.folds,
-                "repeats": self.repeats,
+                "n_folds": self.n_folds,
+                "n_repeats": self.n_repeats,
                 "out": self.out,
             }
         )
@@ -92,7 +92,7 @@ class EvaluateSummary(Summary):
         )
         return [
             *self.read,
-            f"{self.repeats} x {self.folds}-fold cross-validation"
+            f"{self.n_repeats} x {self.n_folds}-fold cross-validation"
             f"{', whole groups held out' if found.is_grouped else ''}, with 95% intervals. The "
             f"figures assume a prevalence of {format_prevalence(found.prevalence)}.",
             "",

@@ -24,17 +24,17 @@ from vicinal.workflows.summary import Summary
 class ScoreSummary(Summary):
     table: Path
     out: Path
-    rows: int
-    called: int | None
+    n_rows: int
+    n_predicted: int | None
     prevalence: float | None
     unseen_levels: dict[str, int]
     """For each attribute, the rows whose level the model never saw."""
 
     def lines(self) -> list[str]:
-        lines = [f"Scored {self.rows:,} rows from {self.table}."]
+        lines = [f"Scored {self.n_rows:,} rows from {self.table}."]
         if self.prevalence is not None:
             lines.append(
-                f"{self.called:,} pass the cutoff. Probabilities assume a prevalence of "
+                f"{self.n_predicted:,} pass the cutoff. Probabilities assume a prevalence of "
                 f"{format_prevalence(self.prevalence)}."
             )
         for name, n_rows in self.unseen_levels.items():

@@ -18,23 +18,23 @@ from vicinal.workflows.summary import Summary
 
 @dataclass(frozen=True)
 class PairScoreSummary(Summary):
-    """``unscored`` rows have an unresolved id, or are not a pair of the search space."""
+    """``n_unscored`` rows have an unresolved id, or are not a pair of the search space."""
 
     table: Path
     out: Path
-    rows: int
-    called: int
-    unscored: int
+    n_rows: int
+    n_predicted: int
+    n_unscored: int
     unresolved_ids: list[str]
     prevalence: float
 
     def lines(self) -> list[str]:
         lines = [
-            f"Scored {self.rows - self.unscored:,} of {self.rows:,} rows from {self.table}.",
-            f"{self.called:,} pass the cutoff. Probabilities assume a prevalence of "
+            f"Scored {self.n_rows - self.n_unscored:,} of {self.n_rows:,} rows from {self.table}.",
+            f"{self.n_predicted:,} pass the cutoff. Probabilities assume a prevalence of "
             f"{format_prevalence(self.prevalence)}.",
         ]
-        if self.unscored:
+        if self.n_unscored:
             lines.append("The others are left empty: they are no pair of the search space.")
         if self.unresolved_ids:
             examples = ", ".join(self.unresolved_ids[:5])

@@ -20,15 +20,15 @@ class TableSummary(Summary):
     """What a labelled table held."""
 
     path: Path
-    rows: int
+    n_rows: int
     classes: dict[str, int]
     positive: str | None
-    attributes: int
+    n_attributes: int
     categories: dict[str, int]
     """The number of levels of each categorical attribute."""
     missing_share: float
-    self_pairs: int
-    repeated_pairs: int
+    n_self_pairs: int
+    n_repeated_pairs: int
 
     @classmethod
     def of(cls, path: StrPath, table: LabelledTable) -> "TableSummary":
@@ -51,16 +51,16 @@ class TableSummary(Summary):
         if self.positive is not None:
             labels = f"{self.classes.get('1', 0):,} positive (label {self.positive})"
         lines = [
-            f"Read {self.rows:,} rows from {self.path}: {labels}, {self.attributes:,} attributes, "
-            f"{self.missing_share:.0%} of values missing."
+            f"Read {self.n_rows:,} rows from {self.path}: {labels}, "
+            f"{self.n_attributes:,} attributes, {self.missing_share:.0%} of values missing."
         ]
         if self.categories:
             listed = ", ".join(f"{name} ({n:,} levels)" for name, n in self.categories.items())
             lines.append(f"Categorical: {listed}.")
-        if self.self_pairs or self.repeated_pairs:
+        if self.n_self_pairs or self.n_repeated_pairs:
             lines.append(
-                f"Set aside {self.self_pairs:,} self pairs and {self.repeated_pairs:,} repeats of "
-                "an earlier pair."
+                f"Set aside {self.n_self_pairs:,} self pairs and {self.n_repeated_pairs:,} "
+                "repeats of an earlier pair."
             )
         return lines
 
@@ -68,8 +68,8 @@ class TableSummary(Summary):
 @dataclass(frozen=True)
 class TrainSummary(Summary):
     table: TableSummary
-    model: Path
-    trees: int
+    out: Path
+    n_trees: int
     scoring: str
     k: int | None
     prevalence: float | None
@@ -80,7 +80,7 @@ class TrainSummary(Summary):
 
     def lines(self) -> list[str]:
         rule = f"Eq. 3 with k = {self.k}" if self.k else self.scoring
-        lines = [*self.table.lines(), f"Grew {self.trees:,} trees; scoring: {rule}."]
+        lines = [*self.table.lines(), f"Grew {self.n_trees:,} trees; scoring: {rule}."]
         if self.prevalence is None:
             lines.append(f"Held-out accuracy {self.held_out['accuracy']:.3f}.")
         else:
@@ -93,7 +93,7 @@ class TrainSummary(Summary):
                 f"(chance {self.prevalence:.3g}); at the cutoff, "
                 f"{called if found['recall'] else 'no positive is called'}.",
             ]
-        return [*lines, f"Wrote {self.model}."]
+        return [*lines, f"Wrote {self.out}."]
 
 
 def train(
