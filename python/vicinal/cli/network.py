@@ -1,3 +1,4 @@
+from enum import StrEnum
 from pathlib import Path
 from typing import Annotated, Any, Literal
 
@@ -5,7 +6,16 @@ import typer
 
 from vicinal.cli import console, options
 
-_Prior = Literal["hubs", "sparse", "low-degree", "triangles", "trees", "modules"]
+
+class _Prior(StrEnum):
+    """Typer takes no list of literals."""
+
+    HUBS = "hubs"
+    SPARSE = "sparse"
+    LOW_DEGREE = "low-degree"
+    TRIANGLES = "triangles"
+    TREES = "trees"
+    MODULES = "modules"
 
 
 def _file(text: str) -> Any:
@@ -89,7 +99,7 @@ def network(
 
     model = GaussianNetwork(
         method,
-        NetworkPrior.of(prior or "hubs", max_degree=max_degree),
+        NetworkPrior.of([name.value for name in prior or [_Prior.HUBS]], max_degree=max_degree),
         inverse,
         rank_transform=rank,
         edge_cost="auto" if edge_cost is None else edge_cost,

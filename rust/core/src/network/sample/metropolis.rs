@@ -67,8 +67,9 @@ impl<'a> Metropolis<'a> {
             Some(change) => (self.misfit + change, Undo::RollBack(mark)),
             None => {
                 state.covariance.roll_back(mark);
+                let covariance = state.covariance.flatten();
                 let request = Request {
-                    warm: Some((&self.previous, &state.covariance.flatten())),
+                    warm: Some((&self.previous, &covariance)),
                     ..Request::new(None, REFIT_TOLERANCE)
                 };
                 let refit = fit(problem, state.topology.graph(), request, job)?;
