@@ -72,7 +72,7 @@ def _binned(problem: Problem, x: Matrix, queries: Matrix) -> tuple[Any, Any]:
 def _learner(
     code: Callable[[Problem, Matrix, Matrix], tuple[Any, Any]],
     make: Callable[[], Any],
-    **choices: list[float],
+    **choices: list[Any],
 ) -> Baseline:
     def baseline(problem: Problem, seen: Mask, held: Mask, seed: int) -> Floats:
         seen = capped(problem, seen, seed)
@@ -111,7 +111,10 @@ BASELINES: dict[str, Baseline] = {
     "naive Bayes": _learner(_binned, CategoricalNB),
     "one tree": _learner(_as_they_are, DecisionTreeClassifier, min_samples_leaf=[5, 20, 80]),
     "logistic regression": _learner(
-        _standardised, lambda: LogisticRegression(max_iter=300), C=[0.01, 1]
+        _standardised,
+        lambda: LogisticRegression(max_iter=300),
+        # A weight on every row is C, which scikit-learn 1.10 renames.
+        class_weight=[{0: c, 1: c} for c in (0.01, 1)],
     ),
     "linear SVM": _learner(_standardised, LinearSVC, C=[0.001, 0.1]),
     "AdaBoost": _learner(_standardised, lambda: AdaBoostClassifier(n_estimators=200)),
