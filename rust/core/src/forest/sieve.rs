@@ -102,8 +102,8 @@ impl Sieve {
             (others[1], others[lanes]) = (sum[1], sum[0]);
             for lane in 0..lanes {
                 sum[lane] += bin[lane];
-                edge[lane] = sum[lane];
             }
+            edge.copy_from_slice(&sum[..lanes]);
             (others[0], others[lanes + 1]) = (sum[0], sum[1]);
         }
         true
@@ -164,8 +164,8 @@ impl Sieve {
             .zip(&self.is_kept)
             .skip(1);
         for (below, (bin, &is_kept)) in self.ruled_out.chunks_exact_mut(lanes).zip(bins) {
+            below.copy_from_slice(&sum[..lanes]);
             for lane in 0..lanes {
-                below[lane] = sum[lane];
                 sum[lane] += bin[lane] * u32::from(!is_kept);
             }
         }
