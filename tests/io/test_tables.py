@@ -145,6 +145,11 @@ def test_a_failed_write_keeps_the_old_file(tmp_path):
     assert [file.read_text() for file in tmp_path.iterdir()] == ["old"]
 
 
+def test_a_cell_may_be_long(tmp_path):
+    table = read_table(saved(tmp_path, f"set,members\na,{'x|' * 100_000}\n\nb,y\n"))
+    assert table.text("members").str.len_chars().to_list() == [200_000, 1]
+
+
 def test_three_decimals_stay_decimals(tmp_path):
     for last, value in (("0.125", 0.125), ("999", np.nan), ("585.000", 585)):
         table = read_table(saved(tmp_path, f"x\n4.799\n13.019\n1.157\n{last}\n"))

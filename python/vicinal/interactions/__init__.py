@@ -4,8 +4,11 @@ A `Study` names the files; `prepare` reads them; `train` makes the cross-fitted 
 the two to score and explain pairs. `vicinal.predict` does it all, into a folder.
 """
 
-from importlib import import_module
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING
+
+from vicinal.interactions import attributes as attributes
+from vicinal.interactions import pairs as pairs
+from vicinal.lazy import loader
 
 if TYPE_CHECKING:
     from vicinal.interactions.evidence import Annotations as Annotations
@@ -33,7 +36,6 @@ if TYPE_CHECKING:
     from vicinal.interactions.study import Study as Study
     from vicinal.interactions.training import train as train
 
-# Names load on first use, so that a question to a finished run loads neither readers nor training.
 _NAMES = {
     "evidence": "Annotations Categories Domains Evidence GeneOntology Members Numbers Profiles "
     "Scores Screen",
@@ -49,14 +51,7 @@ _NAMES = {
     "study": "Study",
     "training": "train",
 }
-_HOMES = {name: module for module, names in _NAMES.items() for name in names.split()}
+_HOMES = {name: f"{__name__}.{part}" for part, names in _NAMES.items() for name in names.split()}
 
 __all__ = sorted(_HOMES)
-
-
-def __getattr__(name: str) -> Any:
-    if name in _HOMES:
-        return getattr(import_module(f"{__name__}.{_HOMES[name]}"), name)
-    if name in ("attributes", "pairs"):
-        return import_module(f"{__name__}.{name}")
-    raise AttributeError(f"module {__name__!r} has no attribute {name!r}")
+__getattr__ = loader(__name__, _HOMES)

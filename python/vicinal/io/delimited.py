@@ -119,8 +119,7 @@ def _cut_by_row(
         try:
             cells = next(reader)
         except csv.Error as error:
-            cause = f"a quotation mark is misplaced, or a cell is too long ({error})"
-            raise InputError(cause, path, line=line) from None
+            raise InputError(f"a quotation mark is misplaced ({error})", path, line=line) from None
         is_comment = 0 < len(cells) < width and cells[0].startswith("#")
         if not is_comment and "".join(cells).strip():
             if "".join(cells[width:]).strip() or len(cells) < fewest:

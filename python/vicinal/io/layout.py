@@ -9,10 +9,15 @@ from dataclasses import dataclass
 from vicinal.errors import InputError
 from vicinal.io.atomic import StrPath
 from vicinal.io.numbers import NO_VALUE, NUMBER_LIKE
+from vicinal.io.text import MAX_LINE_BYTES
 
 MAX_COLUMNS = 500_000
 _NO_SEPARATOR = "\x1f"
 _BLANK = ("", "-", *NO_VALUE)
+
+
+# The default is 131,072 characters, which a list of members or of references can pass.
+csv.field_size_limit(max(csv.field_size_limit(), MAX_LINE_BYTES))
 
 
 @dataclass(frozen=True)
@@ -51,6 +56,8 @@ def find_layout(
     if not content and not (header and any(line.strip() for line in head)):
         raise InputError("the file holds no table", path)
     content = content or [line for line in head if line.strip()][-1:]
+    for mark in "\t,;":  # before the lines are cut, which takes far longer
+        _check_width(1 + min(line.count(mark) for line in content[-2:]), path)
     if separator is None and (declared := re.fullmatch(r'"?sep=(.)"?\n', head[0])):
         separator = declared[1]
     dialect = Dialect(separator or _find_separator(content, quoted), quoted)
@@ -58,8 +65,7 @@ def find_layout(
     if not rows:
         raise InputError("the file holds no table", path)
     widths = Counter(map(len, rows))
-    if max(widths) > MAX_COLUMNS:
-        raise InputError(f"this has {max(widths):,} columns; the limit is {MAX_COLUMNS:,}", path)
+    _check_width(max(widths), path)
     if not header:
         return Layout(dialect, [""] * max(widths), head.index(content[0]))
     width = max(widths, key=lambda width: (widths[width], width))
@@ -84,6 +90,11 @@ def find_layout(
             cells = ["", *cells]  # R leaves the column of row names out of the header
         return Layout(dialect, cells, number + 1)
     raise InputError("no line reads as a header that names the columns", path)
+
+
+def _check_width(width: int, path: StrPath) -> None:
+    if width > MAX_COLUMNS:
+        raise InputError(f"this has {width:,} columns; the limit is {MAX_COLUMNS:,}", path)
 
 
 def _begins_with_header(rows: Iterator[list[str]], width: int) -> bool:

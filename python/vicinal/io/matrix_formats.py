@@ -151,7 +151,7 @@ def _with_last_notes(grid: Grid, missing: Collection[str]) -> Grid:
 
 def _is_pcl(table: Table) -> bool:
     marks = table.text(table.columns[0]).head(3).is_in(_PCL_ROWS)
-    has_weights = "GWEIGHT" in map(str.upper, table.columns[:5])
+    has_weights = "GWEIGHT" in map(str.upper, table.columns)
     return len(table.columns) > 2 and (has_weights or marks.any())
 
 
