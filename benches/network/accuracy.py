@@ -63,7 +63,9 @@ def medium() -> str:
 def dream4() -> str:
     scorers = {
         "**vicinal, Gibbs**": lambda X: run_vicinal(X, "gibbs")[0].scores,
-        "vicinal, Gibbs on ranks": lambda X: run_vicinal(X, "gibbs", rank_transform=True)[0].scores,
+        "vicinal, Gibbs, no ranks": lambda X: (
+            run_vicinal(X, "gibbs", rank_transform=False)[0].scores
+        ),
         "vicinal, greedy": lambda X: run_vicinal(X)[0].scores,
         "GENIE3-style forests, 100 trees a gene": forest_scores,
         **{label: lambda X, peer=peer: run_r(peer, X).scores for peer, label in PEERS.items()},

@@ -96,7 +96,7 @@ def test_jacobi_converges_on_real_data_where_the_plain_step_diverges(real_data, 
         X = np.diff(np.log(prices), axis=0)
     else:
         X, _ = case(name)
-    M = GaussianNetwork().fit(X).precision_
+    M = GaussianNetwork(rank_transform=False).fit(X).precision_
     assert np.linalg.eigvals(M / M.diagonal()[:, None]).real.max() > 2
     np.testing.assert_allclose(jacobi_inverse(M)[0], np.linalg.inv(M), atol=1e-7)
 

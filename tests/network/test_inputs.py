@@ -191,3 +191,13 @@ def test_ctrl_c_stops_a_run(method):
     with pytest.raises(KeyboardInterrupt):
         GaussianNetwork(method, n_sweeps=10**8).fit(X)
     assert time.perf_counter() - start < 3
+
+
+@pytest.mark.parametrize("noise", ["lognormal", "standard_cauchy", "exponential"])
+def test_independent_genes_with_long_tails_get_no_edges(noise):
+    wild = getattr(np.random.default_rng(0), noise)(size=(200, 400))
+    model = GaussianNetwork().fit(wild)
+    assert model.ranked_ and len(model.edges_) <= 1
+    assert len(GaussianNetwork(rank_transform=False).fit(wild).edges_) > 1
+    assert not GaussianNetwork().fit(wild, edges=[(0, 1)]).ranked_
+    assert not GaussianNetwork().fit(X).ranked_

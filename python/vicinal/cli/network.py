@@ -44,7 +44,10 @@ def network(
         int | None, _count("MATRIX holds correlations, of this many samples.", least=5)
     ] = None,
     top_genes: Annotated[int | None, _count("Keep the genes that vary most.", least=2)] = None,
-    rank: Annotated[bool, typer.Option("--rank", help="Use ranks, against outliers.")] = False,
+    rank: Annotated[
+        bool | None,
+        typer.Option("--rank/--no-rank", help="Use ranks; by default, if there are far outliers."),
+    ] = None,
     prior: Annotated[
         list[_Prior] | None,
         typer.Option(
@@ -101,7 +104,7 @@ def network(
         method,
         NetworkPrior.of([name.value for name in prior or [_Prior.HUBS]], max_degree=max_degree),
         inverse,
-        rank_transform=rank,
+        rank_transform="auto" if rank is None else rank,
         edge_cost="auto" if edge_cost is None else edge_cost,
         n_chains=chains,
         n_sweeps=sweeps or "auto",

@@ -61,8 +61,9 @@ class GaussianNetwork(BaseEstimator):
     inverse : {"low-rank", "jacobi"}
         With "jacobi", fits use the poster's gradient descent on warm-started Jacobi inverses.
         That is slower, and gives the same network.
-    rank_transform : bool
+    rank_transform : bool or "auto"
         Replace each gene's values by the normal scores of their ranks, against outliers and skew.
+        "auto" does so in a search, if some values lie far enough out to make edges on their own.
     edge_cost : float or "auto"
         What each edge takes off a network's log-probability, besides the prior. Higher is sparser.
     likelihood : {"auto", "full", "pseudo"}
@@ -103,6 +104,8 @@ class GaussianNetwork(BaseEstimator):
     acceptance_ : array of shape (n_chains,), or None
     modules_ : array of shape (p,), or None
         Each gene's module under a prior with modules; -1 for a gene set aside.
+    ranked_ : bool
+        Whether the values were replaced by their ranks.
     constant_ : array of int
         The genes that are constant or have too few values.
     duplicates_ : dict
@@ -122,7 +125,7 @@ class GaussianNetwork(BaseEstimator):
         prior: NetworkPrior | str | Sequence[str] = "hubs",
         inverse: str = "low-rank",
         *,
-        rank_transform: bool = False,
+        rank_transform: bool | Literal["auto"] = "auto",
         edge_cost: float | Literal["auto"] = "auto",
         likelihood: str = "auto",
         n_chains: int = 4,
@@ -161,8 +164,11 @@ class GaussianNetwork(BaseEstimator):
         """
         self.check_settings()
         X = self._validate(X, names, reset=True)
+        ranks = (
+            False if edges is not None and self.rank_transform == "auto" else self.rank_transform
+        )
         with self._blas_threads(X):
-            return self._fit(from_samples(X, rank_transform=self.rank_transform), edges)
+            return self._fit(from_samples(X, rank_transform=ranks), edges)
 
     def fit_correlation(
         self,
@@ -175,7 +181,7 @@ class GaussianNetwork(BaseEstimator):
         """Like `fit`, from a correlation or covariance matrix and the number of its samples."""
         self.check_settings()
         _check_number("n_samples", n_samples, Integral, MIN_SAMPLES)
-        if self.rank_transform:
+        if self.rank_transform is True:
             raise InputError("a rank transform needs the samples, not their correlations")
         matrix = self._validate(correlation, names, reset=True, least_rows=2)
         if matrix.shape != matrix.T.shape:
@@ -211,9 +217,7 @@ class GaussianNetwork(BaseEstimator):
         problem, seed = self.network_.problem, draw_seed(self.random_state)
         X = self._validate(X, None, reset=False)
         with self._blas_threads(X):
-            shares = stability.bootstrap(
-                problem, X, n_resamples, seed, rank_transform=self.rank_transform
-            )
+            shares = stability.bootstrap(problem, X, n_resamples, seed, rank_transform=self.ranked_)
         return problem.spread(shares, 0)
 
     def sampled_networks(self) -> list[Indices]:
@@ -327,6 +331,7 @@ class GaussianNetwork(BaseEstimator):
         names = self._names()
         genes, n_samples = Genes(names, observations.usable), observations.effective_samples
         self.n_samples_, self.duplicates_ = observations.n_samples, observations.duplicates
+        self.ranked_ = observations.is_ranked
         aside = np.setdiff1d(np.arange(len(names)), genes.usable, assume_unique=True)
         self.constant_ = np.setdiff1d(aside, np.array(list(self.duplicates_), dtype=np.int64))
         copies = [f"{names[copy]} (of {names[first]})" for copy, first in self.duplicates_.items()]
@@ -395,7 +400,7 @@ class GaussianNetwork(BaseEstimator):
         check_choice("method", self.method, SEARCHES + SAMPLERS)
         check_choice("inverse", self.inverse, ["low-rank", "jacobi"])
         check_choice("likelihood", self.likelihood, ["auto", "full", "pseudo"])
-        check_choice("rank_transform", self.rank_transform, [False, True])
+        check_choice("rank_transform", self.rank_transform, ["auto", False, True])
         thread_count(self.n_jobs)
         NetworkPrior.of(self.prior)
         _check_number("n_chains", self.n_chains, Integral, 2)

@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
+from typing import Literal
 
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
@@ -23,6 +24,7 @@ RIDGE = 1e-3
 # Below every tolerance, but it lets a search reach an exact combination, and so reveal it.
 _TRACE_RIDGE = 1e-9
 _BLOCK = 256
+_FALSE_ALARM = 0.01
 
 
 @dataclass(frozen=True)
@@ -35,6 +37,7 @@ class Observations:
     duplicates: dict[int, int]
     gappy_values: Floats | None = None
     """The usable genes' standardised values, if they have gaps."""
+    is_ranked: bool = False
 
     @property
     def effective_samples(self) -> float:
@@ -76,13 +79,18 @@ class Observations:
         return replace(self, correlation=_unit_diagonal(moments))
 
 
-def from_samples(X: Floats, *, rank_transform: bool, keep_all: bool = False) -> Observations:
+def from_samples(
+    X: Floats, *, rank_transform: bool | Literal["auto"], keep_all: bool = False
+) -> Observations:
     """From samples in rows. A gap counts at first as noise, which cannot invent an edge.
 
     With ``keep_all`` no gene is set aside; a constant one is then all gaps.
     """
     n_samples, n_genes = X.shape
-    values = standardize(normal_scores(X.T) if rank_transform else X.T)
+    values = standardize(X.T)
+    is_ranked = _has_wild_values(values) if rank_transform == "auto" else bool(rank_transform)
+    if is_ranked:
+        values = standardize(normal_scores(X.T))
     gaps = np.isnan(values)
     counts = n_samples - gaps.sum(axis=1)
     usable = np.flatnonzero((counts >= MIN_SAMPLES) | keep_all)
@@ -92,7 +100,9 @@ def from_samples(X: Floats, *, rank_transform: bool, keep_all: bool = False) -> 
     scaled = np.where(gaps, 0, values) * _gap_weights(~gaps)[:, None] if has_gaps else values
     scaled *= np.sqrt((1 - _TRACE_RIDGE) / n_samples)
     correlation = _unit_diagonal(scaled @ scaled.T)
-    found = Observations(correlation, n_samples, usable, {}, values if has_gaps else None)
+    found = Observations(
+        correlation, n_samples, usable, {}, values if has_gaps else None, is_ranked
+    )
     if keep_all:
         return found
     if not has_gaps:
@@ -128,6 +138,16 @@ def from_correlation(matrix: ArrayLike, n_samples: int, names: Sequence[object])
     roots = axes * np.sqrt(np.maximum(spectrum, max(-spectrum[0] / 2, _TRACE_RIDGE)))
     roots /= np.linalg.norm(roots, axis=1, keepdims=True)
     return replace(found, correlation=_unit_diagonal(roots @ roots.T))
+
+
+def _has_wild_values(values: Floats) -> bool:
+    """Whether two genes each have a z-score that no Gaussian would give, and that moves their
+    correlation by two standard errors if both fall in one sample."""
+    n = values.shape[1]
+    extremes = np.maximum(np.fmax.reduce(values, axis=1), -np.fmin.reduce(values, axis=1))
+    # A squared z-score over n - 1 follows a beta distribution, whose tail this bounds.
+    gaussian = (n - 1) * (1 - (_FALSE_ALARM / values.size) ** (2 / (n - 2)))
+    return bool(np.sum(extremes**2 > max(gaussian, 2 * np.sqrt(n))) >= 2)
 
 
 def _unit_diagonal(matrix: Floats) -> Floats:

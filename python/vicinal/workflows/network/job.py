@@ -158,7 +158,7 @@ def infer_network(
                 "Method": summary.method,
                 "Prior": prior.describe(),
                 "Cost of an edge": model.network_.edge_cost,
-                "Rank transform": "yes" if model.rank_transform else "no",
+                "Rank transform": "yes" if model.ranked_ else "no",
                 "Matrix": str(matrix),
             },
         )
@@ -232,7 +232,7 @@ def _summarize(
     odds = NetworkPrior.of(model.prior).edge_odds
     return NetworkSummary(
         out=out,
-        reading=reading,
+        reading=reading + (" Each gene was replaced by its ranks." if model.ranked_ else ""),
         genes_in=data.genes_in,
         n_genes=len(data.genes),
         n_samples=model.n_samples_,
