@@ -20,7 +20,8 @@ BLOCK_CHARACTERS = 16_000_000
 MAX_LINES_ABOVE = 1_000_000
 _FEWEST_HEAD_LINES, _HEAD_CHARACTERS = 8, 1_000_000
 
-_BYTES_A_CELL, _BYTES_A_PYTHON_CELL = 24, 100
+# Polars keeps 16 bytes a cell, and needs more than twice that while it parses.
+_BYTES_A_CELL, _BYTES_A_PYTHON_CELL = 48, 100
 
 Cells = tuple[pl.DataFrame, NDArray[np.int64]]
 """Text cells under the names "0", "1", ..., and the line on which each row starts."""
