@@ -46,7 +46,7 @@ def test_a_short_or_constant_overlap_is_unknown():
 @pytest.mark.parametrize("unit", [1e-200, 1e200])
 def test_any_unit_gives_the_same(unit):
     values = profiles(0.1, rows=10)
-    np.testing.assert_allclose(correlation(values * unit), correlation(values), atol=1e-6)
+    np.testing.assert_allclose(correlation(values * unit), correlation(values), atol=1e-12)
 
 
 def test_ranks_give_spearman_and_keep_gaps():

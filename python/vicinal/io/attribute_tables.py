@@ -159,7 +159,7 @@ def _read_numbers(table: Table, name: str, missing: Collection[str]) -> pl.Serie
 def _read_levels(table: Table, name: str, missing: Collection[str]) -> pl.Series:
     # A whole number is one level, whether or not it was saved with a point.
     cells = table.text(name).str.replace(r"^(-?\d+)\.0+$", "${1}")
-    return cells.set(cells.is_in(["", *numbers.NO_LEVEL, *missing]).fill_null(value=False), None)
+    return numbers.as_levels(cells, missing)
 
 
 def _read_labels(table: Table, name: str, positive: str | None) -> tuple[NDArray[Any], str | None]:

@@ -9,7 +9,7 @@ import polars as pl
 from numpy.typing import NDArray
 
 NO_VALUE = ("na", "n/a", "#n/a", "<na>", "nan", "null", "none")
-NO_LEVEL = ("NA", "N/A", "#N/A", "<NA>", "NaN", "nan", "NULL")
+_NO_LEVEL = ("", "NA", "N/A", "#N/A", "<NA>", "NaN", "nan", "NULL")
 """Among categories, where "none" or "Na" may well be one."""
 NUMBER_LIKE = r"^[-+\u2212<>(]?[.,]?\d[\d.,'\s]*([eE][-+]?\d+)?( ?%| \S+|\))?$"
 """What was meant as a number, whether or not it can be read: ``<0.5``, ``1 200``, ``3 kDa``."""
@@ -55,6 +55,11 @@ def is_absent(cells: pl.Series, missing: Collection[str]) -> pl.Series:
     """Which text cells say 'no value'."""
     spellings = [*NO_VALUE, *(text.strip().lower() for text in missing)]
     return cells.str.to_lowercase().is_in(spellings).fill_null(value=True)
+
+
+def as_levels(cells: pl.Series, missing: Collection[str]) -> pl.Series:
+    """Text cells as categories, with null for no value."""
+    return cells.set(cells.is_in([*_NO_LEVEL, *missing]).fill_null(value=False), None)
 
 
 def shows_decimal_comma(cells: pl.Series) -> bool:

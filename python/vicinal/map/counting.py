@@ -26,11 +26,10 @@ def choose_mixture(seeds: Seeds, enough: int = MOST_CLUSTERS) -> Mixture | None:
     of all that clustering gains: real clusters are never quite Gaussian, and would be cut up.
     The search ends early once it has found ``enough``.
     """
-    points = _informative(seeds.components)
-    (n, dims), best = points.shape, 1
+    (n, dims), best = _informative(seeds.components).shape, 1
     fits: list[Mixture] = []
     for count in range(1, min(MOST_CLUSTERS, n // 5) + 1 if dims else 0):
-        fits.append(best_fit(points, seeds.partitions(count), diagonal=False))
+        fits.append(_fit(seeds, count))
         gains = np.array([fit.log_likelihood - fits[0].log_likelihood for fit in fits])
         share = min(_SHARE_OF_GAIN * gains.max(), _HIGHEST_PRICE * n)
         price = max(0.5 * (dims + 1) * np.log(n), share)
@@ -50,20 +49,22 @@ def is_one_cloud(points: Doubles, seeds: Seeds, mixture: Mixture | None) -> bool
         return True
     if len(points) < _FEWEST_FOR_SHAPE or _has_valley(_informative(seeds.components), mixture):
         return False
-    gain = _gain(seeds, len(mixture.offsets))
+    gain = _gain(seeds, mixture)
     for components in (seeds.components, leading_components(normal_scores(points.T).T)):
         moved = seeds.moved_to(_with_gaussian_radii(components))
         # Faint clusters may just miss their price here, but they keep most of their gain.
-        has_faded = _gain(moved, len(mixture.offsets)) < _FADED * gain
+        has_faded = _gain(moved, _fit(moved, len(mixture.offsets))) < _FADED * gain
         if has_faded and choose_mixture(moved, enough=2) is None:
             return True
     return False
 
 
-def _gain(seeds: Seeds, count: int) -> float:
-    points = _informative(seeds.components)
-    one, many = (best_fit(points, seeds.partitions(k), diagonal=False) for k in (1, count))
-    return many.log_likelihood - one.log_likelihood
+def _fit(seeds: Seeds, count: int) -> Mixture:
+    return best_fit(_informative(seeds.components), seeds.partitions(count), diagonal=False)
+
+
+def _gain(seeds: Seeds, mixture: Mixture) -> float:
+    return mixture.log_likelihood - _fit(seeds, 1).log_likelihood
 
 
 def _informative(components: Doubles) -> Doubles:

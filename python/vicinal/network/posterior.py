@@ -86,7 +86,8 @@ def sample(
     """Run the chains: for ``sweeps`` sweeps, or for ``None`` until they agree."""
     size = len(problem.correlation)
     planned = sweeps or default_sweeps(method, size)
-    most = sweeps or max(_MAX_EXTENSION * planned, _GIBBS_WORK // size**2 * (method == "gibbs"))
+    affordable = _GIBBS_WORK // size**2 if method == "gibbs" else 0
+    most = sweeps or max(_MAX_EXTENSION * planned, affordable)
     settings = {
         "method": method,
         "chains": chains,

@@ -21,7 +21,7 @@ from pydantic import (
 from vicinal.errors import InputError
 from vicinal.interactions.reading import Reading
 from vicinal.interactions.sections import DataPath, Many, Section
-from vicinal.io.numbers import NO_LEVEL
+from vicinal.io.numbers import as_levels
 from vicinal.io.tables import Table, iter_tables
 from vicinal.io.text import is_text
 from vicinal.runtime import require_memory
@@ -243,8 +243,7 @@ def column_name(table: Table, column: Column) -> str:
 
 def labels_in(cells: pl.Series, missing: Sequence[str]) -> pl.Series:
     """Terms or categories in lower case and one Unicode form, with null for no value."""
-    is_absent = cells.is_in(["", *NO_LEVEL, *missing]).fill_null(value=False)
-    return cells.set(is_absent, None).str.normalize("NFKC").str.to_lowercase()
+    return as_levels(cells, missing).str.normalize("NFKC").str.to_lowercase()
 
 
 def split_cells(
