@@ -10,12 +10,11 @@ import tempfile
 import time
 from collections.abc import Callable, Iterable, Sequence
 from pathlib import Path
-from typing import Any, TypeVar
+from typing import Any
 
 import psutil
 
 THREADS = 2
-T = TypeVar("T")
 
 
 def data_dir() -> Path:
@@ -25,7 +24,7 @@ def data_dir() -> Path:
     return Path(os.environ["VICINAL_DATA"])
 
 
-def best_time(work: Callable[[], T], repeats: int = 5, budget: float = 3.0) -> tuple[float, T]:
+def best_time[T](work: Callable[[], T], repeats: int = 5, budget: float = 3.0) -> tuple[float, T]:
     """The shortest of ``repeats`` runs, or of as many as start within ``budget`` seconds."""
     times: list[float] = []
     while len(times) < repeats and sum(times) < budget:

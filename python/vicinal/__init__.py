@@ -18,16 +18,16 @@ if TYPE_CHECKING:
     from vicinal.workflows.runs import open_run as open_run
 
 _HOMES = {
-    "InputError": "vicinal.errors",
-    "SimilarityForestClassifier": "vicinal.forest",
-    "SimilarityImputer": "vicinal.forest",
-    "SimilarityMap": "vicinal.map",
-    "Study": "vicinal.interactions",
-    "evaluate": "vicinal.workflows.evaluate",
-    "open_run": "vicinal.workflows.runs",
-    "predict": "vicinal.workflows.predict",
-    "GaussianNetwork": "vicinal.network",
-    "NetworkPrior": "vicinal.network",
+    "InputError": ".errors",
+    "SimilarityForestClassifier": ".forest",
+    "SimilarityImputer": ".forest",
+    "SimilarityMap": ".map",
+    "Study": ".interactions",
+    "evaluate": ".workflows.evaluate",
+    "open_run": ".workflows.runs",
+    "predict": ".workflows.predict",
+    "GaussianNetwork": ".network",
+    "NetworkPrior": ".network",
 }
 
 __all__ = list(_HOMES)
@@ -36,7 +36,7 @@ __all__ = list(_HOMES)
 def __getattr__(name: str) -> Any:
     if name == "__version__":
         return import_module("importlib.metadata").version("vicinal")
-    return loader(__name__, _HOMES)(name)
+    return loader(__name__, **_HOMES)(name)
 
 
 def __dir__() -> list[str]:

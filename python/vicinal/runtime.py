@@ -13,8 +13,8 @@ import numpy as np
 from vicinal._core import runtime as _runtime
 from vicinal.errors import InputError
 
-RandomState = int | np.random.RandomState | np.random.Generator | None
-Listener = Callable[[str, int, int], None]
+type RandomState = int | np.random.RandomState | np.random.Generator | None
+type Listener = Callable[[str, int, int], None]
 """Receives a stage's name, its finished steps and its total (0 when unknown)."""
 
 _MAX_THREADS = 1024

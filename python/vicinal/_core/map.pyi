@@ -1,12 +1,12 @@
-from typing import TypeAlias, final
+from typing import final
 
 import numpy as np
 from numpy.typing import NDArray
 
 from .runtime import Control
 
-_Floats: TypeAlias = NDArray[np.float32]
-_Found: TypeAlias = tuple[NDArray[np.uint32], _Floats]
+type _Floats = NDArray[np.float32]
+type _Found = tuple[NDArray[np.uint32], _Floats]
 
 __all__ = [
     "Energy",

@@ -1,14 +1,14 @@
 from collections.abc import Sequence
-from typing import TypeAlias, final
+from typing import final
 
 import numpy as np
 from numpy.typing import NDArray
 
 from .runtime import Control
 
-_Indices: TypeAlias = NDArray[np.uint32]
-_Floats: TypeAlias = NDArray[np.float32]
-_Csr: TypeAlias = tuple[NDArray[np.int64], _Indices, _Floats, int]
+type _Indices = NDArray[np.uint32]
+type _Floats = NDArray[np.float32]
+type _Csr = tuple[NDArray[np.int64], _Indices, _Floats, int]
 
 @final
 class AttributeTable:

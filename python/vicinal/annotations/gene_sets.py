@@ -37,7 +37,7 @@ class GeneSets:
     dropped: Mapping[str, int] = field(default_factory=dict)
 
     @classmethod
-    def from_pairs(cls, pairs: Iterable[tuple[str, str]]) -> "GeneSets":
+    def from_pairs(cls, pairs: Iterable[tuple[str, str]]) -> GeneSets:
         """Build from (gene, term) pairs, which may repeat."""
         genes: dict[str, int] = {}
         terms: dict[str, int] = {}
@@ -70,7 +70,7 @@ class GeneSets:
         """Each gene's symbol, if its file gave one; otherwise empty."""
         return [names[1] if len(names) > 1 else "" for names in self.aliases]
 
-    def keep_terms(self, wanted: ArrayLike) -> "GeneSets":
+    def keep_terms(self, wanted: ArrayLike) -> GeneSets:
         """The same genes, with the terms that a Boolean mask or a list of positions picks."""
         kept = np.arange(len(self.terms))[np.asarray(wanted)] if np.size(wanted) else np.arange(0)
         return replace(
@@ -81,7 +81,7 @@ class GeneSets:
             aspects=[self.aspects[i] for i in kept],
         )
 
-    def of_aspect(self, aspect: str) -> "GeneSets":
+    def of_aspect(self, aspect: str) -> GeneSets:
         """Only the terms of ``process``, ``function`` or ``component``."""
         return self.keep_terms([own == aspect for own in self.aspects])
 
@@ -94,7 +94,7 @@ class GeneSets:
             content[used] = np.log(self.of_aspect(aspect).annotated.sum() / sizes[used])
         return content
 
-    def regroup(self, links: ArrayLike, genes: Sequence[str]) -> "GeneSets":
+    def regroup(self, links: ArrayLike, genes: Sequence[str]) -> GeneSets:
         """Move to other rows. Each link is (position in ``genes``, position in ``self.genes``).
 
         A row with several links gets the union of their terms; one with none gets no terms.
@@ -103,7 +103,7 @@ class GeneSets:
         members.sort_indices()
         return replace(self, genes=list(genes), members=members, aliases=[(g,) for g in genes])
 
-    def align(self, genes: Sequence[str]) -> "GeneSets":
+    def align(self, genes: Sequence[str]) -> GeneSets:
         """One row for each of ``genes``, found by id, then symbol, then synonym, in any case.
 
         A synonym of several genes matches none of them. Terms left without a gene are dropped.

@@ -59,7 +59,7 @@ def read_gene_sets(
         sets = _from_table(path)
     unwanted = _ROOTS.union(exclude_terms)
     if excluded := [term in exclude_terms for term in sets.terms]:
-        sets = _note(sets, "excluded term", sets.sizes[excluded].sum())
+        sets = _note(sets, "excluded term", int(sets.sizes[excluded].sum()))
     sets = sets.keep_terms([term not in unwanted for term in sets.terms])
     if ontology is not None:
         if not isinstance(ontology, Ontology):
@@ -114,7 +114,7 @@ def _from_gaf(path: StrPath, exclude_evidence: set[str]) -> GeneSets:
 def _propagate(sets: GeneSets, ontology: Ontology, unwanted: frozenset[str]) -> GeneSets:
     columns: dict[str, int] = {}
     links = []
-    for column, (term, size) in enumerate(zip(sets.terms, sets.sizes, strict=True)):
+    for column, (term, size) in enumerate(zip(sets.terms, sets.sizes.tolist(), strict=True)):
         successors = ontology.current(term)
         if not successors:
             sets = _note(sets, "obsolete term" if ontology.knows(term) else "unknown term", size)
@@ -135,4 +135,4 @@ def _propagate(sets: GeneSets, ontology: Ontology, unwanted: frozenset[str]) -> 
 
 
 def _note(sets: GeneSets, reason: str, count: int) -> GeneSets:
-    return replace(sets, dropped=dict(Counter(sets.dropped) + Counter({reason: int(count)})))
+    return replace(sets, dropped=dict(Counter(sets.dropped) + Counter({reason: count})))

@@ -30,7 +30,7 @@ class Ontology:
                     self._successors[former] = [term.id]
 
     @classmethod
-    def read(cls, path: StrPath) -> "Ontology":
+    def read(cls, path: StrPath) -> Ontology:
         """Read an OBO file."""
         return cls(read_obo(path), path)
 

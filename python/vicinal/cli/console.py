@@ -11,7 +11,7 @@ if TYPE_CHECKING:
     from vicinal.workflows.summary import Summary
 
 
-def run(workflow: "Callable[[], Summary]", *, as_json: bool) -> None:
+def run(workflow: Callable[[], Summary], *, as_json: bool) -> None:
     """Run a workflow and print its summary."""
     warnings.showwarning = lambda message, *_, **__: print(f"warning: {message}", file=sys.stderr)
     with _progress_bars():

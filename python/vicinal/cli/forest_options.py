@@ -60,7 +60,7 @@ def estimator(
     neighbors: int | None,
     reference_fraction: float | None,
     gaps: str,
-) -> "SimilarityForestClassifier":
+) -> SimilarityForestClassifier:
     from vicinal.forest import SimilarityForestClassifier
 
     if neighbors and scoring != "knn":

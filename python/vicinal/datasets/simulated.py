@@ -107,7 +107,8 @@ def simulate_study(
             0.95, **{f"condition_{k + 1}": x for k, x in enumerate(expression.T)}
         ).fill_nan(None),
         "pathways": measured(
-            0.7, pathway=named("pathway ", mistaken(cell.pathway, cell.pathway.max() + 1, 0.15))
+            0.7,
+            pathway=named("pathway ", mistaken(cell.pathway, int(cell.pathway.max()) + 1, 0.15)),
         ),
         "compartments": measured(
             0.7, compartment=_COMPARTMENTS[mistaken(cell.compartment, N_COMPARTMENTS, 0.15)]

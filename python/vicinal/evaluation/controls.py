@@ -9,7 +9,7 @@ from vicinal.forest.attributes import Matrix
 from vicinal.stats.calibration import Calibration
 from vicinal.stats.curves import precision_recall
 
-Baseline = Callable[[Problem, Mask, Mask, int], Floats]
+type Baseline = Callable[[Problem, Mask, Mask, int], Floats]
 """Scores the second set of rows, having learned from the first with a seed."""
 
 DEGREE, BEST_ATTRIBUTE = "degree only", "best single attribute"

@@ -39,5 +39,5 @@ def similarity_sample(
     histograms = {"similarity": (_EDGES[:-1] + _EDGES[1:]) / 2}
     for name, count in (("positive, positive", 2), ("random, random", 0), ("positive, random", 1)):
         sizes, _ = np.histogram(similarity[a, b][n_positives == count], _EDGES)
-        histograms[name] = sizes / max(1, sizes.sum())
+        histograms[name] = sizes / max(1, int(sizes.sum()))
     return SimilaritySample(rows, positive, similarity, pl.DataFrame(histograms))

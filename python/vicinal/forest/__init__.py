@@ -9,8 +9,8 @@ if TYPE_CHECKING:
     from vicinal.forest.imputer import SimilarityImputer as SimilarityImputer
 
 _HOMES = {
-    "SimilarityForestClassifier": "vicinal.forest.classifier",
-    "SimilarityImputer": "vicinal.forest.imputer",
+    "SimilarityForestClassifier": ".classifier",
+    "SimilarityImputer": ".imputer",
 }
 __all__ = list(_HOMES)
-__getattr__ = loader(__name__, _HOMES)
+__getattr__ = loader(__name__, **_HOMES)

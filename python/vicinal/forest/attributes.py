@@ -14,7 +14,7 @@ from vicinal.errors import InputError
 from vicinal.forest.columns import Columns, is_number, level_name
 
 Matrix = NDArray[np.float32]
-CategoricalFeatures = str | Iterable[int | str | bool] | None
+type CategoricalFeatures = str | Iterable[int | str | bool] | None
 
 MAX_LEVELS = 2**24  # float32 holds whole numbers up to here
 
@@ -75,10 +75,10 @@ class Attributes:
                     by_column[at] = self._encode_column(columns, place, levels, self.labels[at])
                 matrix = np.ascontiguousarray(by_column.T)
         if np.isinf(matrix).any():
-            row, at = np.argwhere(np.isinf(matrix))[0]
+            row, at = np.argwhere(np.isinf(matrix))[0].tolist()
             raise InputError(
                 "the value is infinite, or too large for float32",
-                row=int(row) + 1,
+                row=row + 1,
                 column=self.labels[at],
             )
         return matrix

@@ -51,7 +51,7 @@ class Filling:
         """Fill the training rows, regrowing the forest each round, until the values settle."""
         groups = rows.classes if by_class else np.zeros(len(rows), dtype=np.uint32)
         n_groups, gaps = rows.n_classes if by_class else 1, np.isnan(rows.x)
-        filled = np.where(gaps, _typical(rows, groups, n_groups, np.median)[groups], rows.x)
+        filled = np.where(gaps, _typical(rows, groups, n_groups, by_mean=False)[groups], rows.x)
         forest = grow(replace(rows, x=filled))
         for _ in range(MAX_ROUNDS if gaps.any() else 0):
             # In the trees that drew it, a row's leaf was shaped by its label.
@@ -61,9 +61,7 @@ class Filling:
             forest = grow(replace(rows, x=filled))
             if _change(before, filled, rows) < _SETTLED:
                 break
-        return forest, cls(
-            rows.x, _typical(rows, groups, n_groups, np.mean if by_class else np.median)
-        )
+        return forest, cls(rows.x, _typical(rows, groups, n_groups, by_mean=by_class))
 
     def __getstate__(self) -> dict[str, Any]:
         return {**self.__dict__, "_donors": None}
@@ -94,7 +92,7 @@ def _donors(forest: Forest, observed: Matrix, n_jobs: int | None) -> Donors:
 
 
 def _typical(
-    rows: TrainingRows, groups: NDArray[np.uint32], n_groups: int, centre: Callable[..., Any]
+    rows: TrainingRows, groups: NDArray[np.uint32], n_groups: int, *, by_mean: bool
 ) -> Matrix:
     """Each group's centre of each number and mode of each category; failing that, everyone's."""
     typical = np.zeros((n_groups, rows.x.shape[1]), dtype=np.float32)
@@ -103,9 +101,10 @@ def _typical(
         values, owners = rows.x[present, at].astype(np.float64), groups[present]
         for group in range(n_groups if len(values) else 0):
             own = values[owners == group] if group in owners else values
-            typical[group, at] = (
-                np.bincount(own.astype(int)).argmax() if is_categorical else centre(own)
-            )
+            if is_categorical:
+                typical[group, at] = np.bincount(own.astype(int)).argmax()
+            else:
+                typical[group, at] = own.mean() if by_mean else np.median(own)
     return typical
 
 

@@ -25,7 +25,7 @@ from vicinal.stats.calibration import Calibration
 FORMAT_VERSION = 1
 _KEY = "vicinal"
 
-Arrays = dict[str, NDArray[Any]]
+type Arrays = dict[str, NDArray[Any]]
 
 
 def write_model(
@@ -65,7 +65,7 @@ def write_model(
     }
     try:
         content = json.loads(json.dumps(content, default=lambda value: value.tolist()))
-    except (TypeError, AttributeError):
+    except TypeError, AttributeError:
         raise InputError("a label or a setting is neither text nor a number", path) from None
     arrays = {name: np.ascontiguousarray(array) for name, array in arrays.items()}
     header = {"version": FORMAT_VERSION, "sha256": digest(content, arrays), "content": content}

@@ -57,7 +57,7 @@ class LeafRule:
         return scores
 
 
-Rule = NeighborRule | LeafRule
+type Rule = NeighborRule | LeafRule
 
 
 def fit_rule(

@@ -1,7 +1,7 @@
 """Similarity matrices and nearest neighbours."""
 
 from collections.abc import Callable
-from typing import Any, TypeAlias
+from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
@@ -14,7 +14,7 @@ from vicinal.forest.training import TrainingRows
 from vicinal.forest.trees import Forest
 from vicinal.runtime import control, report_progress, require_memory
 
-Similarity: TypeAlias = NDArray[np.float64] | csr_array
+type Similarity = NDArray[np.float64] | csr_array
 
 KINDS = ("oob", "gap", "plain")
 _SPARSE_BYTES_PER_ENTRY = 48  # the pieces, and the matrix that they are joined into

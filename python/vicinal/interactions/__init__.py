@@ -51,7 +51,7 @@ _NAMES = {
     "study": "Study",
     "training": "train",
 }
-_HOMES = {name: f"{__name__}.{part}" for part, names in _NAMES.items() for name in names.split()}
+_HOMES = {name: f".{part}" for part, names in _NAMES.items() for name in names.split()}
 
 __all__ = sorted(_HOMES)
-__getattr__ = loader(__name__, _HOMES)
+__getattr__ = loader(__name__, **_HOMES)

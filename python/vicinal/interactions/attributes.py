@@ -99,7 +99,7 @@ class Correlation:
     ranks: NDArray[np.uint32] | None = None
     levels: NDArray[np.float32] | None = None
 
-    def ranked(self, n_jobs: int | None) -> "Correlation":
+    def ranked(self, n_jobs: int | None) -> Correlation:
         """Add the mutual rank: exact for each protein's nearest partners, interpolated beyond."""
         last = max(len(self.profiles) - 1, 17)
         ranks = np.unique(np.r_[1:17, np.geomspace(17, last, 32).round()]).astype(np.uint32)

@@ -27,7 +27,7 @@ class PairFolds:
     @classmethod
     def make(
         cls, count: int, seed: int, positives: Keys, groups: NDArray[np.int64] | None
-    ) -> "PairFolds":
+    ) -> PairFolds:
         """Hash every pair, except that ``groups`` of positives stay whole."""
         if groups is None:
             return cls(count, seed, np.empty(0, np.int64), np.empty(0, np.int64))

@@ -56,7 +56,7 @@ class FoldForest:
         return self.trees.leaf_means(control(n_jobs), rows, self.leaf_values)[:, 0]
 
     @cached_property
-    def _with_neighbors(self) -> "Forest":
+    def _with_neighbors(self) -> Forest:
         from vicinal.forest.trees import Forest
 
         if self.neighbor_rows is None or self.neighbor_labels is None:
@@ -85,7 +85,7 @@ class FoldScorer:
         return scores
 
 
-def training_rows(x: Matrix, labels: NDArray[Any], weights: Floats | None = None) -> "TrainingRows":
+def training_rows(x: Matrix, labels: NDArray[Any], weights: Floats | None = None) -> TrainingRows:
     """Rows of attributes as the forest takes them: all numbers, in two classes."""
     from vicinal.forest.training import TrainingRows
 

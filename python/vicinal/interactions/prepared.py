@@ -38,13 +38,13 @@ class PreparedStudy:
     reports: list[SourceReport]
     title: str = ""
 
-    def keeping(self, wanted: NDArray[np.bool_] | NDArray[np.integer]) -> "PreparedStudy":
+    def keeping(self, wanted: NDArray[np.bool_] | NDArray[np.integer]) -> PreparedStudy:
         """The same study with only some of its positives; the others become unlabelled."""
         kept = np.sort(np.arange(len(self.positives))[wanted])
         groups = None if self.groups is None else self.groups[kept]
         return replace(self, positives=self.positives[kept], groups=groups)
 
-    def without(self, *sources: str) -> "PreparedStudy":
+    def without(self, *sources: str) -> PreparedStudy:
         """The same study without some sources of evidence."""
         kernels = {
             name: own for name, own in self.attributes.kernels.items() if name not in sources

@@ -51,7 +51,7 @@ class Proteins:
     @classmethod
     def build(
         cls, names: dict[str, str | None], alias_columns: Iterable[Iterable[tuple[str, str]]] = ()
-    ) -> "Proteins":
+    ) -> Proteins:
         """Build from each id's name and from columns of (protein, alias), the most trusted first.
 
         An id outranks a name, a name outranks the columns, and each column outranks the next. A

@@ -92,7 +92,7 @@ class Reading:
         self.set_aside[reason] += int(len(wanted) - wanted.sum())
         return wanted
 
-    def absorb(self, other: "Reading") -> None:
+    def absorb(self, other: Reading) -> None:
         """Add the account of a further file."""
         self.rows_read += other.rows_read
         self.set_aside.update(other.set_aside)

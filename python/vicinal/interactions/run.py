@@ -16,7 +16,7 @@ from vicinal.interactions.pairs import Keys, locate, pair_keys
 from vicinal.interactions.prepared import PreparedStudy
 from vicinal.interactions.support import Support
 
-Ids = str | Sequence[str] | pl.Series
+type Ids = str | Sequence[str] | pl.Series
 
 
 @dataclass(frozen=True)

@@ -20,17 +20,17 @@ class ScoredPairs:
     keys: Keys
     scores: Floats
 
-    def __getitem__(self, wanted: NDArray[np.bool_] | NDArray[np.intp]) -> "ScoredPairs":
+    def __getitem__(self, wanted: NDArray[np.bool_] | NDArray[np.intp]) -> ScoredPairs:
         return ScoredPairs(self.keys[wanted], self.scores[wanted])
 
     @classmethod
-    def merge(cls, parts: "list[ScoredPairs]") -> "ScoredPairs":
+    def merge(cls, parts: list[ScoredPairs]) -> ScoredPairs:
         """The pairs of disjoint parts, in whatever order those come."""
         keys = np.concatenate([part.keys for part in parts])
         scores = np.concatenate([part.scores for part in parts])
         return cls(keys, scores)[np.argsort(keys, kind="stable")]
 
-    def among_best(self, n_proteins: int, count: int) -> "ScoredPairs":
+    def among_best(self, n_proteins: int, count: int) -> ScoredPairs:
         """The pairs that are among the ``count`` best of either of their proteins."""
         return self[core.best_partners(*pair_ends(self.keys), self.scores, n_proteins, count)]
 
@@ -87,7 +87,7 @@ class Ranking:
     known_share: Floats
 
     @classmethod
-    def of(cls, top: ScoredPairs, positives: Keys, n_pairs: int, prevalence: float) -> "Ranking":
+    def of(cls, top: ScoredPairs, positives: Keys, n_pairs: int, prevalence: float) -> Ranking:
         """Rank ``top``, which must hold every pair that scores as high as any of its own."""
         order = np.argsort(-top.scores, kind="stable")
         keys, scores = top.keys[order], top.scores[order]
@@ -104,6 +104,6 @@ class Ranking:
         best_below = np.maximum.accumulate(curve.precision[points][::-1])[::-1]
         return cls(keys, scores, known, best_below, found / listed)
 
-    def head(self, count: int) -> "Ranking":
+    def head(self, count: int) -> Ranking:
         """The first ``count`` pairs."""
         return Ranking(**{name: values[:count] for name, values in vars(self).items()})

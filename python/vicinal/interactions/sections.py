@@ -3,7 +3,7 @@
 from collections.abc import Mapping
 from difflib import get_close_matches
 from pathlib import Path
-from typing import TYPE_CHECKING, Annotated, Any, TypeVar
+from typing import TYPE_CHECKING, Annotated, Any
 
 from pydantic import (
     AfterValidator,
@@ -16,8 +16,9 @@ from pydantic import (
 
 from vicinal.errors import InputError
 
-T = TypeVar("T")
-Many = Annotated[list[T], BeforeValidator(lambda v: v if isinstance(v, list | tuple) else [v])]
+type Many[T] = Annotated[
+    list[T], BeforeValidator(lambda v: v if isinstance(v, list | tuple) else [v])
+]
 """One value, or a list of them."""
 
 

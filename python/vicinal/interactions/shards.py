@@ -7,7 +7,7 @@ from collections.abc import Callable, Iterable, Iterator, Sequence
 from concurrent.futures import CancelledError, ThreadPoolExecutor
 from contextlib import contextmanager
 from dataclasses import dataclass
-from typing import Any, TypeVar
+from typing import Any
 
 from vicinal.errors import InputError
 from vicinal.interactions.pairs import Keys, SearchSpace
@@ -19,9 +19,7 @@ _BLOCK_CELLS = 4_000_000
 MAX_SIDE_BY_SIDE = 8
 _CONNECT_SECONDS = 10
 
-T = TypeVar("T")
-R = TypeVar("R")
-Work = Callable[[range, int | None], R]
+type Work[R] = Callable[[range, int | None], R]
 """Takes the positions of a shard and a number of threads."""
 
 
@@ -35,7 +33,9 @@ def block_size(n_attributes: int) -> int:
     return max(1000, min(500_000, _BLOCK_CELLS // n_attributes))
 
 
-def side_by_side(work: Callable[[T], R], items: Iterable[T], n_jobs: int | None) -> Iterator[R]:
+def side_by_side[T, R](
+    work: Callable[[T], R], items: Iterable[T], n_jobs: int | None
+) -> Iterator[R]:
     """``map``, a few items at once, so that Rust's threads stay busy during the serial parts.
 
     After Ctrl-C or an error, the other items stop when they next report progress.
@@ -57,7 +57,7 @@ def side_by_side(work: Callable[[T], R], items: Iterable[T], n_jobs: int | None)
             stopped.set()
 
 
-def map_blocks(
+def map_blocks[R](
     work: Callable[[Keys], R],
     space: SearchSpace,
     shard: range,
@@ -92,7 +92,9 @@ class Workers:
             )
         return split(space.size, self.shard_size)
 
-    def run(self, work: Work[R], shards: Sequence[range], stage: str) -> Iterator[tuple[range, R]]:
+    def run[R](
+        self, work: Work[R], shards: Sequence[range], stage: str
+    ) -> Iterator[tuple[range, R]]:
         """Yield each shard with its result, in the order in which they end."""
         report_progress(stage, 0, len(shards))
         here = ((shard, work(shard, self.n_jobs)) for shard in shards)
@@ -101,7 +103,7 @@ class Workers:
             yield result
             report_progress(stage, done, len(shards))
 
-    def _on_cluster(self, work: Work[R], shards: Sequence[range]) -> Iterator[tuple[range, R]]:
+    def _on_cluster[R](self, work: Work[R], shards: Sequence[range]) -> Iterator[tuple[range, R]]:
         from distributed import KilledWorker, as_completed
 
         with warnings.catch_warnings():
@@ -119,7 +121,7 @@ class Workers:
             raise InputError(f"the cluster gave up ({error}); run again to resume") from None
 
 
-def _on_worker(work: Work[R], start: int, stop: int) -> tuple[range, R]:
+def _on_worker[R](work: Work[R], start: int, stop: int) -> tuple[range, R]:
     from distributed import get_worker
 
     # A worker's tasks share one pool of threads in Rust.

@@ -170,7 +170,7 @@ class Study(Section):
     @classmethod
     def given(
         cls,
-        study: "Self | StrPath",
+        study: Self | StrPath,
         *,
         data_dir: StrPath | None = None,
         positives: StrPath | None = None,

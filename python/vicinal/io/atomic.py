@@ -8,7 +8,7 @@ from pathlib import Path
 
 from vicinal.errors import InputError
 
-StrPath = str | os.PathLike[str]
+type StrPath = str | os.PathLike[str]
 
 
 def check_writable(path: StrPath, *, inputs: Iterable[StrPath] = ()) -> None:

@@ -23,7 +23,7 @@ _FEWEST_HEAD_LINES, _HEAD_CHARACTERS = 8, 1_000_000
 # Polars keeps 16 bytes a cell, and needs more than twice that while it parses.
 _BYTES_A_CELL, _BYTES_A_PYTHON_CELL = 48, 100
 
-Cells = tuple[pl.DataFrame, NDArray[np.int64]]
+type Cells = tuple[pl.DataFrame, NDArray[np.int64]]
 """Text cells under the names "0", "1", ..., and the line on which each row starts."""
 
 

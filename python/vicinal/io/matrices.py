@@ -16,7 +16,7 @@ from vicinal.io.atomic import StrPath
 from vicinal.io.matrix_formats import find_grid
 from vicinal.io.text import format_suffix
 
-Orientation = Literal["auto", "rows", "columns"]
+type Orientation = Literal["auto", "rows", "columns"]
 
 _TOTAL = re.compile(r"((grand )?totals?|sum|mean|average):?", re.IGNORECASE)
 _MONTH = "(jan|feb|mar|apr|may|jun|jul|aug|sep|oct|nov|dec)"
@@ -62,7 +62,7 @@ class Matrix:
             text += f"; averaged the rows of {len(self.repeated):,} repeated ids"
         return text + "."
 
-    def squared(self, what: str, path: StrPath) -> "Matrix":
+    def squared(self, what: str, path: StrPath) -> Matrix:
         """A table of genes by genes, with its columns in the order of its rows."""
         if len(self.genes) != len(self.samples):
             rows, columns = self.values.shape
@@ -72,7 +72,7 @@ class Matrix:
         places = {name: place for place, name in enumerate(self.samples)}
         return replace(self, values=self.values[:, [places[gene] for gene in self.genes]])
 
-    def most_variable(self, count: int) -> "Matrix":
+    def most_variable(self, count: int) -> Matrix:
         """The ``count`` genes of the highest variance, in their order in the file."""
         variances = np.ma.masked_invalid(self.values).var(axis=1).filled(0)
         rows = np.sort(np.argsort(-variances, kind="stable")[:count])

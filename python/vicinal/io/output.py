@@ -11,7 +11,7 @@ from vicinal.errors import InputError
 from vicinal.io.atomic import StrPath, replacing
 from vicinal.io.text import PARQUET_SUFFIXES, WORKBOOK_SUFFIXES, format_suffix, is_gzipped
 
-Write = Callable[[pl.DataFrame], None]
+type Write = Callable[[pl.DataFrame], None]
 
 # What a spreadsheet would run as a formula. A plain signed number, or a lone sign, is harmless.
 _FORMULA = r"^\s*[=@]|^\s*[+-].|^[\t\r]"

@@ -57,7 +57,7 @@ class Table:
         line, row = (place, None) if self.from_text else (None, place)
         return InputError(cause, self.path, line=line, row=row, column=column)
 
-    def filter(self, wanted: NDArray[np.bool_]) -> "Table":
+    def filter(self, wanted: NDArray[np.bool_]) -> Table:
         """The rows that a mask picks, which still know where they stood."""
         if wanted.all():
             return self
@@ -223,7 +223,7 @@ def read_table(path: StrPath, **options: Any) -> Table:
     return replace(
         batches[0],
         frame=pl.concat([batch.frame for batch in batches]),
-        places=np.concatenate([batch.places for batch in batches]),
+        places=np.concatenate([batch.places for batch in batches if batch.places is not None]),
     )
 
 

@@ -3,7 +3,7 @@
 import warnings
 from collections.abc import Callable
 from numbers import Integral, Real
-from typing import Any, Literal, Self, TypeVar
+from typing import Any, Literal, Self
 
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
@@ -23,8 +23,6 @@ from vicinal.map.sampling import LEAPS, MapSamples, draw_maps, temperature_for
 from vicinal.map.spaces import Precomputed, Space
 from vicinal.map.vectors import Vectors
 from vicinal.runtime import RandomState, blas_threads, draw_seed, require_memory
-
-T = TypeVar("T")
 
 MOST_POINTS = 50_000_000
 FALSE_DISCOVERY_RATE = 0.05
@@ -149,7 +147,7 @@ class SimilarityMap(ClassNamePrefixFeaturesOutMixin, TransformerMixin, BaseEstim
         self._placed, self.unplaced_ = placed, unplaced
         self._results: dict[str, Any] = {}
         self._n_features_out = plan.dims
-        self.embedding_ = self._for_all_rows(layout.places * np.float64(layout.unit), 0.0)
+        self.embedding_ = self._for_all_rows(_in_units(layout.places, layout.unit), 0.0)
         self.energy_ = layout.energy * layout.kernels.energy_unit
         self.method_ = layout.method
         return self
@@ -168,7 +166,7 @@ class SimilarityMap(ClassNamePrefixFeaturesOutMixin, TransformerMixin, BaseEstim
         if isinstance(self._space, Precomputed) and self.unplaced_.size:
             data = data[:, self._placed]
         rows = self._space.like(data)
-        places = self._layout.place(rows) * np.float64(self._layout.unit)
+        places = _in_units(self._layout.place(rows), self._layout.unit)
         if (unplaced := np.flatnonzero(~rows.usable())).size:
             places[unplaced] = 0
             _warn_unplaced(unplaced)
@@ -248,7 +246,7 @@ class SimilarityMap(ClassNamePrefixFeaturesOutMixin, TransformerMixin, BaseEstim
         count = max(len(self._analysis.rows), 5_000_000 // self.n_features_in_)
         rows = some_rows(len(vectors), min(count, 50_000), self._plan.seed)
         places = features.feature_places(vectors.subset(rows), self._layout.places[rows], how)
-        return places * np.float64(self._layout.unit)
+        return _in_units(places, self._layout.unit)
 
     def similar_pairs(self, k: int = 3) -> tuple[Indices, Doubles]:
         """The pairs of rows that are among each other's ``k`` nearest in the data.
@@ -266,7 +264,7 @@ class SimilarityMap(ClassNamePrefixFeaturesOutMixin, TransformerMixin, BaseEstim
         mutual = np.flatnonzero((first < second) & np.isin(second * n + first, first * n + second))
         mutual = mutual[np.argsort(distances[found][mutual], kind="stable")]
         pairs = self._placed[np.column_stack([first, second])[mutual]]
-        return pairs, distances[found][mutual] * np.float64(self._space.unit)
+        return pairs, _in_units(distances[found][mutual], self._space.unit)
 
     def sample(
         self,
@@ -318,7 +316,7 @@ class SimilarityMap(ClassNamePrefixFeaturesOutMixin, TransformerMixin, BaseEstim
             raise AttributeError("uncertainty_ needs Q over all pairs; fit with method='exact'")
         return self._once("uncertainty", lambda: self.sample().uncertainty)
 
-    def _once(self, name: str, compute: Callable[[], T]) -> T:
+    def _once[T](self, name: str, compute: Callable[[], T]) -> T:
         check_is_fitted(self)
         if name not in self._results:
             self._results[name] = compute()
@@ -396,6 +394,10 @@ class SimilarityMap(ClassNamePrefixFeaturesOutMixin, TransformerMixin, BaseEstim
         tags.input_tags.sparse = not is_precomputed
         tags.input_tags.pairwise = tags.input_tags.positive_only = is_precomputed
         return tags
+
+
+def _in_units(values: NDArray[np.floating], unit: float) -> Doubles:
+    return np.multiply(values, unit, dtype=np.float64)
 
 
 def _check_whole(name: str, value: object, low: int, high: int) -> None:

@@ -13,7 +13,7 @@ from vicinal.errors import InputError
 from vicinal.map.arrays import Floats, floats
 from vicinal.runtime import control
 
-Kernel = str | Callable[[NDArray[np.float64]], Any] | NDArray[np.floating]
+type Kernel = str | Callable[[NDArray[np.float64]], Any] | NDArray[np.floating]
 
 # Each name, with the default of the number that may follow it after a colon.
 DISTANCE_KERNELS = {"identity": None, "power": 2.0, "saturating": 1.0, "rank": 0.5}
@@ -41,7 +41,7 @@ class Named:
     number: float = 0.0
 
 
-Parsed = Named | Callable[[NDArray[np.float64]], Any] | NDArray[np.float64]
+type Parsed = Named | Callable[[NDArray[np.float64]], Any] | NDArray[np.float64]
 
 
 def parse_kernel(kernel: Kernel, role: str, n: int) -> Parsed:
@@ -115,7 +115,7 @@ class Kernels:
         )
         return weight if self.relative else weight * self.target_unit * self.target_unit
 
-    def fit(self, distances: Floats) -> "tuple[Kernels, Terms]":
+    def fit(self, distances: Floats) -> tuple[Kernels, Terms]:
         """The terms of all pairs of the training rows, and these kernels scaled to them."""
 
         @cache
@@ -200,4 +200,5 @@ def _typical(values: NDArray[np.floating]) -> float:
     """The mean off the diagonal, or 1 if that is not positive."""
     known = values >= 0
     np.fill_diagonal(known, False)
-    return float(values.sum(where=known, dtype=np.float64) / max(1, np.count_nonzero(known))) or 1.0
+    total = float(values.sum(where=known, dtype=np.float64))
+    return total / max(1, int(np.count_nonzero(known))) or 1.0

@@ -46,7 +46,7 @@ class Plan:
     fast: bool = False
     seed: int = 0
 
-    def subset(self, rows: Indices) -> "Plan":
+    def subset(self, rows: Indices) -> Plan:
         """For some of the rows."""
         distance, weight = (
             kernel[np.ix_(rows, rows)] if isinstance(kernel, np.ndarray) else kernel

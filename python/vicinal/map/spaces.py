@@ -16,7 +16,7 @@ from vicinal.errors import InputError
 from vicinal.map.arrays import Floats, Indices, floats, row_blocks
 from vicinal.runtime import control, require_memory
 
-Neighbors = tuple[NDArray[np.uint32], Floats]
+type Neighbors = tuple[NDArray[np.uint32], Floats]
 """Indices and distances, the nearest first. Where a distance is NaN the index means nothing."""
 
 _ROUNDING = 1e-5
@@ -70,7 +70,7 @@ class Precomputed(Space):
     is_training: bool = True
 
     @classmethod
-    def of(cls, data: NDArray[np.floating], n_jobs: int | None) -> "Precomputed":
+    def of(cls, data: NDArray[np.floating], n_jobs: int | None) -> Precomputed:
         n, width = data.shape
         if n != width:
             raise InputError(f"precomputed distances must be square, not {n:,} by {width:,}")

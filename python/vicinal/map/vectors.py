@@ -1,5 +1,6 @@
 """Distances between feature vectors that may have gaps."""
 
+import math
 from dataclasses import dataclass, replace
 from typing import Self
 
@@ -43,11 +44,11 @@ class Vectors(Space):
     scales: Doubles
     unit: float
     n_jobs: int | None
-    training: "Vectors | None" = None
+    training: Vectors | None = None
     weights: Floats | None = None
 
     @classmethod
-    def of(cls, data: NDArray[np.floating], metric: str, n_jobs: int | None) -> "Vectors":
+    def of(cls, data: NDArray[np.floating], metric: str, n_jobs: int | None) -> Vectors:
         width = data.shape[1]
         if metric == "correlation":
             if width < 3:
@@ -55,7 +56,7 @@ class Vectors(Space):
                     f"a correlation needs at least 3 values a row, not {width} feature(s); "
                     "use the Euclidean metric"
                 )
-            centre, unit = np.zeros(width), np.sqrt(2)
+            centre, unit = np.zeros(width), math.sqrt(2)
             scales = np.full(width, 1 / np.sqrt(2 * width))
         else:
             centre, unit = _centre_and_spread(data)
@@ -154,7 +155,7 @@ class Vectors(Space):
         return core.nearest_in_cells(stage, points, k, n_cells=cells, probes=20, seed=seed)
 
     @property
-    def _own(self) -> "Vectors":
+    def _own(self) -> Vectors:
         return self if self.training is None else self.training
 
     @property

@@ -335,7 +335,9 @@ class GaussianNetwork(BaseEstimator):
         aside = np.setdiff1d(np.arange(len(names)), genes.usable, assume_unique=True)
         self.constant_ = np.setdiff1d(aside, np.array(list(self.duplicates_), dtype=np.int64))
         copies = [f"{names[copy]} (of {names[first]})" for copy, first in self.duplicates_.items()]
-        _warn_of([str(names[gene]) for gene in self.constant_], "constant or almost unmeasured")
+        _warn_of(
+            [str(names[gene]) for gene in self.constant_.tolist()], "constant or almost unmeasured"
+        )
         _warn_of(copies, "duplicates")
         cost = self.edge_cost
         if cost == "auto" or self.method in SAMPLERS:

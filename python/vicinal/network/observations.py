@@ -47,7 +47,7 @@ class Observations:
         measured = np.median(np.isfinite(self.gappy_values).mean(axis=1))
         return max(self.n_samples * float(measured) ** 2, MIN_SAMPLES)
 
-    def with_ridge(self) -> "Observations":
+    def with_ridge(self) -> Observations:
         """The same, as if every gene had a little noise of its own."""
         return replace(self, correlation=_unit_diagonal(self.correlation * (1 - RIDGE)))
 
@@ -59,7 +59,7 @@ class Observations:
         factor, failed = linalg.lapack.dpotrf(self.correlation)
         return bool(failed or factor.diagonal().min() ** 2 < 1e-6)
 
-    def refilled(self, precision: sparse.csr_array) -> "Observations":
+    def refilled(self, precision: sparse.csr_array) -> Observations:
         """The correlations expected given the measured values and a network: EM's E-step."""
         assert self.gappy_values is not None
         gaps = np.isnan(self.gappy_values)
@@ -126,7 +126,7 @@ def from_correlation(matrix: ArrayLike, n_samples: int, names: Sequence[object])
         ("differs from its mirror image", np.abs(correlation - correlation.T) > 1e-3),
     ):
         if wrong.any():
-            first, second = (names[usable[end]] for end in np.argwhere(wrong)[0])
+            first, second = (names[gene] for gene in usable[np.argwhere(wrong)[0]].tolist())
             raise InputError(f"the correlation of {first!r} and {second!r} {fault}")
     correlation = _unit_diagonal((correlation + correlation.T) * ((1 - _TRACE_RIDGE) / 2))
     copies = _pairs_above(correlation, np.full(len(usable), np.sqrt(DUPLICATE)))

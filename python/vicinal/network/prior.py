@@ -77,7 +77,7 @@ class NetworkPrior:
             raise InputError(f"max_degree must be a positive whole number, not {cap!r}")
 
     @classmethod
-    def of(cls, prior: "NetworkPrior | str | Iterable[str] | None", **more: Any) -> "NetworkPrior":
+    def of(cls, prior: NetworkPrior | str | Iterable[str] | None, **more: Any) -> NetworkPrior:
         """A prior as it is, or from presets: sparse, hubs, low-degree, triangles, trees, modules.
 
         Further keywords set its fields.
@@ -103,7 +103,7 @@ class NetworkPrior:
                 words.append(f"{name} (given)")
         return ", ".join(words)
 
-    def terms(self, genes: Genes, n_samples: int) -> "PriorTerms":
+    def terms(self, genes: Genes, n_samples: int) -> PriorTerms:
         """The prior as the core takes it."""
         pairs, log_odds = self._pair_odds(genes)
         return PriorTerms(

@@ -67,7 +67,7 @@ class Problem:
     def correlation(self) -> Floats:
         return self.observations.correlation
 
-    def fit(self, edges: Indices) -> "Network":
+    def fit(self, edges: Indices) -> Network:
         """Maximum likelihood on edges between places among the usable genes."""
         with suppress(ValueError):
             network = Network(self, **_core.fit(control(self.n_jobs), self, edges))
@@ -78,7 +78,7 @@ class Problem:
             f"{self.observations.n_samples} samples, or a gene is an exact sum of its neighbours"
         )
 
-    def greedy(self, start: Indices = NO_EDGES) -> tuple["Network", Scores]:
+    def greedy(self, start: Indices = NO_EDGES) -> tuple[Network, Scores]:
         """A local minimum of H(E), and every pair's score there."""
         size = len(self.correlation)
         automatic = _FULL_WORK // size if size <= _FULL_GENES else None
@@ -86,7 +86,7 @@ class Problem:
         fit, scores = _core.greedy(control(self.n_jobs, "Searching"), self, start, limit)
         return Network(self, **fit), scores
 
-    def search(self) -> tuple["Network", Scores]:
+    def search(self) -> tuple[Network, Scores]:
         """`greedy`, after mending what the data lack. The network knows the mended problem."""
         problem = self
         if not self.observations.is_collinear():
@@ -97,7 +97,7 @@ class Problem:
                     return network, scores
         return replace(problem, observations=problem.observations.with_ridge()).greedy()
 
-    def with_gaps_filled(self, edges: Indices | None = None) -> "Problem":
+    def with_gaps_filled(self, edges: Indices | None = None) -> Problem:
         """Expectation-maximisation, on these edges or else with a quick search now and then."""
         if self.observations.gappy_values is None:
             return self

@@ -88,7 +88,7 @@ class Chart:
             layout["legend"] = {"orientation": "v", "x": 1.02, "y": 1, "yanchor": "top"}
         return layout | {"bargap": 0.15}
 
-    def draw(self, axes: "Axes") -> None:
+    def draw(self, axes: Axes) -> None:
         styles = {"line": "-", "dashes": "--", "points": "o", "joined": "o-"}
         for series in self.series:
             x, y = np.asarray(series.x), np.asarray(series.y)
@@ -119,7 +119,7 @@ class Chart:
 
 def draw_charts(
     charts: Sequence[Chart], path: StrPath | None, width: float, height: float
-) -> "Figure":
+) -> Figure:
     """The charts side by side; saved as SVG, PDF or PNG if ``path`` is given."""
     from vicinal.report.figures import new_figure, save_figure
 

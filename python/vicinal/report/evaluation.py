@@ -24,7 +24,7 @@ MEASURES = {
 }
 
 
-def precision_recall_chart(evaluation: "Evaluation") -> Chart:
+def precision_recall_chart(evaluation: Evaluation) -> Chart:
     def steps(curve: Curve) -> tuple[np.ndarray, np.ndarray]:
         points = np.unique(
             np.minimum(np.searchsorted(curve.recall, _RECALLS), len(curve.recall) - 1)
@@ -42,7 +42,7 @@ def precision_recall_chart(evaluation: "Evaluation") -> Chart:
     return Chart("Precision and recall", "Recall", label, series, (0, 1), (0, 1.02))
 
 
-def calibration_chart(evaluation: "Evaluation") -> Chart:
+def calibration_chart(evaluation: Evaluation) -> Chart:
     bins = evaluation.calibration.filter(pl.col("observed") > 0)
     lowest = 0.7 * min([0.1, *bins["probability"], *bins["observed"]])
     series = [
@@ -57,7 +57,7 @@ def calibration_chart(evaluation: "Evaluation") -> Chart:
     )
 
 
-def similarity_charts(evaluation: "Evaluation") -> list[Chart]:
+def similarity_charts(evaluation: Evaluation) -> list[Chart]:
     """The three histograms of the paper's Figure 2."""
     middles, *shares = evaluation.sample.histograms
 
@@ -85,26 +85,26 @@ def importance_chart(table: pl.DataFrame, measure: str) -> Chart:
     return Chart("", MEASURES[measure], "", [bars])
 
 
-def plot_precision_recall(evaluation: "Evaluation", path: StrPath | None = None) -> "Figure":
+def plot_precision_recall(evaluation: Evaluation, path: StrPath | None = None) -> Figure:
     """Each method's curve, and the cutoff."""
     return draw_charts(
         [precision_recall_chart(evaluation)], path, 6.6 if len(evaluation.curves) > 3 else 5, 3.8
     )
 
 
-def plot_calibration(evaluation: "Evaluation", path: StrPath | None = None) -> "Figure":
+def plot_calibration(evaluation: Evaluation, path: StrPath | None = None) -> Figure:
     """Stated probabilities against the observed share of positives."""
     return draw_charts([calibration_chart(evaluation)], path, 4, 3.8)
 
 
-def plot_similarity(evaluation: "Evaluation", path: StrPath | None = None) -> "Figure":
+def plot_similarity(evaluation: Evaluation, path: StrPath | None = None) -> Figure:
     """Histograms of the similarity among positives, among random pairs, and between the two."""
     return draw_charts(similarity_charts(evaluation), path, 8.4, 2.7)
 
 
 def plot_importance(
-    evaluation: "Evaluation", path: StrPath | None = None, *, by_source: bool = True
-) -> "Figure":
+    evaluation: Evaluation, path: StrPath | None = None, *, by_source: bool = True
+) -> Figure:
     """The three measures of importance, for the sources or the attributes."""
     table = evaluation.sources if by_source else evaluation.attributes
     charts = [importance_chart(table, name) for name in MEASURES if table[name].count()]

@@ -21,7 +21,7 @@ MAX_ROWS = 20_000
 
 def write_report(
     path: StrPath,
-    evaluation: "Evaluation",
+    evaluation: Evaluation,
     *,
     title: str,
     settings: Mapping[str, Any],
@@ -76,7 +76,7 @@ def _readable(table: pl.DataFrame) -> pl.DataFrame:
     return table.rename(names) if len(set(names.values())) == len(names) else table
 
 
-def _figures(evaluation: "Evaluation") -> pl.DataFrame:
+def _figures(evaluation: Evaluation) -> pl.DataFrame:
     def span(name: str) -> list[str]:
         ends = evaluation.figures.select(f"{name}_low", f"{name}_high").rows()
         return [f"{low:.2g} to {high:.2g}" for low, high in ends]

@@ -58,9 +58,8 @@ class Calibration:
         positive, scores = positive[order], scores[order]
         weights = weights[order] * (sizes / totals)[positive.astype(int)]
         balanced = np.cumsum(weights / sizes[positive.astype(int)]) / 2
-        knots = _knots(
-            scores, balanced, np.clip(sizes.min() // _RARER_ROWS_PER_PIECE, 1, _MAX_PIECES)
-        )
+        n_pieces = int(np.clip(sizes.min() // _RARER_ROWS_PER_PIECE, 1, _MAX_PIECES))
+        knots = _knots(scores, balanced, n_pieces)
 
         # Platt's softened targets keep the fit finite when the classes do not overlap.
         targets = np.where(positive, 1 - 1 / (sizes[1] + 2), 1 / (sizes[0] + 2))

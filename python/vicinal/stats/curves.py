@@ -21,7 +21,7 @@ def parse_prevalence(value: str | float) -> float:
             share = first / (first + second if parts[2] == ":" else second)
         else:
             share = float(text[:-1]) / 100 if text.endswith("%") else float(text)
-    except (ValueError, ZeroDivisionError):
+    except ValueError, ZeroDivisionError:
         share = np.nan
     if not 0 < share < 1:
         raise InputError(

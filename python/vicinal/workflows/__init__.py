@@ -1,1 +1,5 @@
 """Each whole job as one function, from files to files."""
+
+from vicinal.lazy import loader
+
+__getattr__ = loader(__name__)

@@ -205,7 +205,7 @@ def _own_record(path: Path, command: str) -> dict[str, Any] | None:
         record = json.loads((path / RECORD).read_bytes())
         maker, is_newer = record["command"], record["format"] > FORMAT
         is_sound = is_newer or all(map(_is_output_name, record.setdefault("outputs", [])))
-    except (ValueError, KeyError, TypeError, RecursionError):
+    except ValueError, KeyError, TypeError, RecursionError:
         is_sound = False
     if not is_sound:
         raise InputError("this record is damaged, or is not vicinal's", path / RECORD)

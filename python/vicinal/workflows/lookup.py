@@ -9,7 +9,7 @@ from vicinal.workflows.lines import aligned
 from vicinal.workflows.runs import check_outside, open_run
 from vicinal.workflows.summary import Summary
 
-Row = dict[str, Any]
+type Row = dict[str, Any]
 
 
 @dataclass(frozen=True)

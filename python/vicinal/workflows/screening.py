@@ -61,7 +61,7 @@ class Screening:
     def _saved(self, shard: range) -> ShardResult | None:
         try:
             return unpack(self._shard_file(shard), [ShardResult, ScoredPairs])
-        except (InputError, FileNotFoundError):
+        except InputError, FileNotFoundError:
             return None
 
     def _shard_file(self, shard: range) -> Path:

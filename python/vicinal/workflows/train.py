@@ -31,7 +31,7 @@ class TableSummary(Summary):
     n_repeated_pairs: int
 
     @classmethod
-    def of(cls, path: StrPath, table: LabelledTable) -> "TableSummary":
+    def of(cls, path: StrPath, table: LabelledTable) -> TableSummary:
         classes, sizes = np.unique(table.labels, return_counts=True)
         values = table.attributes.with_columns(pl.col(pl.Float32).fill_nan(None))
         return cls(

@@ -95,7 +95,7 @@ def _links(sets: GeneSets, reading: Reading) -> NDArray[np.intp]:
         candidates = map(reading.proteins.find, sets.aliases[row][2:])
         indices[row] = next((c for c in candidates if c >= 0 and c not in taken), indices[row])
     reading.note(sets.genes, indices)
-    return np.c_[indices, np.arange(len(indices))][indices >= 0]
+    return np.column_stack([indices, np.arange(len(indices))])[indices >= 0]
 
 
 def shared_terms(

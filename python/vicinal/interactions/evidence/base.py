@@ -11,7 +11,7 @@ from vicinal.interactions.inputs import Section
 from vicinal.interactions.reading import Reading
 
 _PLUGINS = "vicinal.evidence"
-_KINDS: dict[str, type["Evidence"]] = {}
+_KINDS: dict[str, type[Evidence]] = {}
 
 
 class Evidence(Section):

@@ -18,7 +18,7 @@ from vicinal.interactions.reading import Reading
 from vicinal.io.interactions import READERS, interaction_format
 from vicinal.io.tables import Table, plain_name
 
-Relation = Literal["physical", "genetic", "negative", "other"]
+type Relation = Literal["physical", "genetic", "negative", "other"]
 _ID_COLUMNS = [("protein_a", "protein_b"), ("bait", "prey")]
 _WORDS = {"true": "1", "yes": "1", "false": "0", "no": "0"}
 

@@ -68,7 +68,7 @@ class Input(Section):
         if isinstance(data, dict):
             try:
                 return pl.DataFrame(data)
-            except (TypeError, OverflowError, pl.exceptions.PolarsError):
+            except TypeError, OverflowError, pl.exceptions.PolarsError:
                 raise ValueError("the columns must be equally long, and each of one type") from None
         if not nw.dependencies.is_into_dataframe(data):
             raise ValueError(f"a data frame is needed, not {type(data).__name__}")

@@ -54,7 +54,7 @@ class GeneIndex:
         table = self._read(path)
         pairs, columns = self._ends(table), _end_columns(table)
         if all_known and len(unknown := np.argwhere(pairs < 0)):
-            row, column = int(unknown[0, 0]), columns[unknown[0, 1]]
+            row, column = int(unknown[0, 0]), columns[int(unknown[0, 1])]
             gene = table.text(column)[row]
             cause = f"{gene!r} is not among the genes" if gene else "this row has no gene"
             raise table.error(cause, row, column)

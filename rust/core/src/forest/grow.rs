@@ -5,7 +5,7 @@ use std::collections::BinaryHeap;
 use std::ops::Range;
 
 use rayon::prelude::*;
-use smallvec::{SmallVec, smallvec};
+use smallvec::SmallVec;
 
 use super::columns::{self, Column, MISSING, with_cells};
 use super::criterion::{Criterion, Judge};
@@ -132,7 +132,7 @@ struct Bud {
     depth: usize,
     lanes: Weights,
     /// A bit for each attribute known to be constant here, and so in every node below.
-    constant: SmallVec<[u64; 2]>,
+    constant: SmallVec<u64, 2>,
     split: Split,
 }
 
@@ -225,7 +225,7 @@ impl<S: Shape> Grower<'_, S> {
                 sample.weight = ((weight(sample) / unit + 0.5) as u32).max(1);
             }
         }
-        let mut lanes: Weights = smallvec![0; self.shape.lanes()];
+        let mut lanes: Weights = smallvec::from_elem(0, self.shape.lanes());
         let sums = &mut lanes[..];
         for sample in samples.iter() {
             tally::add(
@@ -240,7 +240,7 @@ impl<S: Shape> Grower<'_, S> {
             samples: 0..len,
             depth: 0,
             lanes,
-            constant: smallvec![0; width.div_ceil(64)],
+            constant: smallvec::from_elem(0, width.div_ceil(64)),
             split: Split::none(self.shape),
         };
         (root, unit)
@@ -369,7 +369,7 @@ impl<S: Shape> Grower<'_, S> {
                 first_child,
                 range.start..middle,
                 split.left,
-                SmallVec::from_slice(&constant),
+                SmallVec::from(&constant[..]),
             ),
             child(first_child + 1, middle..range.end, lanes, constant),
         ]

@@ -24,8 +24,8 @@ impl Forest {
         );
         let by_tree: Vec<&[f32]> = self
             .leaf_starts
-            .windows(2)
-            .map(|ends| &values[ends[0] * width..ends[1] * width])
+            .array_windows()
+            .map(|[start, end]| &values[start * width..end * width])
             .collect();
         let n_grouped = if width == 1 && queries.barred.is_none() {
             self.n_trees() / GROUP * GROUP

@@ -132,7 +132,7 @@ impl Sieve {
         {
             let gains = judge.gains(shape, &self.corners, extra, node, &mut self.gains);
             let (edges, others) = gains.split_at_mut(n_bins + 1);
-            let corners = edges.windows(2).zip(others.as_chunks::<2>().0);
+            let corners = edges.array_windows::<2>().zip(others.as_chunks::<2>().0);
             for (bound, (edges, others)) in self.bounds.iter_mut().zip(corners) {
                 // An empty side makes a gain NaN, which this passes over.
                 let higher = |a: f64, b: f64| if b > a { b } else { a };

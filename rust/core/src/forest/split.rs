@@ -2,7 +2,7 @@
 //!
 //! Of tied divisions the first wins: missing values right before left, then the lower threshold.
 
-use smallvec::{SmallVec, smallvec};
+use smallvec::SmallVec;
 
 use super::columns::{Column, MISSING};
 use super::criterion::Judge;
@@ -13,7 +13,7 @@ use super::tally::{Sample, Shape, Tally};
 const MAX_EXHAUSTIVE_LEVELS: usize = 8;
 
 /// The lanes of one node. Most nodes are tiny, and an allocation would be much of their cost.
-pub type Weights = SmallVec<[u32; 4]>;
+pub type Weights = SmallVec<u32, 4>;
 
 #[derive(Clone, Default)]
 pub enum Rule {
@@ -45,7 +45,7 @@ impl Split {
             gain: f64::NEG_INFINITY,
             rule: Rule::None,
             missing_left: false,
-            left: smallvec![0; shape.lanes()],
+            left: smallvec::from_elem(0, shape.lanes()),
         }
     }
 

@@ -99,8 +99,8 @@ impl<'a> Attraction<'a> {
             "each point needs a weight for each landmark, and those come in eights"
         );
         let (mut starts, mut links) = (vec![0], Vec::with_capacity(near.others.len() / WIDTH + n));
-        for (point, ends) in near.starts.windows(2).enumerate() {
-            let row = ends[0] as usize..ends[1] as usize;
+        for (point, &[start, end]) in near.starts.array_windows().enumerate() {
+            let row = start as usize..end as usize;
             for (others, weights) in near.others[row.clone()]
                 .chunks(WIDTH)
                 .zip(near.weights[row].chunks(WIDTH))

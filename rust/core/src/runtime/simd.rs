@@ -11,10 +11,9 @@ pub use pulp::Arch;
 use crate::{Result, ensure};
 
 const PORTABLE: &str = "portable";
-const VECTOR: &str = if cfg!(target_arch = "aarch64") {
-    "neon"
-} else {
-    "avx2"
+const VECTOR: &str = cfg_select! {
+    target_arch = "aarch64" => "neon",
+    _ => "avx2",
 };
 
 static PORTABLE_ONLY: AtomicBool = AtomicBool::new(false);

@@ -65,8 +65,8 @@ impl TreeIndex {
         for leaf in 0..n_leaves {
             let list = &lists[starts[leaf].list as usize..ends[leaf] as usize];
             let n_blocks = 1 + list
-                .windows(2)
-                .filter(|two| block_of(&two[0]) != block_of(&two[1]))
+                .array_windows()
+                .filter(|[before, after]| block_of(before) != block_of(after))
                 .count();
             if list.len() >= MIN_ROWS_PER_BITSET * n_blocks {
                 for region in list.chunk_by(|a, b| block_of(a) / 64 == block_of(b) / 64) {
