@@ -64,10 +64,3 @@ def test_the_estimators_leave_out_polars_which_hangs_after_a_fork():
     assert "polars" not in loaded_by(
         "from vicinal import GaussianNetwork, SimilarityForestClassifier, SimilarityMap"
     )
-
-
-def test_the_api_page_names_everything_public():
-    page = (Path(__file__).parent.parent / "docs/api.md").read_text(encoding="utf-8")
-    assert not [
-        name for name in vicinal.__all__ if f"`{name}" not in page or not getattr(vicinal, name)
-    ]

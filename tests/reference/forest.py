@@ -181,7 +181,7 @@ class Grower:
 @dataclass
 class Link:
     row: int
-    next: "Link | None"
+    next: Link | None
 
 
 class LeafIndex:
