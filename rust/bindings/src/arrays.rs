@@ -2,8 +2,9 @@
 
 use numpy::ndarray::{Array2, Dimension};
 use numpy::{Element, IntoPyArray, PyArray2, PyReadonlyArray, PyUntypedArrayMethods};
-use pyo3::exceptions::PyValueError;
 use pyo3::prelude::*;
+
+use crate::control::InputError;
 
 /// The values of an array in row-major order.
 pub fn row_major<'a, T: Element, D: Dimension>(
@@ -11,7 +12,7 @@ pub fn row_major<'a, T: Element, D: Dimension>(
 ) -> PyResult<&'a [T]> {
     // `as_slice` alone would also accept Fortran order, and silently transpose it.
     if !array.is_c_contiguous() {
-        return Err(PyValueError::new_err("the array must be C-contiguous"));
+        return Err(InputError::new_err("the array must be C-contiguous"));
     }
     Ok(array.as_slice()?)
 }

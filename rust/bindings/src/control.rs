@@ -4,11 +4,14 @@ use std::sync::mpsc::{self, RecvTimeoutError};
 use std::sync::{Arc, Mutex, PoisonError};
 use std::time::Duration;
 
-use pyo3::exceptions::{PyKeyboardInterrupt, PyOSError, PyValueError};
+use pyo3::exceptions::{PyKeyboardInterrupt, PyOSError};
 use pyo3::prelude::*;
 use rayon::{ThreadPool, ThreadPoolBuilder};
 use vicinal_core::Error;
 use vicinal_core::runtime::Job;
+
+pyo3::import_exception!(vicinal.errors, InputError);
+pyo3::import_exception!(vicinal.errors, NoMaximumError);
 
 const POLL_INTERVAL: Duration = Duration::from_millis(50);
 
@@ -75,7 +78,8 @@ impl Control {
 pub fn python_error(error: Error) -> PyErr {
     match error {
         Error::Cancelled => PyKeyboardInterrupt::new_err(()),
-        Error::Invalid(message) => PyValueError::new_err(message),
+        Error::NoMaximum => NoMaximumError::new_err(error.to_string()),
+        Error::Invalid(_) | Error::NoInverse => InputError::new_err(error.to_string()),
     }
 }
 

@@ -4,13 +4,12 @@ use numpy::{
     Element, IntoPyArray, PyArray1, PyArray2, PyArrayMethods, PyReadonlyArray1, PyReadonlyArray2,
     PyUntypedArrayMethods,
 };
-use pyo3::exceptions::PyValueError;
 use pyo3::prelude::*;
 use pyo3::types::PyDict;
 use vicinal_core::forest::{self as core, Criterion, Queries, Rows, Settings, Stored, Training};
 
 use crate::arrays::{matrix, optional, row_major};
-use crate::control::{Control, python_error};
+use crate::control::{Control, InputError, python_error};
 
 #[pymodule(submodule)]
 pub mod forest {
@@ -82,7 +81,7 @@ impl Forest {
             "gini" => Criterion::Gini,
             "entropy" => Criterion::Entropy,
             other => {
-                return Err(PyValueError::new_err(format!(
+                return Err(InputError::new_err(format!(
                     "criterion is 'gini' or 'entropy', not {other:?}"
                 )));
             }
@@ -259,7 +258,7 @@ impl Forest {
 fn entry<'py>(arrays: &Bound<'py, PyDict>, name: &str) -> PyResult<Bound<'py, PyAny>> {
     arrays
         .get_item(name)?
-        .ok_or_else(|| PyValueError::new_err(format!("the array {name} is absent")))
+        .ok_or_else(|| InputError::new_err(format!("the array {name} is absent")))
 }
 
 fn vector<T: Element + Copy>(arrays: &Bound<'_, PyDict>, name: &str) -> PyResult<Vec<T>> {

@@ -3,9 +3,9 @@ use pyo3::prelude::*;
 #[pymodule(submodule)]
 pub mod map {
     use numpy::{
-        PyArray2, PyArrayMethods, PyReadonlyArray1, PyReadonlyArray2, PyUntypedArrayMethods,
+        PyArray1, PyArray2, PyArrayMethods, PyReadonlyArray1, PyReadonlyArray2,
+        PyUntypedArrayMethods,
     };
-    use pyo3::exceptions::PyValueError;
     use pyo3::prelude::*;
     use vicinal_core::map::adam::{self, Step};
     use vicinal_core::map::loss::Loss;
@@ -13,11 +13,11 @@ pub mod map {
     use vicinal_core::map::points::{self, Points};
     use vicinal_core::map::sampling::Sampler;
     use vicinal_core::map::sparse::{self, Landmarks, NearPairs};
-    use vicinal_core::map::{cells, lbfgs, place as placing, ranks, tiles};
+    use vicinal_core::map::{cells, minimize::minimize, place as placing, ranks, tiles};
     use vicinal_core::runtime::Job;
 
     use crate::arrays::{matrix, row_major};
-    use crate::control::{Control, python_error};
+    use crate::control::{Control, InputError, python_error};
 
     type Given<'py> = PyReadonlyArray2<'py, f32>;
     type Floats<'py> = Bound<'py, PyArray2<f32>>;
@@ -89,6 +89,21 @@ pub mod map {
         filled(py, control, shape, |out, job| {
             points::distances(rows, columns, out, job)
         })
+    }
+
+    #[pyfunction]
+    fn paired_distances<'py>(
+        py: Python<'py>,
+        control: &Control,
+        rows: Given,
+        columns: Given,
+        first: PyReadonlyArray1<u32>,
+        second: PyReadonlyArray1<u32>,
+    ) -> PyResult<Bound<'py, PyArray1<f32>>> {
+        let first = (rows_of(&rows)?, row_major(&first)?);
+        let second = (rows_of(&columns)?, row_major(&second)?);
+        let found = control.run(py, |job| points::paired_distances(first, second, job))?;
+        Ok(PyArray1::from_vec(py, found))
     }
 
     #[pyfunction]
@@ -238,7 +253,7 @@ pub mod map {
 
     fn map_of(array: &Given, n: usize) -> PyResult<Vec<f32>> {
         if rows_of(array)?.count() != n {
-            return Err(PyValueError::new_err(format!("the map must have {n} rows")));
+            return Err(InputError::new_err(format!("the map must have {n} rows")));
         }
         Ok(row_major(array)?.to_vec())
     }
@@ -322,7 +337,7 @@ pub mod map {
             let value = control.run(py, |job| {
                 let stiffness = self.0.stiffness(&y, softening);
                 let energy = |y: &[f32], out: &mut [f32]| self.0.evaluate(y, softening, out);
-                lbfgs::minimize(&mut y, &stiffness, (passes, tolerance), energy, job)
+                minimize(&mut y, &stiffness, (passes, tolerance), energy, job)
             })?;
             Ok((value, like(py, y, &start)))
         }

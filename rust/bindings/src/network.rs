@@ -3,7 +3,6 @@ use pyo3::prelude::*;
 #[pymodule(submodule)]
 pub mod network {
     use numpy::{IntoPyArray, PyReadonlyArray1, PyReadonlyArray2, PyUntypedArrayMethods};
-    use pyo3::exceptions::PyValueError;
     use pyo3::prelude::*;
     use pyo3::types::PyDict;
     use vicinal_core::network::fit::{Fit, Request};
@@ -14,7 +13,7 @@ pub mod network {
     };
 
     use crate::arrays::{matrix, row_major};
-    use crate::control::{Control, python_error};
+    use crate::control::{Control, InputError, python_error};
 
     type Edges<'py> = PyReadonlyArray2<'py, i64>;
     type Dict<'py> = Bound<'py, PyDict>;
@@ -113,14 +112,14 @@ pub mod network {
     fn side(square: &PyReadonlyArray2<f64>) -> PyResult<usize> {
         match *square.shape() {
             [rows, columns] if rows == columns && rows > 0 => Ok(rows),
-            _ => Err(PyValueError::new_err("the matrix must be square")),
+            _ => Err(InputError::new_err("the matrix must be square")),
         }
     }
 
     fn ends<'a>(edges: &'a Edges, size: usize) -> PyResult<impl Iterator<Item = (usize, usize)>> {
         let ends: &'a [i64] = row_major(edges)?;
         if ends.iter().any(|end| !(0..size as i64).contains(end)) {
-            return Err(PyValueError::new_err("an edge's end is out of range"));
+            return Err(InputError::new_err("an edge's end is out of range"));
         }
         let pairs = ends.as_chunks().0.iter();
         Ok(pairs.map(|&[i, j]| (i as usize, j as usize)))
@@ -266,7 +265,7 @@ pub mod network {
     ) -> PyResult<(Bound<'py, PyAny>, usize)> {
         let size = side(&precision)?;
         if side(&start)? != size {
-            return Err(PyValueError::new_err("the start has another shape"));
+            return Err(InputError::new_err("the start has another shape"));
         }
         let (dense, mut covariance) = (row_major(&precision)?, row_major(&start)?.to_vec());
         let steps = control.run(py, |job| {

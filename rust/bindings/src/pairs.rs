@@ -6,14 +6,13 @@ pub mod pairs {
         IntoPyArray, PyArray1, PyArray2, PyReadonlyArray1, PyReadonlyArray2, PyReadwriteArray2,
         PyUntypedArrayMethods,
     };
-    use pyo3::exceptions::PyValueError;
     use pyo3::prelude::*;
     use vicinal_core::pairs::{
         self, Combine, Kernel, Paths, Profiles, RankKnots, Reduction, Sparse,
     };
 
     use crate::arrays::{matrix, row_major};
-    use crate::control::{Control, python_error};
+    use crate::control::{Control, InputError, python_error};
 
     /// Row starts, columns, values and the number of columns.
     type Csr<'py> = (
@@ -68,7 +67,7 @@ pub mod pairs {
                 "sum" => Combine::Sum,
                 "max" => Combine::Max,
                 _ => {
-                    return Err(PyValueError::new_err(format!(
+                    return Err(InputError::new_err(format!(
                         "paths cannot be combined by {combine:?}"
                     )));
                 }
@@ -93,7 +92,7 @@ pub mod pairs {
                 "difference" => Reduction::Difference,
                 "same" => Reduction::Same,
                 _ => {
-                    return Err(PyValueError::new_err(format!(
+                    return Err(InputError::new_err(format!(
                         "there is no reduction {reduction:?}"
                     )));
                 }

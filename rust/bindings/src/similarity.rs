@@ -1,12 +1,11 @@
 use numpy::{
     IntoPyArray, PyArray1, PyArray2, PyArray3, PyArrayMethods, PyReadonlyArray1, PyReadonlyArray2,
 };
-use pyo3::exceptions::PyValueError;
 use pyo3::prelude::*;
 use vicinal_core::similarity::{self as core, Keep, Measure, Voters};
 
 use crate::arrays::{matrix, optional, row_major};
-use crate::control::Control;
+use crate::control::{Control, InputError};
 use crate::forest::{Forest, queries};
 
 #[pymodule(submodule)]
@@ -187,7 +186,7 @@ fn measure<'a>(
             draws,
             weights: optional(weights)?,
         }),
-        _ => Err(PyValueError::new_err(
+        _ => Err(InputError::new_err(
             "kind is 'plain', or 'oob' or 'gap' with the draws",
         )),
     }

@@ -7,6 +7,13 @@ pub enum Error {
     /// The message names the offending value and what would be valid.
     #[error("{0}")]
     Invalid(String),
+    #[error(
+        "the likelihood has no maximum on this graph: a gene is an exact combination of its \
+         neighbours"
+    )]
+    NoMaximum,
+    #[error("the matrix is not positive definite, or too close to singular to invert")]
+    NoInverse,
 }
 
 pub type Result<T> = std::result::Result<T, Error>;

@@ -5,9 +5,11 @@
 
 pub mod error;
 pub mod forest;
+mod lbfgs;
 pub mod map;
 pub mod network;
 pub mod pairs;
+mod real;
 pub mod runtime;
 pub mod similarity;
 

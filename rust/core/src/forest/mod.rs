@@ -3,37 +3,23 @@
 //! The paper's K is `n_trees`, M is `n_features`, m is `max_features`, and Θ_k of Eq. 1 is the
 //! `features_per_tree` attributes drawn for tree k.
 
+mod apply;
 pub(crate) mod bits;
-mod columns;
-mod criterion;
-mod crown;
 mod grow;
 mod learn;
-mod means;
-mod outcomes;
-mod regression;
-mod routes;
 mod rows;
-mod sampling;
-mod sieve;
-mod split;
 mod stored;
-mod tally;
-mod traverse;
 mod tree;
 
-pub use criterion::Criterion;
-pub use grow::Settings;
+pub use apply::Block;
+pub use grow::{Criterion, Settings, bootstrap_draws};
 pub use rows::{Queries, Rows, Training};
-pub use sampling::bootstrap_draws;
 pub use stored::Stored;
-pub use traverse::Block;
 pub use tree::{Node, Tree};
 
 use std::sync::OnceLock;
 
-use crate::Result;
-use crate::runtime::Job;
+use apply::{Crowns, Routes};
 
 /// Stands for the leaf of a tree that a row must not use, because the tree was grown on it.
 pub const NO_LEAF: u32 = u32::MAX;
@@ -46,9 +32,9 @@ pub struct Forest {
     n_classes: usize,
     /// Where each tree's leaves start when those of the whole forest are numbered through.
     leaf_starts: Vec<usize>,
-    routes: routes::Routes,
+    routes: Routes,
     /// Made when a call first brings enough rows.
-    crowns: OnceLock<crown::Crowns>,
+    crowns: OnceLock<Crowns>,
 }
 
 impl Forest {
@@ -58,7 +44,7 @@ impl Forest {
         for tree in &trees {
             leaf_starts.push(leaf_starts[leaf_starts.len() - 1] + tree.n_leaves());
         }
-        let routes = routes::Routes::new(&trees, categorical.len());
+        let routes = Routes::new(&trees, categorical.len());
         Self {
             trees,
             categorical,
@@ -101,20 +87,5 @@ impl Forest {
     pub fn first_trees(&self, n_trees: usize) -> Self {
         let trees = self.trees.iter().take(n_trees).cloned().collect();
         Self::new(trees, self.categorical.clone(), self.n_classes)
-    }
-
-    /// The paper's Z: writes the leaf of each row in each tree into `leaves`, row by row.
-    pub fn apply(&self, queries: Queries, leaves: &mut [u32], job: &Job) -> Result<()> {
-        self.for_each_block(
-            queries,
-            leaves,
-            self.n_trees(),
-            job,
-            || (),
-            |_, block, out| {
-                block.write_by_row(out);
-                Ok(())
-            },
-        )
     }
 }

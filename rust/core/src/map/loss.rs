@@ -1,6 +1,6 @@
 //! What one pair adds to Q, given its target `f`, its weight `w` and its map distance `s`.
 
-use super::lanes::Vector;
+use crate::runtime::lanes::Vector;
 
 /// Added to map distances in quadrature at the least, so that points may coincide.
 pub const LEAST_SOFTENING: f32 = 1e-7;
@@ -24,7 +24,7 @@ pub(super) struct Pair<V> {
 /// `square` is `s²`. What the caller does not use costs nothing once this is inlined.
 #[inline(always)]
 pub(super) fn pair<V: Vector, const RELATIVE: bool>(square: V, f: V, w: V) -> Pair<V> {
-    let (s, one) = (square.sqrt(), V::splat(1.0));
+    let (s, one) = (square.sqrt(), square.splat(1.0));
     if RELATIVE {
         let inverse = one / s;
         let ratio = f * inverse;
@@ -49,8 +49,9 @@ pub(super) fn pair<V: Vector, const RELATIVE: bool>(square: V, f: V, w: V) -> Pa
 pub(super) fn rough_pull<V: Vector, const RELATIVE: bool>(square: V, f: V, w: V) -> V {
     let guess = square.rough_inverse_root();
     // One Newton step, with its bias taken out; this is −1/s.
-    let inverse = guess * (square * guess).mul_add(guess * V::splat(0.5), V::splat(-1.5009));
-    let pull = w * f.mul_add(inverse, V::splat(1.0));
+    let inverse =
+        guess * (square * guess).mul_add(guess * square.splat(0.5), square.splat(-1.5009));
+    let pull = w * f.mul_add(inverse, square.splat(1.0));
     if RELATIVE {
         pull * (inverse * inverse)
     } else {

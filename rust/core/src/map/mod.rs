@@ -5,9 +5,8 @@
 
 pub mod adam;
 pub mod cells;
-mod lanes;
-pub mod lbfgs;
 pub mod loss;
+pub mod minimize;
 pub mod neighbors;
 pub mod place;
 pub mod points;

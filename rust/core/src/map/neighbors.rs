@@ -2,9 +2,10 @@
 
 use rayon::prelude::*;
 
-use super::lanes::{Lanes, Vector, WIDTH, vectorized};
 use super::points::{PANEL, Panels, Points, QUERIES};
 use crate::runtime::Job;
+use crate::runtime::lanes::{Instructions, Lanes, Vector, WIDTH};
+use crate::runtime::simd::with_simd;
 use crate::{Result, ensure};
 
 /// The index of a neighbour that was not found; its distance is NaN.
@@ -58,7 +59,7 @@ impl Shortlist {
 
     #[inline(always)]
     fn offer<V: Vector>(&mut self, [left, right]: [V; 2], index_of: impl Fn(usize) -> u32) {
-        let bound = V::splat(self.bound);
+        let bound = left.splat(self.bound);
         let mut passing = left.at_most(bound) | right.at_most(bound) << WIDTH;
         if passing == 0 {
             return;
@@ -100,12 +101,16 @@ impl Shortlist {
 
 /// Offers every member of `group` to the shortlists at the positions `askers`.
 pub(super) fn scan(queries: Points, group: &Panels, askers: &[u32], lists: &mut [Shortlist]) {
-    vectorized!(V => for askers in askers.chunks(QUERIES) {
-        let asker = |k: usize| askers[k.min(askers.len() - 1)] as usize;
-        let rows = std::array::from_fn(|k| queries.row(lists[asker(k)].query as usize));
-        for panel in 0..group.count() {
-            for (&asker, squares) in askers.iter().zip(group.squares::<V>(panel, rows)) {
-                lists[asker as usize].offer(squares, |place| group.members[panel * PANEL + place]);
+    with_simd!(|simd| {
+        let zero = simd.zero();
+        for askers in askers.chunks(QUERIES) {
+            let asker = |k: usize| askers[k.min(askers.len() - 1)] as usize;
+            let rows = std::array::from_fn(|k| queries.row(lists[asker(k)].query as usize));
+            for panel in 0..group.count() {
+                for (&asker, squares) in askers.iter().zip(group.squares(zero, panel, rows)) {
+                    lists[asker as usize]
+                        .offer(squares, |place| group.members[panel * PANEL + place]);
+                }
             }
         }
     });

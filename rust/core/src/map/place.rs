@@ -2,13 +2,14 @@
 
 use rayon::prelude::*;
 
-use super::lanes::{
-    Lanes, Vector, WIDTH, accumulate, offsets, pack, splat_point, sum_point, unpack, vectorized,
-};
 use super::loss::{LEAST_SOFTENING, Loss, Pair, pair};
 use super::points::Points;
 use super::with_dims;
 use crate::runtime::Job;
+use crate::runtime::lanes::{
+    Instructions, Lanes, Vector, WIDTH, accumulate, offsets, pack, splat_point, sum_point, unpack,
+};
+use crate::runtime::simd::with_simd;
 use crate::{Result, ensure};
 
 const MOST_STEPS: usize = 100;
@@ -50,9 +51,9 @@ pub fn place(map: Points, ties: Ties, starts: usize, job: &Job) -> Result<Vec<f3
         out.par_iter_mut().enumerate().try_for_each(|(index, out)| {
             let own = ties.anchors.map(|all| pack(all[index * width..][..width].iter().map(|&j| at(j as usize))));
             let anchors = own.as_ref().or(whole.as_ref()).expect("one of the two is set");
-            *out = vectorized!(V => match ties.loss {
-                Loss::Absolute => place_one::<V, D, false>(anchors, ties, index, starts),
-                Loss::Relative => place_one::<V, D, true>(anchors, ties, index, starts),
+            *out = with_simd!(|simd| match ties.loss {
+                Loss::Absolute => place_one::<_, D, false>(simd.zero(), anchors, ties, index, starts),
+                Loss::Relative => place_one::<_, D, true>(simd.zero(), anchors, ties, index, starts),
             });
             job.check()
         })?;
@@ -62,13 +63,14 @@ pub fn place(map: Points, ties: Ties, starts: usize, job: &Job) -> Result<Vec<f3
 
 #[inline(always)]
 fn place_one<V: Vector, const D: usize, const RELATIVE: bool>(
+    zero: V,
     anchors: &[[Lanes; D]],
     ties: Ties,
     index: usize,
     starts: usize,
 ) -> [f32; D] {
     let row = ties.targets.row(index);
-    let mut targets = vec![Lanes::splat(1.0); anchors.len()];
+    let mut targets = vec![Lanes::ZERO.splat(1.0); anchors.len()];
     let mut weights = vec![Lanes::ZERO; anchors.len()];
     let mut nearest: Vec<(f32, usize)> = vec![(f32::INFINITY, 0); starts];
     for (column, &f) in row.iter().enumerate() {
@@ -85,6 +87,7 @@ fn place_one<V: Vector, const D: usize, const RELATIVE: bool>(
         }
     }
     let pairs = Pairs {
+        zero,
         anchors,
         targets: &targets,
         weights: &weights,
@@ -100,49 +103,49 @@ fn place_one<V: Vector, const D: usize, const RELATIVE: bool>(
     for &(target, column) in nearest.iter().filter(|near| near.0.is_finite()) {
         let mut y = unpack(anchors, column);
         y[0] += 0.01 * target; // exactly on its anchor, a point would feel no push from it
-        let y = pairs.settle::<V, RELATIVE>(y, stride, SETTLED * scale);
-        let energy = pairs.energy::<V, RELATIVE>(&y);
+        let y = pairs.settle::<RELATIVE>(y, stride, SETTLED * scale);
+        let energy = pairs.energy::<RELATIVE>(&y);
         if energy < best.0 {
             best = (energy, y);
         }
     }
-    pairs.settle::<V, RELATIVE>(best.1, 1, SETTLED * scale)
+    pairs.settle::<RELATIVE>(best.1, 1, SETTLED * scale)
 }
 
 /// One new point's pairs, eight at a time.
-struct Pairs<'a, const D: usize> {
+struct Pairs<'a, V, const D: usize> {
+    zero: V,
     anchors: &'a [[Lanes; D]],
     targets: &'a [Lanes],
     weights: &'a [Lanes],
     softening: f32,
 }
 
-impl<const D: usize> Pairs<'_, D> {
+impl<V: Vector, const D: usize> Pairs<'_, V, D> {
     #[inline(always)]
-    fn group<V: Vector, const RELATIVE: bool>(
-        &self,
-        point: &[V; D],
-        group: usize,
-    ) -> ([V; D], Pair<V>) {
-        let floor = V::splat(self.softening.max(LEAST_SOFTENING).powi(2));
+    fn group<const RELATIVE: bool>(&self, point: &[V; D], group: usize) -> ([V; D], Pair<V>) {
+        let floor = self.zero.splat(self.softening.max(LEAST_SOFTENING).powi(2));
         let (offset, square) = offsets(point, &self.anchors[group], floor);
-        let (f, w) = (V::load(&self.targets[group]), V::load(&self.weights[group]));
+        let (f, w) = (
+            self.zero.load(&self.targets[group]),
+            self.zero.load(&self.weights[group]),
+        );
         (offset, pair::<V, RELATIVE>(square, f, w))
     }
 
     /// Majorisation on every `stride`th group, until a step is shorter than `tolerance`.
     #[inline(always)]
-    fn settle<V: Vector, const RELATIVE: bool>(
+    fn settle<const RELATIVE: bool>(
         &self,
         mut y: [f32; D],
         stride: usize,
         tolerance: f32,
     ) -> [f32; D] {
         for _ in 0..MOST_STEPS {
-            let point = splat_point(&y);
-            let (mut pull, mut stiffness) = ([V::splat(0.0); D], V::splat(1e-30));
+            let point = splat_point(self.zero, &y);
+            let (mut pull, mut stiffness) = ([self.zero; D], self.zero.splat(1e-30));
             for group in (0..self.anchors.len()).step_by(stride) {
-                let (offset, pair) = self.group::<V, RELATIVE>(&point, group);
+                let (offset, pair) = self.group::<RELATIVE>(&point, group);
                 accumulate(&mut pull, pair.pull, &offset);
                 stiffness = stiffness + pair.stiffness;
             }
@@ -157,10 +160,10 @@ impl<const D: usize> Pairs<'_, D> {
     }
 
     #[inline(always)]
-    fn energy<V: Vector, const RELATIVE: bool>(&self, y: &[f32; D]) -> f32 {
-        let (point, mut energy) = (splat_point(y), V::splat(0.0));
+    fn energy<const RELATIVE: bool>(&self, y: &[f32; D]) -> f32 {
+        let (point, mut energy) = (splat_point(self.zero, y), self.zero);
         for group in 0..self.anchors.len() {
-            energy = energy + self.group::<V, RELATIVE>(&point, group).1.energy;
+            energy = energy + self.group::<RELATIVE>(&point, group).1.energy;
         }
         energy.sum()
     }

@@ -5,8 +5,9 @@
 
 use rayon::prelude::*;
 
-use super::lanes::{Lanes, Vector, WIDTH, vectorized};
 use crate::runtime::Job;
+use crate::runtime::lanes::{Instructions, Lanes, Vector, WIDTH};
+use crate::runtime::simd::with_simd;
 use crate::{Result, ensure};
 
 /// Points in one panel, and queries that meet it at a time.
@@ -55,7 +56,7 @@ pub(super) struct Panels {
 impl Panels {
     pub fn new(points: Points, members: Vec<u32>) -> Self {
         let dims = points.dims;
-        let blank = [Lanes::splat(f32::INFINITY); 2];
+        let blank = [Lanes::ZERO.splat(f32::INFINITY); 2];
         let mut values = vec![blank; members.len().div_ceil(PANEL) * dims];
         for (panel, members) in values.chunks_mut(dims).zip(members.chunks(PANEL)) {
             for (place, &member) in members.iter().enumerate() {
@@ -79,16 +80,17 @@ impl Panels {
     #[inline(always)]
     pub fn squares<V: Vector>(
         &self,
+        zero: V,
         panel: usize,
         queries: [&[f32]; QUERIES],
     ) -> [[V; 2]; QUERIES] {
         let panel = &self.values[panel * self.dims..][..self.dims];
         let [a, b, c, d] = queries;
-        let mut sums = [[V::splat(0.0); 2]; QUERIES];
+        let mut sums = [[zero; 2]; QUERIES];
         for ((((members, &a), &b), &c), &d) in panel.iter().zip(a).zip(b).zip(c).zip(d) {
             for (sums, value) in sums.iter_mut().zip([a, b, c, d]) {
                 for (sum, members) in sums.iter_mut().zip(members) {
-                    let offset = V::load(members) - V::splat(value);
+                    let offset = zero.load(members) - zero.splat(value);
                     *sum = offset.mul_add(offset, *sum);
                 }
             }
@@ -98,20 +100,82 @@ impl Panels {
 
     /// As [`Self::squares`], over the features that are NaN in neither, and scaled up to all.
     #[inline(always)]
-    fn squares_with_gaps<V: Vector>(&self, panel: usize, query: &[f32]) -> [V; 2] {
+    fn squares_with_gaps<V: Vector>(&self, zero: V, panel: usize, query: &[f32]) -> [V; 2] {
         let panel = &self.values[panel * self.dims..][..self.dims];
-        let (mut sums, mut counts) = ([V::splat(0.0); 2], [V::splat(0.0); 2]);
+        let mut shared = [Shared::none(zero); 2];
         for (members, &value) in panel.iter().zip(query) {
             for half in 0..2 {
-                let offset = V::load(&members[half]) - V::splat(value);
-                let square = offset * offset;
-                sums[half] = sums[half] + square.unless_negative(square);
-                counts[half] = counts[half] + V::splat(1.0).unless_negative(square);
+                shared[half].add(zero.load(&members[half]) - zero.splat(value));
             }
         }
-        let all = V::splat(self.dims as f32);
-        [sums[0] * (all / counts[0]), sums[1] * (all / counts[1])]
+        [shared[0].scaled(self.dims), shared[1].scaled(self.dims)]
     }
+}
+
+/// The squared offsets on the features that both points have, and the number of those.
+#[derive(Clone, Copy)]
+struct Shared<V> {
+    squares: V,
+    count: V,
+}
+
+impl<V: Vector> Shared<V> {
+    #[inline(always)]
+    fn none(zero: V) -> Self {
+        let (squares, count) = (zero, zero);
+        Self { squares, count }
+    }
+
+    #[inline(always)]
+    fn add(&mut self, offset: V) {
+        let square = offset * offset;
+        self.squares = self.squares + square.unless_negative(square);
+        self.count = self.count + square.splat(1.0).unless_negative(square);
+    }
+
+    /// The squared distance, as if all `dims` features were like the shared ones.
+    #[inline(always)]
+    fn scaled(self, dims: usize) -> V {
+        self.squares * (self.count.splat(dims as f32) / self.count)
+    }
+}
+
+/// As [`distances`], from row `first[k]` to column `second[k]` alone.
+pub fn paired_distances(
+    (rows, first): (Points, &[u32]),
+    (columns, second): (Points, &[u32]),
+    job: &Job,
+) -> Result<Vec<f32>> {
+    let within = |list: &[u32], of: Points| list.iter().all(|&at| (at as usize) < of.count());
+    ensure!(
+        rows.dims == columns.dims
+            && first.len() == second.len()
+            && within(first, rows)
+            && within(second, columns),
+        "a pair names a point that does not exist"
+    );
+    let mut found = vec![0.0; first.len()];
+    let pairs = (&mut found, first, second)
+        .into_par_iter()
+        .with_min_len(1024);
+    pairs.try_for_each(|(out, &a, &b)| {
+        let (a, a_rest) = rows.row(a as usize).as_chunks();
+        let (b, b_rest) = columns.row(b as usize).as_chunks();
+        *out = with_simd!(|simd| {
+            let zero = simd.zero();
+            let mut shared = Shared::none(zero);
+            for (&a, &b) in a.iter().zip(b) {
+                shared.add(zero.load(&Lanes(a)) - zero.load(&Lanes(b)));
+            }
+            let rest = |k: usize| a_rest.get(k).map_or(f32::NAN, |a| a - b_rest[k]);
+            shared.add(zero.load(&Lanes(std::array::from_fn(rest))));
+            shared.squares = zero.splat(shared.squares.sum());
+            shared.count = zero.splat(shared.count.sum());
+            shared.scaled(rows.dims).sqrt().store().0[0]
+        });
+        job.check()
+    })?;
+    Ok(found)
 }
 
 /// Fills `out` with the distance from each of `rows` to each of `columns`, or among `rows`.
@@ -131,24 +195,28 @@ pub fn distances(rows: Points, columns: Option<Points>, out: &mut [f32], job: &J
     strips.with_max_len(1).try_for_each(|(strip, out)| {
         let (top, height) = (strip * ROWS_PER_TASK, out.len() / width);
         let first = if columns.is_some() { 0 } else { top / PANEL };
-        vectorized!(V => for panel in first..panels.count() {
-            let span = PANEL.min(width - panel * PANEL);
-            for start in (0..height).step_by(QUERIES) {
-                let query = |k: usize| rows.row(top + (start + k).min(height - 1));
-                let mut squares = [[V::splat(0.0); 2]; QUERIES];
-                if has_gaps {
-                    for (k, squares) in squares.iter_mut().enumerate() {
-                        *squares = panels.squares_with_gaps(panel, query(k));
+        with_simd!(|simd| {
+            let zero = simd.zero();
+            for panel in first..panels.count() {
+                let span = PANEL.min(width - panel * PANEL);
+                for start in (0..height).step_by(QUERIES) {
+                    let query = |k: usize| rows.row(top + (start + k).min(height - 1));
+                    let mut squares = [[zero; 2]; QUERIES];
+                    if has_gaps {
+                        for (k, squares) in squares.iter_mut().enumerate() {
+                            *squares = panels.squares_with_gaps(zero, panel, query(k));
+                        }
+                    } else {
+                        squares = panels.squares(zero, panel, std::array::from_fn(query));
                     }
-                } else {
-                    squares = panels.squares::<V>(panel, std::array::from_fn(query));
-                }
-                for (row, [left, right]) in (start..height).zip(squares) {
-                    let roots: [f32; PANEL] = bytemuck::cast([left.sqrt().store(), right.sqrt().store()]);
-                    let cells = &mut out[row * width + panel * PANEL..][..span];
-                    match cells.first_chunk_mut() {
-                        Some(whole) => *whole = roots,
-                        None => cells.copy_from_slice(&roots[..span]),
+                    for (row, [left, right]) in (start..height).zip(squares) {
+                        let roots: [f32; PANEL] =
+                            bytemuck::cast([left.sqrt().store(), right.sqrt().store()]);
+                        let cells = &mut out[row * width + panel * PANEL..][..span];
+                        match cells.first_chunk_mut() {
+                            Some(whole) => *whole = roots,
+                            None => cells.copy_from_slice(&roots[..span]),
+                        }
                     }
                 }
             }

@@ -5,9 +5,10 @@
 
 use rayon::prelude::*;
 
-use super::lanes::{
-    Lanes, Vector, WIDTH, accumulate, offsets, splat_point, store_point, unpack, vectorized,
+use crate::runtime::lanes::{
+    Instructions, Lanes, Vector, WIDTH, accumulate, offsets, splat_point, store_point, unpack,
 };
+use crate::runtime::simd::with_simd;
 
 /// Groups that share a list of sources.
 const TEAM: usize = 4;
@@ -73,9 +74,9 @@ impl<const D: usize> Tree<D> {
             .par_chunks(TEAM * WIDTH)
             .with_min_len(8)
             .map_init(Vec::new, |sources, team| {
-                vectorized!(V => {
+                with_simd!(|simd| {
                     self.list_sources(team, &sorted, floor, sources);
-                    push::<V, D>(team, sources, floor)
+                    push(simd.zero(), team, sources, floor)
                 })
             })
             .collect();
@@ -185,7 +186,8 @@ impl<const D: usize> Tree<D> {
 }
 
 #[inline(always)]
-fn push<V: Vector, const D: usize>(
+fn push<const D: usize>(
+    zero: impl Vector,
     team: &[[f32; D]],
     sources: &[([f32; D], f32)],
     floor: f32,
@@ -196,11 +198,11 @@ fn push<V: Vector, const D: usize>(
             targets[place / WIDTH][axis].0[place % WIDTH] = point[axis];
         }
     }
-    let mut totals = [[V::splat(0.0); D]; TEAM];
+    let mut totals = [[zero; D]; TEAM];
     for (centre, mass) in sources {
-        let (centre, mass) = (splat_point(centre), V::splat(-mass));
+        let (centre, mass) = (splat_point(zero, centre), zero.splat(-mass));
         for (target, total) in targets.iter().zip(&mut totals) {
-            let (offset, square) = offsets(&centre, target, V::splat(floor));
+            let (offset, square) = offsets(&centre, target, zero.splat(floor));
             accumulate(total, square.inverse_cubed_root() * mass, &offset);
         }
     }

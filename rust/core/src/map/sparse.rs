@@ -7,12 +7,13 @@
 use rayon::prelude::*;
 
 use super::adam::{self, Step};
-use super::lanes::{
-    Lanes, Vector, WIDTH, accumulate, offsets, pack, splat_point, sum_point, vectorized,
-};
 use super::repulsion::Tree;
 use super::with_dims;
 use crate::runtime::Job;
+use crate::runtime::lanes::{
+    Instructions, Lanes, Vector, WIDTH, accumulate, offsets, pack, splat_point, sum_point,
+};
+use crate::runtime::simd::with_simd;
 use crate::{Result, ensure};
 
 /// The landmarks' pull is smooth, and changes slowly.
@@ -138,13 +139,16 @@ impl<'a> Attraction<'a> {
         );
         chunks.into_par_iter().for_each(|(out, y, weights)| {
             let rows = weights.as_chunks::<WIDTH>().0.chunks(places.len());
-            vectorized!(V => for ((out, y), weights) in out.iter_mut().zip(y).zip(rows) {
-                let (point, mut total) = (splat_point(y), [V::splat(0.0); D]);
-                for (places, &weights) in places.iter().zip(weights) {
-                    let (offset, square) = offsets(&point, places, V::splat(floor));
-                    accumulate(&mut total, V::from_bytes(weights) / square, &offset);
+            with_simd!(|simd| {
+                let zero = simd.zero();
+                for ((out, y), weights) in out.iter_mut().zip(y).zip(rows) {
+                    let (point, mut total) = (splat_point(zero, y), [zero; D]);
+                    for (places, &weights) in places.iter().zip(weights) {
+                        let (offset, square) = offsets(&point, places, zero.splat(floor));
+                        accumulate(&mut total, zero.widen(weights) / square, &offset);
+                    }
+                    *out = sum_point(&total).map(|sum| unit * sum);
                 }
-                *out = sum_point(&total).map(|sum| unit * sum);
             });
         });
         // Landmarks feel no reaction, so without this the whole map would drift.
@@ -162,22 +166,28 @@ impl<'a> Attraction<'a> {
         far: &[[f32; D]],
         out: &mut [[f32; D]],
     ) {
-        out.par_chunks_mut(CHUNK).enumerate().for_each(|(chunk, out)| {
-            vectorized!(V => for (index, out) in (chunk * CHUNK..).zip(out) {
-                let (point, mut total) = (splat_point(&y[index]), [V::splat(0.0); D]);
-                for links in &self.links[self.starts[index]..self.starts[index + 1]] {
-                    let mut others = [Lanes::ZERO; D];
-                    for (lane, &other) in links.others.iter().enumerate() {
-                        for axis in 0..D {
-                            others[axis].0[lane] = y[other as usize][axis];
+        out.par_chunks_mut(CHUNK)
+            .enumerate()
+            .for_each(|(chunk, out)| {
+                with_simd!(|simd| {
+                    let zero = simd.zero();
+                    for (index, out) in (chunk * CHUNK..).zip(out) {
+                        let (point, mut total) = (splat_point(zero, &y[index]), [zero; D]);
+                        for links in &self.links[self.starts[index]..self.starts[index + 1]] {
+                            let mut others = [Lanes::ZERO; D];
+                            for (lane, &other) in links.others.iter().enumerate() {
+                                for axis in 0..D {
+                                    others[axis].0[lane] = y[other as usize][axis];
+                                }
+                            }
+                            let (offset, square) =
+                                offsets(&point, &others, zero.splat(softening.powi(2)));
+                            accumulate(&mut total, zero.load(&links.weights) / square, &offset);
                         }
+                        let near = sum_point(&total);
+                        *out = std::array::from_fn(|axis| near[axis] + far[index][axis]);
                     }
-                    let (offset, square) = offsets(&point, &others, V::splat(softening.powi(2)));
-                    accumulate(&mut total, V::load(&links.weights) / square, &offset);
-                }
-                let near = sum_point(&total);
-                *out = std::array::from_fn(|axis| near[axis] + far[index][axis]);
+                });
             });
-        });
     }
 }

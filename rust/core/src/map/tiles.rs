@@ -7,12 +7,13 @@
 use rand::seq::SliceRandom;
 use rayon::prelude::*;
 
-use super::lanes::{
-    Lanes, Vector, WIDTH, accumulate, offsets, pack, splat_point, store_point, sum_point, unpack,
-    vectorized,
-};
 use super::loss::{LEAST_SOFTENING, Loss, pair, rough_pull};
 use super::with_dims;
+use crate::runtime::lanes::{
+    Instructions, Lanes, Vector, WIDTH, accumulate, offsets, pack, splat_point, store_point,
+    sum_point, unpack,
+};
+use crate::runtime::simd::with_simd;
 use crate::runtime::{Job, random};
 use crate::{Result, ensure};
 
@@ -80,7 +81,7 @@ impl Tiles {
         let (n, rounds) = (self.len(), self.rounds());
         let blocks: Vec<&[u32]> = self.order.chunks(SIDE).collect();
         let mut tiles: Vec<Tile> = Vec::new();
-        let empty = [[Lanes::splat(blank); GROUPS]; SIDE];
+        let empty = [[Lanes::ZERO.splat(blank); GROUPS]; SIDE];
         tiles.par_extend(rayon::iter::repeat_n(&empty, rounds * self.blocks).map(|tile| *tile));
         let strips = tiles.par_chunks_mut(rounds).enumerate();
         strips.try_for_each(|(block, strip)| {
@@ -234,7 +235,7 @@ impl Tiles {
                 }
                 let parts = other.columns.as_flattened();
                 for (sum, &part) in columns.as_flattened_mut().iter_mut().zip(parts) {
-                    *sum = *sum + Lanes::splat(share) * part;
+                    *sum = *sum + Lanes::ZERO.splat(share) * part;
                 }
             }
             for (row, &point) in points.iter().enumerate() {
@@ -253,30 +254,34 @@ fn tile<const D: usize, const RELATIVE: bool, const WEIGHTED: bool, const ENERGY
     weights: &Tile,
     floor: f32,
 ) -> Slot<D> {
-    vectorized!(V => {
-        let zero = V::splat(0.0);
+    with_simd!(|simd| {
+        let zero = simd.zero();
         let (mut by_row, mut by_column, mut energy) = ([[0.0; D]; SIDE], [[zero; D]; GROUPS], zero);
         for row in 0..SIDE {
-            let (point, mut total) = (splat_point(&unpack(rows, row)), [zero; D]);
+            let (point, mut total) = (splat_point(zero, &unpack(rows, row)), [zero; D]);
             for group in 0..GROUPS {
-                let (offset, square) = offsets(&point, &columns[group], V::splat(floor));
-                let f = V::load(&targets[row][group]);
+                let (offset, square) = offsets(&point, &columns[group], zero.splat(floor));
+                let f = zero.load(&targets[row][group]);
                 let w = match WEIGHTED {
-                    true => V::load(&weights[row][group]),
-                    false => V::splat(1.0).unless_negative(f),
+                    true => zero.load(&weights[row][group]),
+                    false => zero.splat(1.0).unless_negative(f),
                 };
                 let pull = if ENERGY {
-                    let pair = pair::<V, RELATIVE>(square, f, w);
+                    let pair = pair::<_, RELATIVE>(square, f, w);
                     energy = energy + pair.energy;
                     pair.pull
                 } else {
-                    rough_pull::<V, RELATIVE>(square, f, w)
+                    rough_pull::<_, RELATIVE>(square, f, w)
                 };
                 accumulate(&mut total, pull, &offset);
                 accumulate(&mut by_column[group], pull, &offset);
             }
             by_row[row] = sum_point(&total);
         }
-        Slot { rows: by_row, columns: by_column.each_ref().map(store_point), energy: energy.sum() }
+        Slot {
+            rows: by_row,
+            columns: by_column.each_ref().map(store_point),
+            energy: energy.sum(),
+        }
     })
 }

@@ -10,7 +10,7 @@ use rayon::prelude::*;
 use super::Precision;
 use super::algebra::map_mirrored;
 use crate::runtime::{Job, simd::dispatch};
-use crate::{Error, Result, ensure};
+use crate::{Error, Result};
 
 const LANES: usize = 8;
 type Lanes = [f64; LANES];
@@ -24,10 +24,9 @@ pub fn refine(
     job: &Job,
 ) -> Result<usize> {
     let size = precision.size();
-    ensure!(
-        precision.diagonal.iter().all(|&entry| entry > 0.0),
-        "the matrix is not positive definite"
-    );
+    if !precision.diagonal.iter().all(|&entry| entry > 0.0) {
+        return Err(Error::NoInverse);
+    }
     let blocks = covariance.par_chunks_mut(LANES * size.max(1)).enumerate();
     let steps = blocks
         .with_min_len(1 + 256 / size.max(1))
@@ -89,18 +88,15 @@ fn refine_block(
             *step = lanewise(|lane| defect[lane] * scale + momentum[lane] * step[lane]);
         }
         let curvature = multiply(precision, &step, &mut image);
-        ensure!(
-            (0..LANES).all(|lane| done[lane] || curvature[lane] > 0.0),
-            "the matrix is not positive definite"
-        );
+        if !(0..LANES).all(|lane| done[lane] || curvature[lane] > 0.0) {
+            return Err(Error::NoInverse);
+        }
         let length = ratio(norm, curvature);
         advance(&mut columns, length, &step);
         advance(&mut defect, length.map(|length| -length), &image);
         previous = norm;
     }
-    Err(Error::Invalid(
-        "the matrix is too close to singular to invert".into(),
-    ))
+    Err(Error::NoInverse)
 }
 
 /// `image` = M `columns`. Returns each column's product with its image.

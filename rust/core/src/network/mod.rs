@@ -61,6 +61,6 @@ impl Problem<'_> {
     /// The log-likelihood that an edge of this squared partial correlation gains.
     #[inline(always)]
     fn gain(&self, squared: f32) -> f32 {
-        -(self.samples / 2.0) as f32 * algebra::ln((1.0 - squared).max(1e-7))
+        -(self.samples / 2.0) as f32 * crate::runtime::elementary::ln((1.0 - squared).max(1e-7))
     }
 }

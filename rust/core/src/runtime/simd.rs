@@ -6,7 +6,7 @@
 
 use std::sync::atomic::{AtomicBool, Ordering::Relaxed};
 
-pub use pulp::Arch;
+use pulp::Arch;
 
 use crate::{Result, ensure};
 

@@ -1,6 +1,6 @@
 //! The factor L of a small positive-definite matrix L L'.
 
-use super::dot;
+use crate::real::dot;
 
 #[derive(Debug, Clone, Default)]
 pub struct Cholesky {

@@ -5,8 +5,9 @@
 
 use rayon::prelude::*;
 
-use super::{Real, map_mirrored};
+use super::map_mirrored;
 use crate::Result;
+use crate::real::{Real, add_scaled};
 use crate::runtime::{Job, simd::dispatch};
 
 /// Rows that are computed together.
@@ -184,7 +185,7 @@ impl<T: Real> Deferred<T> {
                 total += pivot.ln();
                 for other in later {
                     let factor = -other[node] / pivot;
-                    super::add_scaled(other, factor, row);
+                    add_scaled(other, factor, row);
                 }
                 self.push(-1.0 / pivot, row, row);
             }

@@ -2,33 +2,11 @@
 
 mod cholesky;
 mod deferred;
-mod elementary;
-mod real;
 mod regression;
 
 pub use cholesky::Cholesky;
 pub use deferred::{Deferred, Mark};
-pub use elementary::{ln, logistic};
-pub use real::Real;
 pub use regression::Regression;
-
-use crate::runtime::simd::dispatch;
-
-pub fn dot(a: &[f64], b: &[f64]) -> f64 {
-    a.iter().zip(b).map(|(a, b)| a * b).sum()
-}
-
-/// `sum` += `factor` * `values`.
-pub fn add_scaled(sum: &mut [f64], factor: f64, values: &[f64]) {
-    dispatch(
-        #[inline(always)]
-        || {
-            for (sum, value) in sum.iter_mut().zip(values) {
-                *sum += factor * value;
-            }
-        },
-    );
-}
 
 /// Replaces each entry of a square matrix and its mirror image by a function of the two.
 pub fn map_mirrored<T: Copy>(matrix: &mut [T], size: usize, map: impl Fn(T, T) -> (T, T)) {

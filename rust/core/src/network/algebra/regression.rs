@@ -1,6 +1,7 @@
 //! Least squares of one node on its neighbours, and what any other node would add to it.
 
-use super::{Cholesky, dot};
+use super::Cholesky;
+use crate::real::dot;
 use crate::runtime::simd::dispatch;
 
 #[derive(Debug, Clone, Default)]

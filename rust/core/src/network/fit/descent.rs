@@ -3,46 +3,44 @@
 //! The gradient is the defect S - V on E. A fixed step along it takes thousands of iterations or
 //! leaves the positive-definite cone, so the step is rescaled (limited-memory BFGS) and searched.
 
-use std::collections::VecDeque;
-
-use super::{Fit, Request, no_maximum};
-use crate::Result;
-use crate::network::algebra::{add_scaled, dot};
+use super::{Fit, Request};
+use crate::lbfgs::History;
 use crate::network::{Graph, Precision, Problem, jacobi};
+use crate::real::dot;
 use crate::runtime::Job;
+use crate::{Error, Result};
 
 const MAX_STEPS: usize = 5000;
-const MEMORY: usize = 12;
+const HISTORY: usize = 12;
 
 pub fn fit(problem: &Problem, graph: &Graph, request: Request, job: &Job) -> Result<Fit> {
     let size = problem.size;
     let entries: Vec<(usize, usize)> = (0..size).map(|i| (i, i)).chain(graph.edges()).collect();
     let (mut precision, mut covariance) = start(graph, request);
-    let mut misfit = precision.misfit(problem, job)?.ok_or_else(no_maximum)?;
-    let mut history: VecDeque<(Vec<f64>, Vec<f64>)> = VecDeque::new();
+    let mut misfit = precision.misfit(problem, job)?.ok_or(Error::NoMaximum)?;
+    let mut history = History::new(HISTORY);
     let mut last: Option<(Vec<f64>, Vec<f64>)> = None;
     let (mut iterations, mut converged) = (0, false);
     let inverse_tolerance = (request.tolerance * 1e-4).min(1e-9);
     loop {
-        jacobi::refine(&precision, &mut covariance, inverse_tolerance, job)?;
+        match jacobi::refine(&precision, &mut covariance, inverse_tolerance, job) {
+            Err(Error::NoInverse) => return Err(Error::NoMaximum),
+            other => other?,
+        };
         let slope = |&(i, j): &(usize, usize)| {
             copies(i, j) * (problem.row(i)[j] - covariance[i * size + j])
         };
         let gradient: Vec<f64> = entries.iter().map(slope).collect();
-        if let Some((step, mut change)) = last.take() {
-            add_scaled(&mut change, -1.0, &gradient);
-            change.iter_mut().for_each(|value| *value = -*value);
-            if dot(&step, &change) > 0.0 {
-                history.truncate(MEMORY - 1);
-                history.push_front((step, change));
-            }
+        if let Some((step, before)) = last.take() {
+            history.push(step, &before, &gradient);
         }
         let rescale = |vector: &[f64]| sandwich(&precision, &entries, vector);
         converged |= dot(&gradient, &rescale(&gradient)) < request.tolerance.powi(2);
         if converged || iterations == MAX_STEPS {
             break;
         }
-        let mut step = quasi_newton(&gradient, &history, rescale);
+        let mut step = history.uphill(&gradient, rescale);
+        step.iter_mut().for_each(|value| *value = -*value);
         let mut found = None;
         for _ in 0..60 {
             let mut trial = precision.clone();
@@ -120,29 +118,4 @@ fn sandwich(precision: &Precision, entries: &[(usize, usize)], gradient: &[f64])
 fn whole_row(matrix: &Precision, node: usize) -> impl Iterator<Item = (usize, f64)> {
     let diagonal = (node, matrix.diagonal[node]);
     matrix.row(node).iter().copied().chain([diagonal])
-}
-
-/// The step downhill, from the latest steps and the changes of gradient that they caused.
-fn quasi_newton(
-    gradient: &[f64],
-    history: &VecDeque<(Vec<f64>, Vec<f64>)>,
-    rescale: impl Fn(&[f64]) -> Vec<f64>,
-) -> Vec<f64> {
-    let mut direction: Vec<f64> = gradient.iter().map(|value| -value).collect();
-    let mut shares = Vec::new();
-    for (step, change) in history {
-        let share = dot(step, &direction) / dot(step, change);
-        add_scaled(&mut direction, -share, change);
-        shares.push(share);
-    }
-    let mut direction = rescale(&direction);
-    if let Some((step, change)) = history.front() {
-        let scale = dot(step, change) / dot(change, &rescale(change));
-        direction.iter_mut().for_each(|value| *value *= scale);
-    }
-    for ((step, change), share) in history.iter().zip(shares).rev() {
-        let correction = share - dot(change, &direction) / dot(step, change);
-        add_scaled(&mut direction, correction, step);
-    }
-    direction
 }

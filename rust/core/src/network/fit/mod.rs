@@ -6,8 +6,8 @@ mod peeling;
 pub(super) mod scaling;
 
 use super::{Graph, Inverse, Precision, Problem};
+use crate::Result;
 use crate::runtime::Job;
-use crate::{Error, Result};
 
 #[derive(Debug, Clone)]
 pub struct Fit {
@@ -51,12 +51,4 @@ pub fn fit(problem: &Problem, graph: &Graph, request: Request, job: &Job) -> Res
         Inverse::LowRank => peeling::fit(problem, graph, request, job),
         Inverse::Jacobi => descent::fit(problem, graph, request, job),
     }
-}
-
-pub(super) fn no_maximum() -> Error {
-    Error::Invalid(
-        "the likelihood has no maximum on this graph: a gene is an exact combination of its \
-         neighbours"
-            .into(),
-    )
 }

@@ -5,11 +5,11 @@
 
 use rayon::prelude::*;
 
-use super::{Request, no_maximum};
-use crate::Result;
+use super::Request;
 use crate::network::algebra::{Cholesky, Regression};
 use crate::network::{Graph, Precision, Problem};
 use crate::runtime::{Job, simd::dispatch};
+use crate::{Error, Result};
 
 const MAX_SWEEPS: usize = 2000;
 /// Rows updated between two copies into their columns.
@@ -79,7 +79,7 @@ impl Core {
                 return Ok(core);
             }
         }
-        Err(no_maximum())
+        Err(Error::NoMaximum)
     }
 
     pub fn add_to(&self, precision: &mut Precision) {

@@ -4,11 +4,12 @@
 use rayon::prelude::*;
 
 use super::nodewise::Core;
-use super::{Fit, Request, no_maximum};
-use crate::Result;
-use crate::network::algebra::{Regression, add_scaled, map_mirrored};
+use super::{Fit, Request};
+use crate::network::algebra::{Regression, map_mirrored};
 use crate::network::{Graph, Precision, Problem};
+use crate::real::add_scaled;
 use crate::runtime::Job;
+use crate::{Error, Result};
 
 /// A node as a linear function of nodes peeled later or never, plus noise.
 struct Peeled {
@@ -63,7 +64,7 @@ pub fn fit(problem: &Problem, graph: &Graph, request: Request, job: &Job) -> Res
         }
         misfit = precision.misfit(problem, job);
     }
-    Err(no_maximum())
+    Err(Error::NoMaximum)
 }
 
 fn peel(
@@ -84,7 +85,7 @@ fn peel(
         let joined = |(a, &i): (usize, &usize)| parents[..a].iter().all(|&j| graph.contains(i, j));
         if parents.iter().enumerate().all(joined) {
             let regression = Regression::on(&parents, problem.correlation, problem.row(node))
-                .ok_or_else(no_maximum)?;
+                .ok_or(Error::NoMaximum)?;
             let coefficients = regression.coefficients();
             peeled.push(Peeled {
                 node,

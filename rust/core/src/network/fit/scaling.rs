@@ -3,8 +3,9 @@
 //! Each update makes V match S on one edge and its two diagonal entries (iterative proportional
 //! scaling), and keeps M positive definite. In a sparse graph a few of them settle a flip.
 
-use crate::network::algebra::{Deferred, add_scaled};
+use crate::network::algebra::Deferred;
 use crate::network::{Precision, Problem};
+use crate::real::add_scaled;
 
 const MAX_UPDATES: usize = 64;
 /// How far above its minimum H may be left.

@@ -3,10 +3,10 @@
 //! With U the inverse of M less node i, the log-likelihood is quadratic in the column's entries m:
 //! -(n/2)(2 S_i· m + m' U m). So choosing the column's edges is a regression with Gram matrix U.
 
-use crate::Result;
 use crate::network::Problem;
-use crate::network::algebra::{Cholesky, Deferred, Real, Regression, add_scaled};
-use crate::network::fit::no_maximum;
+use crate::network::algebra::{Cholesky, Deferred, Regression};
+use crate::real::{Real, add_scaled};
+use crate::{Error, Result};
 
 pub struct Column {
     pub node: usize,
@@ -69,7 +69,7 @@ impl Column {
             true => self.diagonal[self.members[a]],
             false => self.rows[a][self.members[b]],
         };
-        let factor = Cholesky::new(self.members.len(), gram).ok_or_else(no_maximum)?;
+        let factor = Cholesky::new(self.members.len(), gram).ok_or(Error::NoMaximum)?;
         let observed = problem.row(self.node);
         let target = self.members.iter().map(|&k| observed[k]);
         Ok(Regression::new(factor, target))

@@ -8,7 +8,8 @@ use rand::RngExt;
 use rand_distr::StandardNormal;
 
 use crate::network::Problem;
-use crate::network::algebra::{Cholesky, add_scaled, dot};
+use crate::network::algebra::Cholesky;
+use crate::real::{add_scaled, dot};
 use crate::runtime::random::Stream;
 
 /// The spread of q, from which a new edge's θ is drawn, in standard errors.

@@ -11,8 +11,10 @@ use super::column::{Column, Moments};
 use super::slab::{Slab, draw_gamma};
 use super::{Chain, State, Tally};
 use crate::Result;
-use crate::network::algebra::{Real, Regression, ln, logistic, map_mirrored};
+use crate::network::algebra::{Regression, map_mirrored};
 use crate::network::{Problem, Topology};
+use crate::real::Real;
+use crate::runtime::elementary::{ln, logistic};
 use crate::runtime::{Job, random::Stream, simd::dispatch};
 
 /// How often a column that kept its edges draws new entries. Keeping the old ones is as valid, and

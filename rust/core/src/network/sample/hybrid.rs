@@ -12,8 +12,8 @@ use super::dynamics::{Ramp, System};
 use super::proposal::Proposal;
 use super::{Chain, State, Tally};
 use crate::Result;
-use crate::network::algebra::add_scaled;
 use crate::network::{Problem, Topology};
+use crate::real::add_scaled;
 use crate::runtime::{Job, random::Stream};
 
 /// The most nodes whose entries move in one trajectory.

@@ -2,12 +2,12 @@
 
 use super::proposal::Proposal;
 use super::{Chain, State, Tally};
-use crate::Result;
 use crate::network::algebra::{Deferred, Mark};
 use crate::network::fit::scaling::{Fitted, Scaling};
-use crate::network::fit::{Request, fit, no_maximum};
+use crate::network::fit::{Request, fit};
 use crate::network::{Inverse, Precision, Problem, Topology};
 use crate::runtime::{Job, random::Stream};
+use crate::{Error, Result};
 
 const REFIT_TOLERANCE: f64 = 2e-5;
 
@@ -119,7 +119,7 @@ impl Chain for Metropolis<'_> {
         let state = &mut self.state;
         if state.finish_sweep(job)? {
             let misfit = state.precision.misfit(state.problem, job)?;
-            self.misfit = misfit.ok_or_else(no_maximum)?;
+            self.misfit = misfit.ok_or(Error::NoMaximum)?;
             self.fitted = on_edges(&state.precision, &state.covariance.flatten());
         }
         Ok(())

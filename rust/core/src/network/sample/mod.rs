@@ -15,10 +15,11 @@ use gibbs::Gibbs;
 use hybrid::Hybrid;
 pub(super) use metropolis::Metropolis;
 
-use super::algebra::{Deferred, Real};
+use super::algebra::Deferred;
 use super::fit::{Fit, Request, fit};
 use super::{Graph, Precision, Prior, Problem, Topology, jacobi};
 use crate::Result;
+use crate::real::Real;
 use crate::runtime::Job;
 use crate::runtime::random::{Stream, stream};
 

@@ -6,7 +6,7 @@ use super::State;
 use super::column::{Column, Moments};
 use crate::Result;
 use crate::network::Problem;
-use crate::network::algebra::logistic;
+use crate::runtime::elementary::logistic;
 use crate::runtime::{random::Stream, simd::dispatch};
 
 /// The weight shared by all allowed flips, lest a poor estimate rule one out.

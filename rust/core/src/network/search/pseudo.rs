@@ -6,11 +6,10 @@ use std::collections::BinaryHeap;
 use rayon::prelude::*;
 
 use super::scores::{Conditional, absent_share, member_share};
-use crate::Result;
 use crate::network::algebra::Regression;
-use crate::network::fit::no_maximum;
 use crate::network::{Problem, Topology};
 use crate::runtime::Job;
+use crate::{Error, Result};
 
 /// A flip must gain this much, so that rounding cannot make the search cycle.
 const MARGIN: f64 = 1e-2;
@@ -44,7 +43,7 @@ pub fn lenient<'a>(problem: &Problem<'a>) -> Problem<'a> {
 
 pub fn climb(problem: &Problem, topology: &mut Topology, job: &Job) -> Result<()> {
     let nodes = (0..problem.size).map(|node| Node::new(problem, topology, node));
-    let nodes = nodes.collect::<Option<_>>().ok_or_else(no_maximum)?;
+    let nodes = nodes.collect::<Option<_>>().ok_or(Error::NoMaximum)?;
     let mut search = Search {
         problem,
         topology,

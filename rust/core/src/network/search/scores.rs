@@ -2,11 +2,10 @@
 
 use rayon::prelude::*;
 
-use crate::Result;
 use crate::network::algebra::{Regression, map_mirrored};
-use crate::network::fit::no_maximum;
 use crate::network::{Problem, Topology};
 use crate::runtime::{Job, simd::dispatch};
+use crate::{Error, Result};
 
 /// Stands for the infinite score of a forced or forbidden pair.
 const CERTAIN: f32 = 1e9;
@@ -31,7 +30,7 @@ impl Conditional {
         members: &[usize],
     ) -> Result<()> {
         let (size, target) = (problem.size, problem.row(node));
-        let regression = Regression::on(members, gram, target).ok_or_else(no_maximum)?;
+        let regression = Regression::on(members, gram, target).ok_or(Error::NoMaximum)?;
         let rows: Vec<&[f64]> = members.iter().map(|k| &gram[k * size..][..size]).collect();
         self.variance.clear();
         self.variance.resize(size, 1.0);

@@ -4,11 +4,11 @@
 use pulp::Simd;
 use rayon::prelude::*;
 
-use super::bits::{BLOCK, Bits};
 use super::crown::{Crowns, ONWARD};
 use super::outcomes::Outcomes;
 use super::routes::{Route, Traveller, descend};
-use super::{Forest, NO_LEAF, Queries, Tree};
+use crate::forest::bits::{BLOCK, Bits};
+use crate::forest::{Forest, NO_LEAF, Queries, Tree};
 use crate::runtime::Job;
 use crate::runtime::simd::with_simd;
 use crate::{Result, ensure};
@@ -199,7 +199,7 @@ impl Forest {
 
     /// The length of every block but the last. A large tree comes from memory once for each
     /// block, so large trees get long blocks.
-    pub(super) fn block_rows(&self, n_rows: usize) -> usize {
+    pub(in crate::forest) fn block_rows(&self, n_rows: usize) -> usize {
         let n_parts = (self.n_leaves() / self.n_trees() / LEAVES_PER_PART)
             .min(MAX_KEY_BYTES / (4 * BLOCK * self.routes.width()))
             .min(MAX_LEAF_BYTES / (4 * BLOCK * self.n_trees()))

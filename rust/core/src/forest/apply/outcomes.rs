@@ -4,7 +4,7 @@ use std::hint::select_unpredictable;
 
 use pulp::Simd;
 
-use super::bits::{BLOCK, Bits};
+use crate::forest::bits::{BLOCK, Bits};
 
 /// Up to here, comparing every key with every limit is faster than ranking the keys.
 const MAX_COMPARED: usize = 128;

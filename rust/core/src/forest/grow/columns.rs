@@ -3,7 +3,7 @@
 
 use rayon::prelude::*;
 
-use super::rows::{Rows, sort_key};
+use crate::forest::rows::{Rows, sort_key};
 use crate::runtime::Job;
 use crate::{Result, ensure};
 
@@ -21,9 +21,9 @@ pub enum Cells {
 macro_rules! with_cells {
     ($column:expr, |$cells:ident| $body:expr) => {
         match &$column.cells {
-            $crate::forest::columns::Cells::Narrow($cells) => $body,
-            $crate::forest::columns::Cells::Medium($cells) => $body,
-            $crate::forest::columns::Cells::Wide($cells) => $body,
+            $crate::forest::grow::columns::Cells::Narrow($cells) => $body,
+            $crate::forest::grow::columns::Cells::Medium($cells) => $body,
+            $crate::forest::grow::columns::Cells::Wide($cells) => $body,
         }
     };
 }

@@ -6,9 +6,9 @@
 
 use rayon::prelude::*;
 
-use super::bits::BLOCK;
-use super::rows::sort_key;
-use super::{Node, Tree};
+use crate::forest::bits::BLOCK;
+use crate::forest::rows::sort_key;
+use crate::forest::{Node, Tree};
 
 /// Steps between two weedings of the rows that have arrived.
 const STEPS_PER_ROUND: usize = 4;

@@ -1,5 +1,16 @@
 //! Growing the trees.
 
+mod columns;
+mod criterion;
+mod regression;
+mod sampling;
+mod sieve;
+mod split;
+mod tally;
+
+pub use criterion::Criterion;
+pub use sampling::bootstrap_draws;
+
 use std::cmp::Reverse;
 use std::collections::BinaryHeap;
 use std::ops::Range;
@@ -7,11 +18,11 @@ use std::ops::Range;
 use rayon::prelude::*;
 use smallvec::SmallVec;
 
-use super::columns::{self, Column, MISSING, with_cells};
-use super::criterion::{Criterion, Judge};
-use super::sampling::{bootstrap, draw_into};
-use super::split::{Rule, Split, Splitter, Weights};
-use super::tally::{self, Lanes, Sample, Shape};
+use self::columns::{Column, MISSING, with_cells};
+use self::criterion::Judge;
+use self::sampling::{bootstrap, draw_into};
+use self::split::{Rule, Split, Splitter, Weights};
+use self::tally::{Lanes, Sample, Shape};
 use super::{Forest, MAX_TREES, Node, Training, Tree};
 use crate::runtime::random::{Stream, stream};
 use crate::runtime::{Job, simd};
@@ -41,7 +52,7 @@ impl Forest {
     }
 
     /// The bootstrap draws from the first `n_drawn` rows; a later row goes with the one that many before.
-    pub(super) fn grow_drawing(
+    fn grow_drawing(
         training: Training,
         n_drawn: usize,
         settings: &Settings,

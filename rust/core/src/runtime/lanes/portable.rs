@@ -2,7 +2,7 @@
 
 use std::ops::{Add, Div, Mul, Sub};
 
-use super::{INVERSE_ROOT_GUESS, MANTISSA, ROOT_HALF, Vector, WIDTH};
+use super::{INVERSE_ROOT_GUESS, Vector, WIDTH};
 
 #[derive(Debug, Clone, Copy, bytemuck::Pod, bytemuck::Zeroable)]
 #[repr(C, align(32))]
@@ -33,7 +33,7 @@ operators!(Add add +, Sub sub -, Mul mul *, Div div /);
 
 impl Vector for Lanes {
     #[inline(always)]
-    fn load(lanes: &Lanes) -> Self {
+    fn load(self, lanes: &Lanes) -> Self {
         *lanes
     }
 
@@ -43,12 +43,12 @@ impl Vector for Lanes {
     }
 
     #[inline(always)]
-    fn splat(value: f32) -> Self {
+    fn splat(self, value: f32) -> Self {
         Self([value; WIDTH])
     }
 
     #[inline(always)]
-    fn from_bytes(bytes: [u8; WIDTH]) -> Self {
+    fn widen(self, bytes: [u8; WIDTH]) -> Self {
         Self(bytes.map(f32::from))
     }
 
@@ -77,13 +77,6 @@ impl Vector for Lanes {
     #[inline(always)]
     fn rough_inverse_root(self) -> Self {
         each!(k => f32::from_bits((INVERSE_ROOT_GUESS as u32).wrapping_sub(self.0[k].to_bits() >> 1)))
-    }
-
-    #[inline(always)]
-    fn split(self) -> (Self, Self) {
-        let bits = self.0.map(|x| (x.to_bits() as i32).wrapping_sub(ROOT_HALF));
-        let mantissa = each!(k => f32::from_bits(((bits[k] & MANTISSA) + ROOT_HALF) as u32));
-        (mantissa, each!(k => (bits[k] >> 23) as f32))
     }
 
     #[inline(always)]

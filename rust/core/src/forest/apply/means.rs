@@ -1,6 +1,6 @@
 //! Scores that need only a value for each leaf.
 
-use super::{Block, Forest, NO_LEAF, Queries};
+use crate::forest::{Block, Forest, NO_LEAF, Queries};
 use crate::runtime::Job;
 use crate::{Result, ensure};
 

@@ -8,10 +8,10 @@
 use pulp::Simd;
 use rayon::prelude::*;
 
-use super::bits::{BLOCK, Bits, transpose};
 use super::outcomes::{Outcomes, Test, Tests};
 use super::routes::{Route, Routes};
-use super::{Node, Tree};
+use crate::forest::bits::{BLOCK, Bits, transpose};
+use crate::forest::{Node, Tree};
 
 const _: () = assert!(
     cfg!(target_endian = "little"),

@@ -4,7 +4,8 @@
 //! the first with 1 - u. The Gini gain of a split is then twice its fall in squared error, and a
 //! leaf's share of the second class is its mean target.
 
-use super::{Forest, Rows, Settings, Training};
+use super::Settings;
+use crate::forest::{Forest, Rows, Training};
 use crate::runtime::Job;
 use crate::{Result, ensure};
 
