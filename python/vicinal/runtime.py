@@ -11,7 +11,7 @@ from typing import Any
 import numpy as np
 
 from vicinal._core import runtime as _runtime
-from vicinal.errors import InputError
+from vicinal.errors import InputError, checking
 
 type RandomState = int | np.random.RandomState | np.random.Generator | None
 type Listener = Callable[[str, int, int], None]
@@ -84,7 +84,8 @@ def _usable_cores() -> int:
 
 def draw_seed(random_state: RandomState) -> int:
     """A 63-bit seed from a ``random_state``; a fresh one for ``None``."""
-    return int(np.random.default_rng(random_state).integers(2**63))
+    with checking("random_state"):
+        return int(np.random.default_rng(random_state).integers(2**63))
 
 
 def require_memory(n_bytes: int, what: str, advice: str) -> None:

@@ -9,7 +9,8 @@ from scipy.sparse.csgraph import connected_components
 from vicinal import InputError
 from vicinal.interactions import Scores, Screen, Study
 from vicinal.interactions.preparation import overlap_groups
-from vicinal.interactions.proteins import AMBIGUOUS, UNKNOWN, Proteins
+from vicinal.interactions.proteins import Proteins
+from vicinal.names import AMBIGUOUS, UNKNOWN
 
 STUDY = """
 prevalence = "1:99"

@@ -10,14 +10,14 @@ from scipy.spatial.distance import cdist
 from tests.reference import map as reference
 from vicinal import SimilarityMap
 from vicinal._core import map as core
-from vicinal.map.arrays import floats
+from vicinal.arrays import singles
 from vicinal.map.vectors import Vectors
 from vicinal.runtime import control
 
 
 def symmetric(rng, n):
     values = np.triu(rng.uniform(0.2, 2, (n, n)), 1)
-    return floats(values + values.T)
+    return singles(values + values.T)
 
 
 @pytest.mark.parametrize(("n", "dims"), [(2, 1), (64, 2), (65, 3), (130, 5), (200, 2)])
@@ -25,7 +25,7 @@ def symmetric(rng, n):
 @pytest.mark.parametrize("weighted", [False, True])
 def test_q_and_its_gradient(simd_path, n, dims, relative, weighted):
     rng = np.random.default_rng(n)
-    f, w, y = symmetric(rng, n), symmetric(rng, n), floats(rng.normal(size=(n, dims)))
+    f, w, y = symmetric(rng, n), symmetric(rng, n), singles(rng.normal(size=(n, dims)))
     f[(symmetric(rng, n) > 1.8) & (n > 2)] = np.nan
     energy = core.Energy(control(2), f, w if weighted else None, relative=relative, seed=1)
     value, gradient = energy.evaluate(control(2), y, 0.05)
@@ -120,13 +120,13 @@ def test_tight_clusters_far_apart_keep_their_digits():
 
 def test_neighbor_searches():
     rng = np.random.default_rng(0)
-    points = floats(rng.normal(size=(3001, 6)) @ rng.normal(size=(6, 21)))
+    points = singles(rng.normal(size=(3001, 6)) @ rng.normal(size=(6, 21)))
     d = cdist(points, points) + np.diag(np.full(3001, np.inf))
     expected = np.argsort(d, axis=1)[:, :10]
     assert np.mean(core.nearest(control(2), points, 10)[0] == expected) > 0.9999
     assert_array_equal(
-        np.sort(core.least_in_rows(control(2), floats(d), 10, skip_diagonal=True)[1]),
-        np.sort(floats(d))[:, :10],
+        np.sort(core.least_in_rows(control(2), singles(d), 10, skip_diagonal=True)[1]),
+        np.sort(singles(d))[:, :10],
     )
     rough = core.nearest_in_cells(control(2), points, 10, n_cells=100, probes=15, seed=0)[0]
     assert np.mean((rough[:, :, None] == expected[:, None]).any(axis=2)) > 0.98

@@ -5,8 +5,11 @@ from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 
 import numpy as np
-from numpy.typing import ArrayLike, NDArray
+from numpy.typing import ArrayLike
 from scipy import sparse
+
+from vicinal.arrays import Floats, Indices, Mask
+from vicinal.names import Matcher
 
 
 @dataclass(frozen=True)
@@ -56,12 +59,12 @@ class GeneSets:
         )
 
     @property
-    def sizes(self) -> NDArray[np.intp]:
+    def sizes(self) -> Indices:
         """How many genes carry each term."""
         return np.bincount(self.members.indices, minlength=len(self.terms))
 
     @property
-    def annotated(self) -> NDArray[np.bool_]:
+    def annotated(self) -> Mask:
         """Whether each gene carries any term."""
         return np.diff(self.members.indptr) > 0
 
@@ -85,7 +88,7 @@ class GeneSets:
         """Only the terms of ``process``, ``function`` or ``component``."""
         return self.keep_terms([own == aspect for own in self.aspects])
 
-    def information_content(self) -> NDArray[np.float64]:
+    def information_content(self) -> Floats:
         """For each term, -ln of its share of the genes annotated in its aspect; 0 if unused."""
         content = np.zeros(len(self.terms))
         aspects, sizes = np.array(self.aspects), self.sizes
@@ -104,27 +107,13 @@ class GeneSets:
         return replace(self, genes=list(genes), members=members, aliases=[(g,) for g in genes])
 
     def align(self, genes: Sequence[str]) -> GeneSets:
-        """One row for each of ``genes``, found by id, then symbol, then synonym, in any case.
-
-        A synonym of several genes matches none of them. Terms left without a gene are dropped.
-        """
-        exact = {gene: row for row, gene in enumerate(self.genes)}
-        by_rank: list[dict[str, set[int]]] = [defaultdict(set) for _ in range(4)]
-        for row, names in enumerate(self.aliases):
-            for rank, name in enumerate(names):
-                if name:
-                    by_rank[min(rank, 3)][name.upper()].add(row)
-
-        def rows_of(gene: str) -> Iterable[int]:
-            if gene in exact:
-                return [exact[gene]]
-            for rank, index in enumerate(by_rank):
-                if rows := index.get(gene.upper()):
-                    # Several products of one gene share its symbol.
-                    return rows if rank < 2 or len(rows) == 1 else []
-            return []
-
-        links = [(place, row) for place, gene in enumerate(genes) for row in rows_of(gene)]
+        """One row for each of ``genes``, which may repeat. Terms without a gene are dropped."""
+        places = defaultdict(list)
+        for place, gene in enumerate(genes):
+            places[gene].append(place)
+        distinct = list(places)
+        found = Matcher.of(distinct).link(self.aliases)
+        links = [(place, row) for at, row in found for place in places[distinct[at]]]
         aligned = self.regroup(links, genes)
         for place, row in links:
             aligned.aliases[place] = (genes[place], *self.aliases[row][1:])

@@ -3,9 +3,9 @@
 from dataclasses import dataclass
 
 import numpy as np
-from numpy.typing import NDArray
 
-Integers = NDArray[np.int64]
+from vicinal.arrays import Floats, Indices
+
 N_COMPARTMENTS = 8
 
 
@@ -23,13 +23,13 @@ class Cell:
         The pairs of domains that can bind, and of proteins that do.
     """
 
-    module: Integers
-    pathway: Integers
-    compartment: Integers
-    log_abundance: NDArray[np.float64]
-    domains: Integers
-    binding_domains: Integers
-    interactions: Integers
+    module: Indices
+    pathway: Indices
+    compartment: Indices
+    log_abundance: Floats
+    domains: Indices
+    binding_domains: Indices
+    interactions: Indices
 
     def __len__(self) -> int:
         return len(self.module)
@@ -68,23 +68,23 @@ def simulate_cell(n_proteins: int, rng: np.random.Generator) -> Cell:
     )
 
 
-def members_of(labels: Integers, n_labels: int, items: Integers) -> list[Integers]:
+def members_of(labels: Indices, n_labels: int, items: Indices) -> list[Indices]:
     """The items that carry each label."""
     ends = np.cumsum(np.bincount(labels, minlength=n_labels))
     return np.split(items[np.argsort(labels, kind="stable")], ends[:-1])
 
 
-def pairs_within(labels: Integers) -> Integers:
+def pairs_within(labels: Indices) -> Indices:
     """Every pair of proteins that share a label."""
     groups = [g for g in members_of(labels, 0, np.arange(len(labels))) if len(g) > 1]
     return np.concatenate([group[np.transpose(np.triu_indices(len(group), 1))] for group in groups])
 
 
-def thinned(rows: Integers, share: float, rng: np.random.Generator) -> Integers:
+def thinned(rows: Indices, share: float, rng: np.random.Generator) -> Indices:
     """Each row, with probability ``share``."""
     return rows[rng.random(len(rows)) < share]
 
 
-def distinct_pairs(pairs: Integers) -> Integers:
+def distinct_pairs(pairs: Indices) -> Indices:
     """Without repeats and self pairs, the lower index first."""
     return np.unique(np.sort(pairs[pairs[:, 0] != pairs[:, 1]], axis=1), axis=0)

@@ -8,14 +8,8 @@ from pathlib import Path
 import numpy as np
 import polars as pl
 
-from vicinal.datasets.cell import (
-    N_COMPARTMENTS,
-    Cell,
-    Integers,
-    pairs_within,
-    simulate_cell,
-    thinned,
-)
+from vicinal.arrays import Indices
+from vicinal.datasets.cell import N_COMPARTMENTS, Cell, pairs_within, simulate_cell, thinned
 from vicinal.errors import InputError
 from vicinal.io.atomic import StrPath, replacing
 from vicinal.io.output import write_table
@@ -78,18 +72,18 @@ def simulate_study(
     cell = simulate_cell(n_proteins, rng)
     ids = pl.Series([f"SIM{index + 1:05}" for index in range(n_proteins)])
 
-    def pairs(rows: Integers, first: str = "protein_a", second: str = "protein_b") -> pl.DataFrame:
+    def pairs(rows: Indices, first: str = "protein_a", second: str = "protein_b") -> pl.DataFrame:
         return pl.DataFrame({first: ids[rows[:, 0]], second: ids[rows[:, 1]]})
 
     def measured(share: float, **columns: object) -> pl.DataFrame:
         return pl.DataFrame({"protein": ids, **columns}).filter(rng.random(n_proteins) < share)
 
-    def mistaken(labels: Integers, n_labels: int, rate: float) -> Integers:
+    def mistaken(labels: Indices, n_labels: int, rate: float) -> Indices:
         return np.where(
             rng.random(n_proteins) < rate, rng.integers(n_labels, size=n_proteins), labels
         )
 
-    def named(prefix: str, numbers: Integers) -> pl.Series:
+    def named(prefix: str, numbers: Indices) -> pl.Series:
         return prefix + pl.Series(numbers + 1).cast(pl.String)
 
     context = np.r_[thinned(cell.interactions, 0.06, rng), _chance_pairs(cell, 0.3, rng)]
@@ -138,11 +132,11 @@ def _names(cell: Cell) -> list[str]:
     return names
 
 
-def _chance_pairs(cell: Cell, per_protein: float, rng: np.random.Generator) -> Integers:
+def _chance_pairs(cell: Cell, per_protein: float, rng: np.random.Generator) -> Indices:
     return rng.integers(len(cell), size=(int(per_protein * len(cell)), 2))
 
 
-def _two_hybrid(cell: Cell, rng: np.random.Generator) -> Integers:
+def _two_hybrid(cell: Cell, rng: np.random.Generator) -> Indices:
     """A fifth of the interactions, and false hits that crowd on a few sticky baits."""
     false_hits = _chance_pairs(cell, 0.6, rng)
     stickiness = rng.pareto(1.5, len(cell))
@@ -152,7 +146,7 @@ def _two_hybrid(cell: Cell, rng: np.random.Generator) -> Integers:
     )
 
 
-def _purifications(cell: Cell, rng: np.random.Generator) -> Integers:
+def _purifications(cell: Cell, rng: np.random.Generator) -> Indices:
     """A bait brings down much of its complex, touching or not, and some abundant proteins."""
     is_bait = rng.random(len(cell)) < 0.3
     together = pairs_within(cell.module)
@@ -164,7 +158,7 @@ def _purifications(cell: Cell, rng: np.random.Generator) -> Integers:
 
 
 def _expression(cell: Cell, n_conditions: int, rng: np.random.Generator) -> np.ndarray:
-    def signal(labels: Integers) -> np.ndarray:
+    def signal(labels: Indices) -> np.ndarray:
         return rng.normal(size=(len(cell), n_conditions))[labels]
 
     values = 0.5 * signal(cell.pathway) + 0.45 * signal(cell.module) + signal(np.arange(len(cell)))

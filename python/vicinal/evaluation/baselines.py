@@ -27,9 +27,9 @@ from sklearn.svm import LinearSVC
 from sklearn.tree import DecisionTreeClassifier
 from threadpoolctl import threadpool_limits
 
+from vicinal.arrays import Floats, Mask, Matrix
 from vicinal.evaluation.controls import Baseline, capped
-from vicinal.evaluation.problems import Floats, Mask, Problem
-from vicinal.forest.attributes import Matrix
+from vicinal.evaluation.problems import Problem
 from vicinal.runtime import thread_count
 
 _MAX_ONE_HOT_LEVELS = 30

@@ -4,8 +4,8 @@ from collections.abc import Callable
 
 import numpy as np
 
-from vicinal.evaluation.problems import Floats, Mask, Problem
-from vicinal.forest.attributes import Matrix
+from vicinal.arrays import Floats, Mask, Matrix
+from vicinal.evaluation.problems import Problem
 from vicinal.stats.calibration import Calibration
 from vicinal.stats.curves import precision_recall
 

@@ -9,11 +9,12 @@ import polars as pl
 from numpy.typing import ArrayLike
 from scipy.special import expit
 
+from vicinal.arrays import Floats, Indices, Mask
 from vicinal.errors import InputError
 from vicinal.evaluation import importance
 from vicinal.evaluation.controls import Baseline, controls, degrees
 from vicinal.evaluation.figures import Judge, reliability, thinned
-from vicinal.evaluation.problems import Floats, Mask, Numbers, Problem, Trained
+from vicinal.evaluation.problems import Problem, Trained
 from vicinal.evaluation.results import ALL_PAIRS, OURS, Evaluation
 from vicinal.evaluation.similarity import similarity_sample
 from vicinal.runtime import progress_to, report_progress
@@ -28,7 +29,7 @@ RANDOM_SPLIT = "all, groups split across folds"
 class _Repeat:
     """Held-out results of one dealing of the folds."""
 
-    folds: Numbers
+    folds: Indices
     """Each row's fold; -1 for a row that is only ever trained on."""
     scores: dict[str, Floats] = field(default_factory=dict)
 
@@ -39,7 +40,7 @@ class _Repeat:
 
     def run(
         self, problem: Problem, rivals: Mapping[str, Baseline], seed: int
-    ) -> Iterator[tuple[Trained, Numbers]]:
+    ) -> Iterator[tuple[Trained, Indices]]:
         """Fill in the results, yielding each fold's model and rows on the way."""
         self.scores = {name: np.zeros(len(self.folds)) for name in (OURS, *rivals)}
         for fold in range(self.folds.max() + 1):
@@ -151,7 +152,7 @@ def _check(problem: Problem, folds: int, repeats: int, precision: float) -> None
         )
 
 
-def _deal(problem: Problem, n_folds: int, seed: int, *, by_group: bool) -> Numbers:
+def _deal(problem: Problem, n_folds: int, seed: int, *, by_group: bool) -> Indices:
     folds = stratified_folds(problem.labels, n_folds, seed)
     if not by_group or problem.groups is None:
         return folds
@@ -167,7 +168,7 @@ def _deal(problem: Problem, n_folds: int, seed: int, *, by_group: bool) -> Numbe
 
 
 def _importances(
-    problem: Problem, model: Trained, rows: Numbers, scores: Floats, seed: int
+    problem: Problem, model: Trained, rows: Indices, scores: Floats, seed: int
 ) -> tuple[pl.DataFrame, pl.DataFrame]:
     kept, weights = thinned(
         problem.labels[rows], scores[rows], problem.weights[rows], importance.N_NEGATIVES, seed

@@ -9,7 +9,7 @@ import polars as pl
 from numpy.typing import NDArray
 from scipy.special import expit, logit
 
-from vicinal.evaluation.problems import Floats, Mask, Numbers
+from vicinal.arrays import Floats, Indices, Mask
 from vicinal.stats.curves import Ranking, bootstrap, interval, weights_at_prevalence
 
 _PROBABILITY_EDGES = (0.0003, 0.001, 0.003, 0.01, 0.03, 0.1, 0.2, 0.35, 0.5, 0.65, 0.8, 0.9)
@@ -18,7 +18,7 @@ _MIN_BIN_ROWS = 10
 
 def thinned(
     labels: Mask, scores: Floats, weights: Floats, n_negatives: int, seed: int
-) -> tuple[Numbers, Floats]:
+) -> tuple[Indices, Floats]:
     """The positives, the highest negatives, and a sample of the rest, reweighted to stand for it.
 
     The rest is cut by rank into runs that lengthen, and one row of each, drawn by weight, gets the
@@ -59,7 +59,7 @@ class Judge:
         if not repeats:
             return {}
 
-        def statistic_on(rows: Numbers, weights: Floats) -> Any:
+        def statistic_on(rows: Indices, weights: Floats) -> Any:
             rankings = [
                 (Ranking(self.labels[rows], own[rows]), weights * used[rows])
                 for own, used in repeats

@@ -3,8 +3,9 @@
 import numpy as np
 import polars as pl
 
+from vicinal.arrays import Floats
 from vicinal.evaluation.controls import capped
-from vicinal.evaluation.problems import Floats, Problem
+from vicinal.evaluation.problems import Problem
 from vicinal.forest.outliers import outlier_scores
 from vicinal.forest.training import TrainingRows
 from vicinal.forest.trees import Forest, Growth, feature_count

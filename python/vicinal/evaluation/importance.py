@@ -5,8 +5,8 @@ from collections.abc import Mapping, Sequence
 import numpy as np
 import polars as pl
 
-from vicinal.evaluation.problems import Floats, Mask, Numbers, Trained
-from vicinal.forest.attributes import Matrix
+from vicinal.arrays import Floats, Indices, Mask, Matrix
+from vicinal.evaluation.problems import Trained
 from vicinal.forest.importance import impurity_importance, top_level_share
 from vicinal.stats.curves import precision_recall, weights_at_prevalence
 
@@ -16,7 +16,7 @@ N_NEGATIVES = 4000
 
 def importances(
     model: Trained,
-    rows: Numbers,
+    rows: Indices,
     x: Matrix,
     labels: Mask,
     weights: Floats,

@@ -11,9 +11,10 @@ from scipy import sparse
 from sklearn.base import clone
 
 from vicinal._core import forest as core
+from vicinal.arrays import Floats, Indices, Mask, Matrix
 from vicinal.errors import InputError
 from vicinal.forest import SimilarityForestClassifier
-from vicinal.forest.attributes import Attributes, Matrix
+from vicinal.forest.attributes import Attributes
 from vicinal.interactions.model import CrossFitModel
 from vicinal.interactions.negatives import UNIFORM_HELD_OUT
 from vicinal.interactions.pairs import Keys, locate, pair_ends
@@ -23,16 +24,12 @@ from vicinal.interactions.shards import Workers
 from vicinal.interactions.training import train
 from vicinal.stats.curves import parse_prevalence
 
-Floats = NDArray[np.float64]
-Mask = NDArray[np.bool_]
-Numbers = NDArray[np.intp]
-
 
 @dataclass(frozen=True)
 class Trained:
     """A model, as evaluation needs it."""
 
-    log_odds: Callable[[Numbers, Matrix], Floats]
+    log_odds: Callable[[Indices, Matrix], Floats]
     """Calibrated scores, from the rows' numbers and their attributes, which may be altered."""
     cutoff: float
     """Log-odds above this are called."""
@@ -146,7 +143,7 @@ class TableProblem(Problem):
         )
         model = estimator.fit(self.x[rows], self.labels[rows], self.weights[rows]).model_
 
-        def log_odds(_: Numbers, x: Matrix) -> Floats:
+        def log_odds(_: Indices, x: Matrix) -> Floats:
             return model.calibration.log_odds(model.score(model.attributes.encode(x), self.n_jobs))
 
         return Trained(

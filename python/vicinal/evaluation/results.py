@@ -2,10 +2,9 @@
 
 from dataclasses import dataclass
 
-import numpy as np
 import polars as pl
-from numpy.typing import NDArray
 
+from vicinal.arrays import Floats, Indices, Mask
 from vicinal.stats.curves import Curve
 
 OURS = "vicinal"
@@ -16,9 +15,9 @@ ALL_PAIRS = "all"
 class SimilaritySample:
     """Eq. 2 among some positives and random rows that the trees were not grown on."""
 
-    rows: NDArray[np.intp]
-    labels: NDArray[np.bool_]
-    similarity: NDArray[np.float64]
+    rows: Indices
+    labels: Mask
+    similarity: Floats
     histograms: pl.DataFrame
     """Figure 2: by ``similarity``, the share of each kind of pair of rows."""
 
@@ -53,7 +52,7 @@ class Evaluation:
     attributes: pl.DataFrame
     sources: pl.DataFrame
     sample: SimilaritySample
-    probabilities: NDArray[np.float64]
+    probabilities: Floats
     """Each row's held-out probability, averaged over the repeats."""
 
     def figure(self, method: str = OURS, subset: str = ALL_PAIRS) -> dict[str, float] | None:

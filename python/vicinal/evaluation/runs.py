@@ -3,10 +3,11 @@
 import numpy as np
 import polars as pl
 
+from vicinal.arrays import Floats
 from vicinal.evaluation import importance
 from vicinal.evaluation.controls import DEGREE
 from vicinal.evaluation.figures import Judge, reliability, thinned
-from vicinal.evaluation.problems import Floats, cross_fitted
+from vicinal.evaluation.problems import cross_fitted
 from vicinal.evaluation.results import ALL_PAIRS, OURS, Evaluation
 from vicinal.evaluation.similarity import similarity_sample
 from vicinal.interactions.pairs import pair_ends

@@ -6,9 +6,9 @@ import numpy as np
 import polars as pl
 
 from vicinal._core.similarity import LeafIndex
-from vicinal.evaluation.problems import Floats, Mask, Numbers, Trained
+from vicinal.arrays import Floats, Indices, Mask, Matrix
+from vicinal.evaluation.problems import Trained
 from vicinal.evaluation.results import SimilaritySample
-from vicinal.forest.attributes import Matrix
 from vicinal.runtime import control
 
 _ROWS_PER_CLASS = 500
@@ -17,7 +17,7 @@ _EDGES = np.linspace(0, 1, 21)
 
 def similarity_sample(
     model: Trained,
-    attributes_of: Callable[[Numbers], Matrix],
+    attributes_of: Callable[[Indices], Matrix],
     labels: Mask,
     weights: Floats,
     seed: int,

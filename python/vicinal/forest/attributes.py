@@ -10,10 +10,10 @@ import narwhals.stable.v2 as nw
 import numpy as np
 from numpy.typing import NDArray
 
+from vicinal.arrays import Matrix
 from vicinal.errors import InputError
 from vicinal.forest.columns import Columns, is_number, level_name
 
-Matrix = NDArray[np.float32]
 type CategoricalFeatures = str | Iterable[int | str | bool] | None
 
 MAX_LEVELS = 2**24  # float32 holds whole numbers up to here

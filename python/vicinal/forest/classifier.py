@@ -9,9 +9,10 @@ from sklearn.base import BaseEstimator, ClassifierMixin
 from sklearn.utils import Tags
 from sklearn.utils.validation import check_is_fitted
 
+from vicinal.arrays import Floats, Indices, Matrix, Scores
 from vicinal.errors import InputError, check_choice
 from vicinal.forest import similarity
-from vicinal.forest.attributes import Attributes, CategoricalFeatures, Matrix
+from vicinal.forest.attributes import Attributes, CategoricalFeatures
 from vicinal.forest.fitting import Recipe
 from vicinal.forest.importance import impurity_importance, top_level_share
 from vicinal.forest.labels import labelled_rows
@@ -19,7 +20,7 @@ from vicinal.forest.model import Model
 from vicinal.forest.model_file import read_model, write_model
 from vicinal.forest.outliers import outlier_scores
 from vicinal.forest.parameters import CLASSIFIER_CONSTRAINTS, adopt_attributes
-from vicinal.forest.scoring import NeighborRule, Scores, out_of_bag_means
+from vicinal.forest.scoring import NeighborRule, out_of_bag_means
 from vicinal.forest.thresholds import choose_threshold
 from vicinal.forest.training import TrainingRows
 from vicinal.forest.trees import Forest, Growth, feature_count, leaf_shares
@@ -197,9 +198,7 @@ class SimilarityForestClassifier(ClassifierMixin, BaseEstimator):
         require_memory(4 * len(x) * trees.n_trees, f"the leaves of {len(x):,} rows", "pass fewer")
         return trees.apply(control(self.n_jobs), x)
 
-    def kneighbors(
-        self, X: Any = None, n_neighbors: int | None = None
-    ) -> tuple[NDArray[np.float64], NDArray[np.int64]]:
+    def kneighbors(self, X: Any = None, n_neighbors: int | None = None) -> tuple[Floats, Indices]:
         """The most similar reference rows, by Eq. 2.
 
         Without ``X`` the queries are `reference_rows_`, each without itself and without the trees
@@ -274,7 +273,7 @@ class SimilarityForestClassifier(ClassifierMixin, BaseEstimator):
         x = attributes.encode(X, type(self).__name__)
         return attributes.restore(X, self.model_.gap_filler.fill(x, self.n_jobs))
 
-    def outlier_scores(self) -> NDArray[np.float64]:
+    def outlier_scores(self) -> Floats:
         """How unlike the rest of its class each training row is, in robust standard deviations.
 
         A high score, from about 3, marks a label worth a second look.
@@ -299,7 +298,7 @@ class SimilarityForestClassifier(ClassifierMixin, BaseEstimator):
         return DEFAULT_NEIGHBORS if isinstance(self.n_neighbors, str) else self.n_neighbors
 
     @property
-    def reference_rows_(self) -> NDArray[np.int64]:
+    def reference_rows_(self) -> Indices:
         """The places, in the table given to `fit`, of the rows that can be neighbours."""
         return self._fitted.kept[self.model_.forest.indexed]
 
@@ -331,12 +330,12 @@ class SimilarityForestClassifier(ClassifierMixin, BaseEstimator):
         return float(np.average(right, weights=voted.weights)) if len(voted) else np.nan
 
     @property
-    def feature_importances_(self) -> NDArray[np.float64]:
+    def feature_importances_(self) -> Floats:
         """Each attribute's share of the fall in impurity."""
         return impurity_importance(self._fitted.forest.trees)
 
     @property
-    def top_level_importances_(self) -> NDArray[np.float64]:
+    def top_level_importances_(self) -> Floats:
         """The paper's measure: each attribute's share of the splits in the top four levels."""
         return top_level_share(self._fitted.forest.trees)
 

@@ -10,6 +10,8 @@ import narwhals.stable.v2 as nw
 import numpy as np
 from numpy.typing import NDArray
 
+from vicinal.arrays import Mask
+
 _TEXT_TYPES = (nw.String, nw.Object, nw.Categorical, nw.Enum)
 
 
@@ -115,13 +117,13 @@ class Columns:
             return np.array([code_of.get(value, math.nan) for value in column], dtype=np.float32)
         return np.array(codes, dtype=np.float32)[np.searchsorted(values, column)]
 
-    def gaps(self, at: int) -> NDArray[np.bool_]:
+    def gaps(self, at: int) -> Mask:
         values = self._objects(at)
         if values.dtype == object:
             return np.array([level_name(value) is None for value in values], dtype=bool)
         return values != values
 
-    def with_values(self, changes: Mapping[int, tuple[NDArray[np.bool_], NDArray[Any]]]) -> Any:
+    def with_values(self, changes: Mapping[int, tuple[Mask, NDArray[Any]]]) -> Any:
         """A copy in which each changed column has new numbers, or named levels, in some rows."""
         result: Any = self.array.copy() if self.frame is None else self.frame.clone()
         for at, (rows, values) in changes.items():

@@ -12,7 +12,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from vicinal._core.similarity import Donors
-from vicinal.forest.attributes import Matrix
+from vicinal.arrays import Matrix
 from vicinal.forest.training import TrainingRows
 from vicinal.forest.trees import Forest, leaf_shares
 from vicinal.runtime import control, require_memory

@@ -4,16 +4,9 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 
+from vicinal.arrays import Scores
 from vicinal.forest.filling import Filling
-from vicinal.forest.scoring import (
-    NeighborRule,
-    Rule,
-    Scores,
-    best_k,
-    fit_rule,
-    k_choices,
-    neighbor_scores,
-)
+from vicinal.forest.scoring import NeighborRule, Rule, best_k, fit_rule, k_choices, neighbor_scores
 from vicinal.forest.training import TrainingRows
 from vicinal.forest.trees import Forest, Growth, leaf_shares
 from vicinal.runtime import control, progress_to, report_progress

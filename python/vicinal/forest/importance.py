@@ -4,10 +4,11 @@ import numpy as np
 from numpy.typing import NDArray
 
 from vicinal._core import forest as core
+from vicinal.arrays import Floats
 from vicinal.forest.trees import LEAF
 
 
-def impurity_importance(trees: core.Forest) -> NDArray[np.float64]:
+def impurity_importance(trees: core.Forest) -> Floats:
     """Each attribute's share of the fall in impurity, every tree counting the same."""
     nodes = trees.to_arrays()
     tree_of = np.repeat(np.arange(trees.n_trees), nodes["tree_sizes"])
@@ -16,7 +17,7 @@ def impurity_importance(trees: core.Forest) -> NDArray[np.float64]:
     return _normalised(np.bincount(nodes["feature"][useful], shares, minlength=trees.n_features))
 
 
-def top_level_share(trees: core.Forest, levels: int = 4) -> NDArray[np.float64]:
+def top_level_share(trees: core.Forest, levels: int = 4) -> Floats:
     """The paper's measure (section 4.3): each attribute's share of the splits in the top levels."""
     nodes = trees.to_arrays()
     sizes = nodes["tree_sizes"].astype(np.int64)
@@ -31,5 +32,5 @@ def top_level_share(trees: core.Forest, levels: int = 4) -> NDArray[np.float64]:
     return _normalised(counts)
 
 
-def _normalised(values: NDArray[np.floating | np.integer]) -> NDArray[np.float64]:
+def _normalised(values: NDArray[np.floating | np.integer]) -> Floats:
     return values.astype(np.float64) / (values.sum() or 1)

@@ -12,7 +12,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from vicinal._core import forest as core
-from vicinal.forest.attributes import Matrix
+from vicinal.arrays import Floats, Indices, Mask, Matrix
 from vicinal.forest.trees import Growth, leaf_shares
 from vicinal.runtime import control, report_progress
 
@@ -32,7 +32,7 @@ class _Predictor:
 
     trees: core.Forest
     values: Matrix
-    levels: NDArray[np.intp] | None
+    levels: Indices | None
 
     def predict(self, x: Matrix, n_jobs: int | None) -> NDArray[Any]:
         means = self.trees.leaf_means(control(n_jobs), x, self.values)
@@ -52,7 +52,7 @@ class GapFiller:
     seed: int
     n_trees: int = N_TREES
     _inputs: list[Matrix] = field(default_factory=list, repr=False)
-    _related: dict[int, NDArray[np.intp]] = field(default_factory=dict, repr=False)
+    _related: dict[int, Indices] = field(default_factory=dict, repr=False)
     _predictors: dict[tuple[int, int], _Predictor] = field(default_factory=dict, repr=False)
 
     def __getstate__(self) -> dict[str, Any]:
@@ -66,7 +66,7 @@ class GapFiller:
                 filled = self._round(round_, filled, gaps, n_jobs)
         return filled
 
-    def _round(self, round_: int, x: Matrix, gaps: NDArray[np.bool_], n_jobs: int | None) -> Matrix:
+    def _round(self, round_: int, x: Matrix, gaps: Mask, n_jobs: int | None) -> Matrix:
         filled, columns = x.copy(), np.flatnonzero(gaps.any(axis=0) & ~np.isnan(self.x).all(axis=0))
         for done, at in enumerate(columns.tolist()):
             predictor = self._predictors.get((round_, at)) or self._grow(round_, at, n_jobs)
@@ -128,7 +128,7 @@ class GapFiller:
             self._predictors[round_, at] = predictor
         return predictor
 
-    def _related_to(self, at: int) -> NDArray[np.intp]:
+    def _related_to(self, at: int) -> Indices:
         """The other attributes; of very many, the categories and the best-correlated numbers."""
         if at not in self._related:
             others = np.delete(np.arange(self.x.shape[1]), at)
@@ -141,12 +141,12 @@ class GapFiller:
         return self._related[at]
 
 
-def _others(x: Matrix, columns: NDArray[np.intp]) -> Matrix:
+def _others(x: Matrix, columns: Indices) -> Matrix:
     """A lone attribute has no others, and gets a constant: its trees are then a single leaf."""
     return x.take(columns, axis=1) if len(columns) else np.zeros((len(x), 1), dtype=np.float32)
 
 
-def _association(x: Matrix, at: int, categorical: Sequence[bool]) -> NDArray[np.float64]:
+def _association(x: Matrix, at: int, categorical: Sequence[bool]) -> Floats:
     """Each attribute's absolute correlation with one; a category counts by its commonest level."""
     values, present = x.astype(np.float64), ~np.isnan(x)
     for other in np.flatnonzero(categorical):

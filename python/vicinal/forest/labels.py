@@ -10,8 +10,8 @@ from sklearn.utils.class_weight import compute_class_weight
 from sklearn.utils.multiclass import check_classification_targets
 from sklearn.utils.validation import _check_sample_weight
 
+from vicinal.arrays import Floats, Indices, Matrix
 from vicinal.errors import InputError
-from vicinal.forest.attributes import Matrix
 from vicinal.forest.columns import level_name
 from vicinal.forest.training import TrainingRows
 
@@ -25,7 +25,7 @@ def labelled_rows(
     y: ArrayLike | None,
     sample_weight: ArrayLike | None,
     class_weight: dict[Any, float] | str | None,
-) -> tuple[NDArray[Any], NDArray[np.int64], TrainingRows]:
+) -> tuple[NDArray[Any], Indices, TrainingRows]:
     """The classes, the places of the rows whose weight is not zero, and a copy of those rows."""
     if y is None:
         raise InputError("this estimator requires y to be passed, but the target y is None")
@@ -54,9 +54,7 @@ def labelled_rows(
     return classes, kept, TrainingRows(x[kept], categorical, codes, len(classes), relative)
 
 
-def _relative_weights(
-    weights: NDArray[np.float64], classes: NDArray[np.uint32]
-) -> NDArray[np.float64] | None:
+def _relative_weights(weights: Floats, classes: NDArray[np.uint32]) -> Floats | None:
     """Weights in units of a row of the rarest class, which is what priors are measured against."""
     if np.ptp(weights) == 0:
         return None

@@ -8,10 +8,11 @@ import numpy as np
 from numpy.typing import NDArray
 from scipy.special import expit, log_expit, softmax
 
-from vicinal.forest.attributes import Attributes, Matrix
+from vicinal.arrays import Indices, Matrix, Scores
+from vicinal.forest.attributes import Attributes
 from vicinal.forest.filling import Filling
 from vicinal.forest.imputation import GapFiller
-from vicinal.forest.scoring import Rule, Scores
+from vicinal.forest.scoring import Rule
 from vicinal.forest.trees import Forest
 from vicinal.stats.calibration import Calibration
 
@@ -20,7 +21,7 @@ from vicinal.stats.calibration import Calibration
 class Model:
     attributes: Attributes
     classes: NDArray[Any]
-    kept: NDArray[np.int64]
+    kept: Indices
     """The place in the user's table of each training row: rows of zero weight are dropped."""
     forest: Forest
     rule: Rule
@@ -55,7 +56,7 @@ class Model:
             return np.column_stack([expit(-log_odds), expit(log_odds)])
         return softmax(log_expit(log_odds), axis=1) if len(scores) else log_odds
 
-    def decisions(self, scores: Scores) -> NDArray[np.intp]:
+    def decisions(self, scores: Scores) -> Indices:
         """The number of the class called for each row."""
         if len(self.classes) == 2:
             return (scores > self.threshold).astype(np.intp)

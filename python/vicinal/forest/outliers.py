@@ -3,8 +3,8 @@
 from collections.abc import Iterable
 
 import numpy as np
-from numpy.typing import NDArray
 
+from vicinal.arrays import Floats
 from vicinal.forest.trees import Forest
 from vicinal.runtime import control
 
@@ -12,9 +12,7 @@ _NEIGHBORS = 100
 _CHUNK = 100_000
 
 
-def outlier_scores(
-    forest: Forest, n_jobs: int | None, classes: Iterable[int] = ()
-) -> NDArray[np.float64]:
+def outlier_scores(forest: Forest, n_jobs: int | None, classes: Iterable[int] = ()) -> Floats:
     """Breiman's measure, from the summed squared similarity to the row's own class.
 
     It is taken over the nearest 100 of the class, in the trees that did not draw the row: the

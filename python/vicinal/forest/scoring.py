@@ -9,19 +9,15 @@ from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
-from numpy.typing import NDArray
 from scipy.special import expit
 
 from vicinal._core import forest as core
-from vicinal.forest.attributes import Matrix
+from vicinal.arrays import Mask, Matrix, Scores, Singles
 from vicinal.forest.training import TrainingRows
 from vicinal.forest.trees import Forest, Growth, join, leaf_shares
 from vicinal.runtime import control, report_progress
 from vicinal.stats.curves import precision_recall
 from vicinal.stats.folds import stratified_folds
-
-Scores = NDArray[np.float64]
-LeafValues = NDArray[np.float32]
 
 SCORINGS = ("learned", "knn", "vote", "log_odds")
 K_CHOICES = (5, 15, 50, 150, 500)
@@ -46,9 +42,9 @@ class NeighborRule:
 class LeafRule:
     """The mean over trees of a value for each leaf, plus the same over the small trees, if any."""
 
-    values: LeafValues
+    values: Singles
     small_trees: core.Forest | None = None
-    small_values: LeafValues | None = None
+    small_values: Singles | None = None
 
     def score(self, forest: Forest, x: Matrix, n_jobs: int | None) -> Scores:
         scores = forest.trees.leaf_means(control(n_jobs), x, self.values)
@@ -74,11 +70,11 @@ def fit_rule(
     return rule, out_of_bag_means(forest, rule.values, n_jobs)
 
 
-def out_of_bag_means(forest: Forest, values: LeafValues, n_jobs: int | None) -> Scores:
+def out_of_bag_means(forest: Forest, values: Singles, n_jobs: int | None) -> Scores:
     return forest.trees.leaf_means(control(n_jobs), forest.rows.x, values, forest.draws(n_jobs))
 
 
-def _log_odds(weights: LeafValues, rows: TrainingRows) -> Scores:
+def _log_odds(weights: Singles, rows: TrainingRows) -> Scores:
     """Each leaf's weighted log-odds, after adding one row shared out as the classes are."""
     n_targets = len(rows.targets)
     own = weights[:, -n_targets:] + rows.class_shares[-n_targets:]
@@ -87,7 +83,7 @@ def _log_odds(weights: LeafValues, rows: TrainingRows) -> Scores:
     return np.log(own, out=own)
 
 
-def _close_votes(weights: LeafValues, rows: TrainingRows) -> LeafValues:
+def _close_votes(weights: Singles, rows: TrainingRows) -> Singles:
     """Each leaf's vote beyond chance. A small leaf's counts for more: its rows are the nearer."""
     n_targets = len(rows.targets)
     totals = np.maximum(np.einsum("ij->i", weights), np.finfo(np.float32).tiny)[:, None]
@@ -147,7 +143,7 @@ def _fit_blend(forest: Forest, n_jobs: int | None) -> tuple[Rule, Scores]:
 
 def _learn_neighbor_weights(
     forest: Forest, n_jobs: int | None
-) -> tuple[core.Forest, LeafValues, Scores]:
+) -> tuple[core.Forest, Singles, Scores]:
     """Small trees, the learned values of their leaves, and the held-out log-odds of those.
 
     Each fold has its own small trees and weights, made without it. A query gets their mean.
@@ -175,9 +171,7 @@ def _learn_neighbor_weights(
     return join(forests), np.concatenate(values), learned
 
 
-def _shares(
-    labels: NDArray[np.bool_], parts: Scores, weights: Scores | None
-) -> tuple[float, Scores]:
+def _shares(labels: Mask, parts: Scores, weights: Scores | None) -> tuple[float, Scores]:
     """Logistic regression on the three held-out parts, with shares near a third and none below 0.
 
     The last share is positive, so that the score is never constant.

@@ -4,17 +4,16 @@ from collections.abc import Callable
 from typing import Any
 
 import numpy as np
-from numpy.typing import NDArray
 from scipy.sparse import csr_array
 
 from vicinal._core.similarity import LeafIndex
+from vicinal.arrays import Floats, Indices, Matrix
 from vicinal.errors import InputError
-from vicinal.forest.attributes import Matrix
 from vicinal.forest.training import TrainingRows
 from vicinal.forest.trees import Forest
 from vicinal.runtime import control, report_progress, require_memory
 
-type Similarity = NDArray[np.float64] | csr_array
+type Similarity = Floats | csr_array
 
 KINDS = ("oob", "gap", "plain")
 _SPARSE_BYTES_PER_ENTRY = 48  # the pieces, and the matrix that they are joined into
@@ -64,9 +63,7 @@ def among_training_rows(
     return similarity
 
 
-def nearest(
-    forest: Forest, x: Matrix | None, k: int, n_jobs: int | None
-) -> tuple[NDArray[np.float64], NDArray[np.int64]]:
+def nearest(forest: Forest, x: Matrix | None, k: int, n_jobs: int | None) -> tuple[Floats, Indices]:
     """Similarities and numbers, among the reference rows, of the ``k`` nearest to each query.
 
     Without ``x`` the queries are the reference rows themselves, held out.
@@ -133,7 +130,7 @@ def _sparse(
     """In chunks, so that a result too large for memory shows in the first of them."""
     n_queries = len(queries["x"])
     size = max(1, _CHUNK_ENTRIES // min(highest, index.n_rows))
-    lengths: list[NDArray[np.int64]] = []
+    lengths: list[Indices] = []
     values, columns, n_entries, start = [], [], 0, 0
     while start < n_queries or not lengths:
         chunk = {name: a[start : start + size] for name, a in queries.items() if a is not None}

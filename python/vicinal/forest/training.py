@@ -7,7 +7,7 @@ from typing import Self
 import numpy as np
 from numpy.typing import NDArray
 
-from vicinal.forest.attributes import Matrix
+from vicinal.arrays import Floats, Mask, Matrix
 
 
 @dataclass(frozen=True)
@@ -16,20 +16,20 @@ class TrainingRows:
     categorical: Sequence[bool]
     classes: NDArray[np.uint32]
     n_classes: int
-    weights: NDArray[np.float64] | None = None
+    weights: Floats | None = None
     """Positive; ``None`` weighs all rows alike."""
 
     def __len__(self) -> int:
         return len(self.x)
 
-    def take(self, chosen: NDArray[np.bool_]) -> Self:
+    def take(self, chosen: Mask) -> Self:
         if chosen.all():
             return self
         weights = None if self.weights is None else self.weights[chosen]
         return replace(self, x=self.x[chosen], classes=self.classes[chosen], weights=weights)
 
     @property
-    def class_shares(self) -> NDArray[np.float64]:
+    def class_shares(self) -> Floats:
         totals = np.bincount(self.classes, self.weights, minlength=self.n_classes)
         return totals / totals.sum()
 
@@ -38,9 +38,7 @@ class TrainingRows:
         """The classes that get a score: the second of two, otherwise all."""
         return [1] if self.n_classes == 2 else list(range(self.n_classes))
 
-    def against_rest(
-        self, scores: NDArray[np.float64]
-    ) -> tuple[NDArray[np.bool_], NDArray[np.float64], NDArray[np.float64] | None]:
+    def against_rest(self, scores: Floats) -> tuple[Mask, Floats, Floats | None]:
         """Labels, scores and weights of every (row, target) as one two-class problem.
 
         ``scores`` has a row for each row and a column for each target, and may have further axes.

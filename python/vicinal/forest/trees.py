@@ -10,6 +10,7 @@ from numpy.typing import NDArray
 
 from vicinal._core import forest as core
 from vicinal._core.similarity import LeafIndex
+from vicinal.arrays import Mask, Singles
 from vicinal.errors import InputError
 from vicinal.forest.training import TrainingRows
 from vicinal.runtime import control, free_memory, require_memory, thread_count
@@ -67,8 +68,8 @@ class Forest:
 
     trees: core.Forest
     rows: TrainingRows
-    grown_on: NDArray[np.bool_]
-    indexed: NDArray[np.bool_]
+    grown_on: Mask
+    indexed: Mask
     seed: int
     _index: LeafIndex | None = field(default=None, repr=False)
 
@@ -145,7 +146,7 @@ def _require_room(rows: TrainingRows, growth: Growth, seed: int, n_jobs: int | N
         require_memory(fixed + per_leaf * n_leaves, what, "use fewer rows or trees")
 
 
-def leaf_shares(trees: core.Forest) -> NDArray[np.float32]:
+def leaf_shares(trees: core.Forest) -> Singles:
     """Each class's share of each leaf's in-bag weight."""
     weights = trees.leaf_weights
     return weights / np.maximum(weights.sum(axis=1, keepdims=True), np.finfo(np.float32).tiny)

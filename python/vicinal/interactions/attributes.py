@@ -15,6 +15,7 @@ from numpy.typing import ArrayLike, NDArray
 from scipy import sparse
 
 from vicinal._core import pairs as core
+from vicinal.arrays import Mask, Singles, singles
 from vicinal.errors import InputError
 from vicinal.interactions.pairs import Keys, pair_ends
 from vicinal.runtime import control
@@ -39,7 +40,7 @@ class Listed:
     entries: sparse.csr_array
     roles: NDArray[np.uint8]
 
-    def speaks_for(self, values: NDArray[np.floating]) -> NDArray[np.bool_]:
+    def speaks_for(self, values: NDArray[np.floating]) -> Mask:
         """Which of its values belong to a listed pair. Where no pair counts as tested, 0 does."""
         return np.abs(values) > 0 if self.roles.any() else ~np.isnan(values)
 
@@ -66,12 +67,12 @@ class Paths:
     scales: NDArray[np.floating]
     combine: Literal["sum", "max"] = "sum"
 
-    def speaks_for(self, values: NDArray[np.floating]) -> NDArray[np.bool_]:
+    def speaks_for(self, values: NDArray[np.floating]) -> Mask:
         """Which of its values belong to a pair that a path links."""
         return np.abs(values) > 0
 
     def _add_to(self, table: core.AttributeTable) -> None:
-        table.add_paths([_csr(step) for step in self.steps], self.combine, _floats(self.scales))
+        table.add_paths([_csr(step) for step in self.steps], self.combine, singles(self.scales))
 
 
 @dataclass(frozen=True)
@@ -83,7 +84,7 @@ class Property:
     reduction: Literal["smaller", "larger", "sum", "difference", "same"]
 
     def _add_to(self, table: core.AttributeTable) -> None:
-        table.add_property(_floats(self.values), self.reduction)
+        table.add_property(singles(self.values), self.reduction)
 
 
 @dataclass(frozen=True)
@@ -97,20 +98,20 @@ class Correlation:
     profiles: NDArray[np.floating]
     min_overlap: int
     ranks: NDArray[np.uint32] | None = None
-    levels: NDArray[np.float32] | None = None
+    levels: Singles | None = None
 
     def ranked(self, n_jobs: int | None) -> Correlation:
         """Add the mutual rank: exact for each protein's nearest partners, interpolated beyond."""
         last = max(len(self.profiles) - 1, 17)
         ranks = np.unique(np.r_[1:17, np.geomspace(17, last, 32).round()]).astype(np.uint32)
-        profiles = _floats(self.profiles)
+        profiles = singles(self.profiles)
         work = control(n_jobs, "Ranking correlations")
         levels = core.correlations_at_ranks(work, profiles, self.min_overlap, ranks)
         return Correlation(self.name, profiles, self.min_overlap, ranks, levels)
 
     def _add_to(self, table: core.AttributeTable) -> None:
         knots = None if self.ranks is None or self.levels is None else (self.ranks, self.levels)
-        table.add_correlation(_floats(self.profiles), self.min_overlap, knots)
+        table.add_correlation(singles(self.profiles), self.min_overlap, knots)
 
 
 Kernel = Listed | Paths | Property | Correlation
@@ -118,7 +119,7 @@ Kernel = Listed | Paths | Property | Correlation
 
 def extremes(name: str, values: ArrayLike) -> list[Kernel]:
     """The smaller and the larger of the two proteins' values."""
-    values = _floats(values)
+    values = singles(values)
     return [
         Property(f"smaller_{name}", values, "smaller"),
         Property(f"larger_{name}", values, "larger"),
@@ -157,7 +158,7 @@ class PairAttributes:
             for source in self.kernels
         }
 
-    def rows(self, keys: Keys, n_jobs: int | None = -1) -> NDArray[np.float32]:
+    def rows(self, keys: Keys, n_jobs: int | None = -1) -> Singles:
         """One row for each pair, with NaN for a gap. Sorted keys are fastest."""
         if (keys[1:] < keys[:-1]).any():
             distinct, places = np.unique(keys, return_inverse=True)
@@ -183,12 +184,8 @@ def _column_names(kernel: Kernel) -> list[str]:
     return [kernel.name, "mutual_rank"] if is_ranked else [kernel.name]
 
 
-def _floats(values: ArrayLike) -> NDArray[np.float32]:
-    return np.ascontiguousarray(values, dtype=np.float32)
-
-
 def _csr(matrix: sparse.csr_array) -> tuple[Any, Any, Any, int]:
     matrix = sparse.csr_array(matrix, copy=True)
     matrix.sum_duplicates()
     starts, columns = matrix.indptr.astype(np.int64), matrix.indices.astype(np.uint32)
-    return starts, columns, _floats(matrix.data), matrix.shape[1]
+    return starts, columns, singles(matrix.data), matrix.shape[1]

@@ -3,8 +3,8 @@
 from dataclasses import dataclass
 
 import numpy as np
-from numpy.typing import NDArray
 
+from vicinal.arrays import Indices
 from vicinal.interactions.pairs import Keys, locate, pair_draws
 from vicinal.stats.folds import grouped_folds
 
@@ -22,18 +22,16 @@ class PairFolds:
     count: int
     seed: int
     placed_keys: Keys
-    placed_folds: NDArray[np.int64]
+    placed_folds: Indices
 
     @classmethod
-    def make(
-        cls, count: int, seed: int, positives: Keys, groups: NDArray[np.int64] | None
-    ) -> PairFolds:
+    def make(cls, count: int, seed: int, positives: Keys, groups: Indices | None) -> PairFolds:
         """Hash every pair, except that ``groups`` of positives stay whole."""
         if groups is None:
             return cls(count, seed, np.empty(0, np.int64), np.empty(0, np.int64))
         return cls(count, seed, positives, grouped_folds(groups, count, seed).astype(np.int64))
 
-    def of(self, keys: Keys) -> NDArray[np.int64]:
+    def of(self, keys: Keys) -> Indices:
         """The fold of each pair."""
         folds = (pair_draws(keys, self.seed) * self.count).astype(np.int64)
         places = locate(keys, self.placed_keys)

@@ -9,6 +9,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from vicinal._core import forest as core
+from vicinal.arrays import Floats, Matrix
 from vicinal.interactions.folds import PairFolds
 from vicinal.interactions.pairs import Keys
 from vicinal.runtime import control
@@ -16,9 +17,6 @@ from vicinal.runtime import control
 if TYPE_CHECKING:
     from vicinal.forest.training import TrainingRows
     from vicinal.forest.trees import Forest
-
-Matrix = NDArray[np.float32]
-Floats = NDArray[np.float64]
 
 
 @dataclass(frozen=True)

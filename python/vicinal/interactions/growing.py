@@ -9,10 +9,11 @@ from numpy.typing import NDArray
 from scipy.special import expit
 
 from vicinal._core import forest as core
+from vicinal.arrays import Floats, Mask, Matrix
 from vicinal.forest.scoring import LeafRule, fit_rule
 from vicinal.forest.training import TrainingRows
 from vicinal.forest.trees import Forest, Growth, feature_count, join
-from vicinal.interactions.forests import Floats, FoldForest, Matrix, training_rows
+from vicinal.interactions.forests import FoldForest, training_rows
 from vicinal.interactions.settings import Training
 from vicinal.runtime import control
 
@@ -24,7 +25,7 @@ _ROW_WEIGHT = 0.2
 _DEFAULT_NEIGHBORS = 50
 
 
-def fit_miner(x: Matrix, labels: NDArray[np.bool_], seed: int, n_jobs: int | None) -> FoldForest:
+def fit_miner(x: Matrix, labels: Mask, seed: int, n_jobs: int | None) -> FoldForest:
     """A few small trees, whose score is a log-odds."""
     width = x.shape[1]
     growth = Growth(

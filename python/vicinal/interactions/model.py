@@ -5,9 +5,10 @@ from dataclasses import dataclass
 import numpy as np
 from numpy.typing import NDArray
 
+from vicinal.arrays import Floats
 from vicinal.interactions.attributes import PairAttributes
 from vicinal.interactions.folds import PairFolds
-from vicinal.interactions.forests import Floats, FoldForest, FoldScorer
+from vicinal.interactions.forests import FoldForest, FoldScorer
 from vicinal.interactions.pairs import Keys
 from vicinal.interactions.shards import block_size, split
 from vicinal.runtime import progress_to
@@ -21,7 +22,7 @@ class WeightedPairs:
 
     keys: Keys
     labels: NDArray[np.int8]
-    weights: NDArray[np.float64]
+    weights: Floats
 
 
 @dataclass(frozen=True)

@@ -8,8 +8,8 @@ the inverse of that chance as its weight, so that the sample still represents th
 from dataclasses import dataclass
 
 import numpy as np
-from numpy.typing import NDArray
 
+from vicinal.arrays import Floats
 from vicinal.interactions.attributes import PairAttributes
 from vicinal.interactions.folds import PairFolds
 from vicinal.interactions.forests import FoldForest, FoldScorer
@@ -35,13 +35,13 @@ class _Sampler:
     attributes: PairAttributes
     miners: FoldScorer
     seed: int
-    floors: NDArray[np.float64]
+    floors: Floats
     """For each fold, the least chance of being trained on."""
-    shifts: NDArray[np.float64]
+    shifts: Floats
     """For each fold, what turns its miner's score into the log of a chance."""
 
-    def __call__(self, shard: range, n_jobs: int | None) -> tuple[Keys, NDArray[np.float64]]:
-        def draw(keys: Keys) -> tuple[Keys, NDArray[np.float64]]:
+    def __call__(self, shard: range, n_jobs: int | None) -> tuple[Keys, Floats]:
+        def draw(keys: Keys) -> tuple[Keys, Floats]:
             folds = self.miners.folds.of(keys)
             chances = self.floors[folds]
             if any(self.miners.forests):
@@ -54,7 +54,7 @@ class _Sampler:
         keys, chances = map(np.concatenate, zip(*parts, strict=True))
         return keys, chances
 
-    def held_out_chance(self, chance: NDArray[np.float64]) -> NDArray[np.float64]:
+    def held_out_chance(self, chance: Floats) -> Floats:
         return np.maximum(_HELD_OUT_BOOST * chance, UNIFORM_HELD_OUT / self.space.size)
 
 
@@ -73,7 +73,7 @@ def draw_examples(
     is_unlabelled = locate(keys, known) < 0
     keys, chances = keys[is_unlabelled], chances[is_unlabelled]
 
-    def with_known(keys: Keys, chances: NDArray[np.float64]) -> WeightedPairs:
+    def with_known(keys: Keys, chances: Floats) -> WeightedPairs:
         keys, weights = np.r_[keys, known], np.r_[1 / np.minimum(chances, 1), np.ones(len(known))]
         order = np.argsort(keys)
         labels = locate(keys[order], study.positives) >= 0
@@ -113,7 +113,7 @@ def _make_sampler(
     return _Sampler(study.space, study.attributes, FoldScorer(folds, miners), seed, floors, shifts)
 
 
-def _shift_for(scores: NDArray[np.float64], rate: float) -> float:
+def _shift_for(scores: Floats, rate: float) -> float:
     """The shift at which ``min(1, exp(scores + shift))`` has the mean ``rate``."""
     from scipy.optimize import brentq
 

@@ -9,8 +9,9 @@ from dataclasses import dataclass
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
-Keys = NDArray[np.int64]
-Indices = NDArray[np.uint32]
+from vicinal.arrays import Floats, Indices, Mask
+
+type Keys = NDArray[np.int64]
 
 
 def pair_keys(a: ArrayLike, b: ArrayLike) -> Keys:
@@ -19,12 +20,12 @@ def pair_keys(a: ArrayLike, b: ArrayLike) -> Keys:
     return np.minimum(a, b) << 32 | np.maximum(a, b)
 
 
-def pair_ends(keys: Keys) -> tuple[Indices, Indices]:
+def pair_ends(keys: Keys) -> tuple[NDArray[np.uint32], NDArray[np.uint32]]:
     """The lower and the higher protein index of each key."""
     return (keys >> 32).astype(np.uint32), keys.astype(np.uint32)
 
 
-def locate(keys: Keys, among: Keys) -> NDArray[np.intp]:
+def locate(keys: Keys, among: Keys) -> Indices:
     """The position of each key in the sorted array ``among``, or -1."""
     if not len(among):
         return np.full(len(keys), -1, dtype=np.intp)
@@ -32,7 +33,7 @@ def locate(keys: Keys, among: Keys) -> NDArray[np.intp]:
     return np.where(among[places] == keys, places, -1)
 
 
-def pair_draws(keys: Keys, seed: int) -> NDArray[np.float64]:
+def pair_draws(keys: Keys, seed: int) -> Floats:
     """A number in [0, 1) that looks random, and depends only on the pair and the seed."""
     bits = keys.astype(np.uint64) + np.random.SeedSequence(seed).generate_state(1, np.uint64)
     for shift, factor in ((30, 0xBF58476D1CE4E5B9), (27, 0x94D049BB133111EB)):  # SplitMix64
@@ -56,7 +57,7 @@ class SearchSpace(ABC):
         """The pairs at the positions ``start`` up to ``stop``."""
 
     @abstractmethod
-    def contains(self, keys: Keys) -> NDArray[np.bool_]:
+    def contains(self, keys: Keys) -> Mask:
         """Whether each pair belongs to the space."""
 
     def sample(self, count: int, seed: int, *, excluding: Keys | None = None) -> Keys:
@@ -71,8 +72,8 @@ class SearchSpace(ABC):
 class BetweenSets(SearchSpace):
     """Every pair with one protein in each of two sets, given as masks. The sets may overlap."""
 
-    first: NDArray[np.bool_]
-    second: NDArray[np.bool_]
+    first: Mask
+    second: Mask
 
     def __post_init__(self) -> None:
         first, second = self.first, self.second
@@ -101,11 +102,11 @@ class BetweenSets(SearchSpace):
             np.repeat(np.arange(len(counts)), counts), start + np.arange(counts.sum())
         )
 
-    def contains(self, keys: Keys) -> NDArray[np.bool_]:
+    def contains(self, keys: Keys) -> Mask:
         a, b = pair_ends(keys)
         return (a != b) & (self.first[a] & self.second[b] | self.second[a] & self.first[b])
 
-    def _keys(self, owners: NDArray[np.intp], positions: NDArray[np.int64]) -> Keys:
+    def _keys(self, owners: Indices, positions: NDArray[np.int64]) -> Keys:
         return (
             owners.astype(np.int64, copy=False) << 32
             | self._pools[positions + self._shifts[owners]]
@@ -128,5 +129,5 @@ class PairList(SearchSpace):
     def block(self, start: int, stop: int) -> Keys:
         return self.keys[start:stop]
 
-    def contains(self, keys: Keys) -> NDArray[np.bool_]:
+    def contains(self, keys: Keys) -> Mask:
         return locate(keys, self.keys) >= 0

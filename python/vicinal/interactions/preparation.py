@@ -9,6 +9,7 @@ from numpy.typing import NDArray
 from scipy import sparse
 
 from vicinal.annotations.gene_sets import incidence
+from vicinal.arrays import Indices
 from vicinal.errors import InputError
 from vicinal.interactions.attributes import Kernel, Listed, PairAttributes, Paths
 from vicinal.interactions.inputs import Input, Section
@@ -24,7 +25,7 @@ from vicinal.interactions.study import (
     Study,
     files_of,
 )
-from vicinal.io.matrices import date_like
+from vicinal.names import date_like
 from vicinal.runtime import report_progress, require_memory
 
 MAX_PROTEINS = 200_000
@@ -139,7 +140,7 @@ def _read_space(study: Study, reading: Reading) -> SearchSpace:
 
 def _read_known(
     study: Study, space: SearchSpace, reading: Reading
-) -> tuple[Keys, NDArray[np.int64] | None, SourceReport]:
+) -> tuple[Keys, Indices | None, SourceReport]:
     source = study.gold_standard
     if isinstance(source, ComplexInput):
         kind, (positives, groups) = "complexes", _read_complexes(source, reading)
@@ -157,7 +158,7 @@ def _read_known(
     return positives[inside], None if groups is None else groups[inside], report
 
 
-def _read_complexes(source: ComplexInput, reading: Reading) -> tuple[Keys, NDArray[np.int64]]:
+def _read_complexes(source: ComplexInput, reading: Reading) -> tuple[Keys, Indices]:
     sets, _ = source.read_sets(reading)
     sets = sets.keep_terms(
         reading.keep(sets.sizes <= (source.max_size or np.inf), "complexes too large")
@@ -179,7 +180,7 @@ def overlap_groups(members: sparse.sparray) -> NDArray[np.int32]:
     return connected_components(shared, directed=False)[1]
 
 
-def _pairs_within(members: sparse.csr_array) -> tuple[Keys, NDArray[np.intp]]:
+def _pairs_within(members: sparse.csr_array) -> tuple[Keys, Indices]:
     """Every pair within a complex (row), and that complex."""
     complexes = np.repeat(np.arange(members.shape[0]), np.diff(members.indptr))
     n_later = members.indptr[complexes + 1] - np.arange(len(complexes)) - 1

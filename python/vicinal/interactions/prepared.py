@@ -5,6 +5,7 @@ from dataclasses import dataclass, replace
 import numpy as np
 from numpy.typing import NDArray
 
+from vicinal.arrays import Indices, Mask
 from vicinal.interactions.attributes import PairAttributes
 from vicinal.interactions.pairs import Keys, SearchSpace
 from vicinal.interactions.proteins import Proteins
@@ -31,14 +32,14 @@ class PreparedStudy:
     space: SearchSpace
     attributes: PairAttributes
     positives: Keys
-    groups: NDArray[np.int64] | None
+    groups: Indices | None
     negatives: Keys
     prevalence: float
     training: Training
     reports: list[SourceReport]
     title: str = ""
 
-    def keeping(self, wanted: NDArray[np.bool_] | NDArray[np.integer]) -> PreparedStudy:
+    def keeping(self, wanted: Mask | NDArray[np.integer]) -> PreparedStudy:
         """The same study with only some of its positives; the others become unlabelled."""
         kept = np.sort(np.arange(len(self.positives))[wanted])
         groups = None if self.groups is None else self.groups[kept]

@@ -1,8 +1,7 @@
 """The proteins of a study, and the many ids by which files call them."""
 
-import re
-from collections.abc import Iterable, Iterator, Sequence
-from dataclasses import dataclass, field
+from collections.abc import Iterable, Sequence
+from dataclasses import dataclass
 from difflib import get_close_matches
 from functools import cached_property
 
@@ -12,23 +11,8 @@ from numpy.typing import NDArray
 
 from vicinal.errors import InputError
 from vicinal.interactions.pairs import Keys, pair_ends
-
-UNKNOWN, AMBIGUOUS = -1, -2
-_FEW_IDS = 100
-
-_UNIPROT = r"(?:[OPQ]\d[A-Z\d]{3}\d|[A-NR-Z]\d(?:[A-Z][A-Z\d]{2}\d){1,2})"
-# Wrappings that leave the protein the same, outermost first. The group is what remains.
-_WRAPPINGS = [
-    re.compile(pattern, re.IGNORECASE)
-    for pattern in (
-        r"(.+)\(\d+\)",  # stoichiometry: P12345(2)
-        r"(?:sp|tr)\|([^|]+)\|.*",  # a FASTA header
-        r"(?:uniprot(?:kb)?|swp|refseq|ensembl|sgd|entrez gene/locuslink):(.+)",
-        r"\d+\.(\D.*)",  # STRING's taxon
-        rf"({_UNIPROT})(?:-\d+)?(?:[-#]PRO_\d+)?",  # isoform and chain
-        r"((?:ENS[A-Z]+|[NXYW][PM]_)\d+)\.\d+",  # version
-    )
-]
+from vicinal.io.tables import match_cells
+from vicinal.names import AMBIGUOUS, UNKNOWN, Matcher
 
 
 @dataclass(frozen=True)
@@ -40,13 +24,12 @@ class Proteins:
     ids, names
         A protein without a name has its id for one.
     aliases
-        From every other spelling to an index, to `AMBIGUOUS`, or to `UNKNOWN` for a protein that
-        the id table knows and the study leaves out.
+        Those of its `Matcher`.
     """
 
     ids: list[str]
     names: list[str]
-    aliases: dict[str, int] = field(default_factory=dict)
+    aliases: dict[str, int]
 
     @classmethod
     def build(
@@ -59,33 +42,33 @@ class Proteins:
         """
         ids = sorted(names)
         shown = [names[protein] or protein for protein in ids]
-        proteins = cls(ids, shown)
-        proteins._learn((protein, index) for index, protein in enumerate(ids))
-        proteins._learn((name, index) for index, name in enumerate(shown))
+        matcher = Matcher.of(ids)
+        matcher.learn((name, index) for index, name in enumerate(shown))
+
+        def index_of(protein: str) -> int:
+            # Never through an alias: a protein outside the study may be another's former name.
+            index = matcher.lookup(protein)
+            is_own = index >= 0 and protein.upper() in (ids[index].upper(), shown[index].upper())
+            return index if is_own else UNKNOWN
+
         for column in alias_columns:
-            proteins._learn([(alias, proteins._owner(owner)) for owner, alias in column])
-        return proteins
+            matcher.learn([(alias, index_of(protein)) for protein, alias in column])
+        return cls(ids, shown, matcher.aliases)
+
+    @cached_property
+    def matcher(self) -> Matcher:
+        return Matcher(self.ids, self.aliases)
 
     def __len__(self) -> int:
         return len(self.ids)
 
     def resolve(self, ids: pl.Series | Sequence[str]) -> NDArray[np.int32]:
         """The index of each id; `UNKNOWN` or `AMBIGUOUS`, both negative, if it has none."""
-        cells = pl.Series(ids, dtype=pl.String, strict=False)
-        if len(cells) <= _FEW_IDS:
-            return np.array([self.find(cell or "") for cell in cells.to_list()], dtype=np.int32)
-        cells = cells.fill_null("")
-        distinct = cells.unique()
-        found = pl.Series([self.find(cell) for cell in distinct.to_list()], dtype=pl.Int32)
-        return (
-            cells.replace_strict(distinct, found, return_dtype=pl.Int32)
-            .to_numpy(writable=True)
-            .astype(np.int32, copy=False)
-        )
+        return match_cells(self.matcher, ids)
 
     def index(self, protein: str) -> int:
         """The index of one protein, by any of its ids or names."""
-        if (found := self.find(protein)) == AMBIGUOUS:
+        if (found := self.matcher.find(protein)) == AMBIGUOUS:
             raise InputError(f"{protein!r} names several proteins; give the id of one")
         if found == UNKNOWN:
             close = get_close_matches(protein.upper(), self.names, n=1, cutoff=0.75)
@@ -107,42 +90,3 @@ class Proteins:
     @cached_property
     def _columns(self) -> tuple[pl.Series, pl.Series]:
         return pl.Series(self.ids), pl.Series(self.names)
-
-    @cached_property
-    def _exact(self) -> dict[str, int]:
-        return {protein: index for index, protein in enumerate(self.ids)}
-
-    def _owner(self, protein: str) -> int:
-        # Never through an alias: a protein outside the study may be another's former name.
-        index = self._exact.get(protein, self.aliases.get(protein.upper(), UNKNOWN))
-        if index >= 0 and protein.upper() in (self.ids[index].upper(), self.names[index].upper()):
-            return index
-        return UNKNOWN
-
-    def _learn(self, spellings: Iterable[tuple[str, int]]) -> None:
-        rank: dict[str, int] = {}
-        for spelling, index in spellings:
-            key = spelling.upper()
-            rank[key] = index if rank.get(key, index) == index else AMBIGUOUS
-        for key, index in rank.items():
-            self.aliases.setdefault(key, index)
-
-    def find(self, cell: str) -> int:
-        """As `resolve`, for one id. A group such as ``P1;P2`` is its first member in the study."""
-        verdict = UNKNOWN
-        for spelling in _spellings(cell):
-            index = self._exact.get(spelling, self.aliases.get(spelling.upper(), UNKNOWN))
-            if index >= 0:
-                return index
-            verdict = min(verdict, index)
-        return verdict
-
-
-def _spellings(cell: str) -> Iterator[str]:
-    """The cell as it stands, then each member of a group, unwrapped step by step."""
-    yield cell
-    for member in map(str.strip, cell.split(";")):
-        yield member
-        for wrapping in _WRAPPINGS:
-            if match := wrapping.fullmatch(member):
-                yield (member := match[1])

@@ -8,9 +8,10 @@ import numpy as np
 import polars as pl
 from numpy.typing import NDArray
 
+from vicinal.arrays import Mask
 from vicinal.errors import InputError
-from vicinal.interactions.proteins import AMBIGUOUS, Proteins
-from vicinal.io.matrices import date_like
+from vicinal.interactions.proteins import Proteins
+from vicinal.names import AMBIGUOUS, date_like
 
 LEAST_MATCHED_SHARE = 0.05
 
@@ -87,7 +88,7 @@ class Reading:
         lost = lost.filter(pl.col("index") < 0, pl.col("id") != "").unique()
         self._unresolved.update(lost.iter_rows())
 
-    def keep(self, wanted: NDArray[np.bool_], reason: str) -> NDArray[np.bool_]:
+    def keep(self, wanted: Mask, reason: str) -> Mask:
         """Count the rows that are not ``wanted`` under ``reason``, and hand the mask back."""
         self.set_aside[reason] += int(len(wanted) - wanted.sum())
         return wanted

@@ -8,9 +8,9 @@ import numpy as np
 import polars as pl
 from numpy.typing import NDArray
 
+from vicinal.arrays import Floats
 from vicinal.errors import InputError
 from vicinal.interactions.explain import Explanation, contributions, evidence_of, similar_known
-from vicinal.interactions.forests import Floats
 from vicinal.interactions.model import CrossFitModel
 from vicinal.interactions.pairs import Keys, locate, pair_keys
 from vicinal.interactions.prepared import PreparedStudy

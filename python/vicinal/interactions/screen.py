@@ -3,11 +3,11 @@
 from dataclasses import dataclass
 
 import numpy as np
-from numpy.typing import NDArray
 
 from vicinal._core import pairs as core
+from vicinal.arrays import Floats, Indices, Mask
 from vicinal.interactions.attributes import PairAttributes
-from vicinal.interactions.forests import Floats, FoldScorer
+from vicinal.interactions.forests import FoldScorer
 from vicinal.interactions.pairs import Keys, SearchSpace, locate, pair_ends
 from vicinal.interactions.shards import map_blocks
 from vicinal.stats.curves import precision_recall
@@ -20,7 +20,7 @@ class ScoredPairs:
     keys: Keys
     scores: Floats
 
-    def __getitem__(self, wanted: NDArray[np.bool_] | NDArray[np.intp]) -> ScoredPairs:
+    def __getitem__(self, wanted: Mask | Indices) -> ScoredPairs:
         return ScoredPairs(self.keys[wanted], self.scores[wanted])
 
     @classmethod
@@ -82,7 +82,7 @@ class Ranking:
 
     keys: Keys
     scores: Floats
-    known: NDArray[np.bool_]
+    known: Mask
     precision: Floats
     known_share: Floats
 

@@ -2,8 +2,8 @@
 
 import numpy as np
 import polars as pl
-from numpy.typing import NDArray
 
+from vicinal.arrays import Singles
 from vicinal.interactions.attributes import Listed, Property
 from vicinal.interactions.prepared import PreparedStudy
 
@@ -25,7 +25,7 @@ class Support:
         random = study.attributes.rows(study.space.sample(_RANDOM_PAIRS, seed=0), n_jobs)
         self._highest_usual = np.quantile(np.nan_to_num(random.T.copy()), _QUANTILE, axis=1)
 
-    def __call__(self, rows: NDArray[np.float32]) -> pl.Series:
+    def __call__(self, rows: Singles) -> pl.Series:
         labels = []
         for source, kernels in self._kernels.items():
             is_listed, is_linked = np.zeros((2, len(rows)), dtype=bool)

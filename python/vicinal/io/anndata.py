@@ -5,8 +5,8 @@ from pathlib import Path
 from typing import Any
 
 import numpy as np
-from numpy.typing import NDArray
 
+from vicinal.arrays import Floats
 from vicinal.errors import InputError
 from vicinal.io.atomic import StrPath
 from vicinal.runtime import require_memory
@@ -32,9 +32,7 @@ def read_h5ad(path: StrPath) -> Any:
         raise InputError(f"not a readable AnnData file: {error}", path) from None
 
 
-def expression_of(
-    data: Any, path: StrPath | None = None
-) -> tuple[NDArray[np.float64], list[str], list[str]]:
+def expression_of(data: Any, path: StrPath | None = None) -> tuple[Floats, list[str], list[str]]:
     """``X`` as a dense array, with the names of its observations (rows) and variables (columns)."""
     if data.X is None:
         raise InputError("the AnnData object has no X matrix", path)

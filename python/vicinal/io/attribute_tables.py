@@ -9,6 +9,7 @@ import numpy as np
 import polars as pl
 from numpy.typing import NDArray
 
+from vicinal.arrays import Floats, Mask
 from vicinal.io import numbers
 from vicinal.io.atomic import StrPath
 from vicinal.io.tables import Table, plain_name, read_table
@@ -28,7 +29,7 @@ class LabelledTable:
     """1 and 0 with two classes; otherwise text."""
     positive: str | None
     """How the file spells the positive label."""
-    weights: NDArray[np.float64] | None
+    weights: Floats | None
     n_self_pairs: int
     n_repeated_pairs: int
 
@@ -198,7 +199,7 @@ def _positive_of(sizes: dict[str, int]) -> str | None:
     return rare if sizes[rare] < sizes[common] else None
 
 
-def _read_weights(table: Table, name: str) -> NDArray[np.float64]:
+def _read_weights(table: Table, name: str) -> Floats:
     weights = table.numbers(name)
     if not (weights >= 0).all():
         raise table.error("a weight must be zero or more", int(np.argmin(weights >= 0)), name)
@@ -207,7 +208,7 @@ def _read_weights(table: Table, name: str) -> NDArray[np.float64]:
 
 def _self_and_repeated_pairs(
     table: Table, pair: Sequence[str], labels: NDArray[Any]
-) -> tuple[NDArray[np.bool_], NDArray[np.bool_]]:
+) -> tuple[Mask, Mask]:
     a, b = (table.text(name) for name in pair)
     for ids in (a, b):
         if ids.has_nulls():

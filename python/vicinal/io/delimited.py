@@ -1,17 +1,16 @@
 """Delimited text, cut into cells block by block."""
 
-import csv
 import io
 from collections.abc import Iterator
 from itertools import chain, islice
 
 import numpy as np
 import polars as pl
-from numpy.typing import NDArray
 
+from vicinal.arrays import Indices
 from vicinal.errors import InputError
 from vicinal.io.atomic import StrPath
-from vicinal.io.layout import Layout, find_layout
+from vicinal.io.layout import Layout, csv, find_layout
 from vicinal.io.text import open_text
 from vicinal.runtime import require_memory
 
@@ -23,7 +22,7 @@ _FEWEST_HEAD_LINES, _HEAD_CHARACTERS = 8, 1_000_000
 # Polars keeps 16 bytes a cell, and needs more than twice that while it parses.
 _BYTES_A_CELL, _BYTES_A_PYTHON_CELL = 48, 100
 
-type Cells = tuple[pl.DataFrame, NDArray[np.int64]]
+type Cells = tuple[pl.DataFrame, Indices]
 """Text cells under the names "0", "1", ..., and the line on which each row starts."""
 
 
@@ -138,7 +137,7 @@ def _is_bare(block: str) -> bool:
     return block.isascii() and " " not in block and '""' not in block
 
 
-def _tidy(frame: pl.DataFrame, starts: NDArray[np.int64], *, trim: bool) -> Cells:
+def _tidy(frame: pl.DataFrame, starts: Indices, *, trim: bool) -> Cells:
     """Trim cells, make the empty ones null, and drop blank rows."""
     if trim:
         cells = pl.all().str.strip_chars()

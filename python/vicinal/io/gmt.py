@@ -1,10 +1,10 @@
 """Gene sets in the GMT format: a name, a description and the members, one set a line."""
 
-import csv
 from typing import NamedTuple
 
 from vicinal.errors import InputError
 from vicinal.io.atomic import StrPath
+from vicinal.io.layout import csv
 from vicinal.io.text import MAX_HELD_BYTES, open_text
 
 

@@ -1,10 +1,11 @@
 """How a delimited file is laid out, judged from its first lines."""
 
-import csv
 import re
 from collections import Counter
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass
+from importlib.util import find_spec, module_from_spec
+from typing import Any
 
 from vicinal.errors import InputError
 from vicinal.io.atomic import StrPath
@@ -15,9 +16,12 @@ MAX_COLUMNS = 500_000
 _NO_SEPARATOR = "\x1f"
 _BLANK = ("", "-", *NO_VALUE)
 
-
-# The default is 131,072 characters, which a list of members or of references can pass.
-csv.field_size_limit(max(csv.field_size_limit(), MAX_LINE_BYTES))
+# A list of members or of references can pass csv's limit of 131,072 characters a cell. That limit
+# holds for the whole process, so it is raised in an instance of the module that nobody else has.
+_spec: Any = find_spec("_csv")
+csv: Any = module_from_spec(_spec)
+_spec.loader.exec_module(csv)
+csv.field_size_limit(MAX_LINE_BYTES)
 
 
 @dataclass(frozen=True)

@@ -6,7 +6,8 @@ from dataclasses import dataclass
 
 import numpy as np
 import polars as pl
-from numpy.typing import NDArray
+
+from vicinal.arrays import Floats, Indices
 
 NO_VALUE = ("na", "n/a", "#n/a", "<na>", "nan", "null", "none")
 _NO_LEVEL = ("", "NA", "N/A", "#N/A", "<NA>", "NaN", "nan", "NULL")
@@ -28,7 +29,7 @@ class BadCell(Exception):
     index: int
 
 
-def read(cells: pl.Series, missing: Collection[str], decimal_comma: bool) -> NDArray[np.float64]:
+def read(cells: pl.Series, missing: Collection[str], decimal_comma: bool) -> Floats:
     """Text or numbers as finite floats, with NaN for no value.
 
     Without ``decimal_comma``, the cells themselves may yet show that they use one.
@@ -88,9 +89,7 @@ def _why_not_a_number(cell: str) -> str:
     return f"{cell[:60]!r} is not a finite number; correct it, or declare it as missing"
 
 
-def _unread(
-    cells: pl.Series, parsed: NDArray[np.float64], missing: Collection[str]
-) -> NDArray[np.intp]:
+def _unread(cells: pl.Series, parsed: Floats, missing: Collection[str]) -> Indices:
     """The places of the cells that are neither a finite number nor a way to say 'no value'."""
     suspects = np.flatnonzero(~np.isfinite(parsed))
     if len(suspects) == cells.null_count():
@@ -99,7 +98,7 @@ def _unread(
     return suspects[~absent.to_numpy()]
 
 
-def _check_points(cells: pl.Series, parsed: NDArray[np.float64]) -> None:
+def _check_points(cells: pl.Series, parsed: Floats) -> None:
     """Refuse ``585``, ``4.799``, ``13.019``, unless another cell shows that these are decimals."""
     if not 100 <= np.fmax.reduce(parsed, initial=0) < 1000:
         return

@@ -13,16 +13,19 @@ import numpy as np
 import polars as pl
 from numpy.typing import NDArray
 
+from vicinal.arrays import Floats, Indices, Mask
 from vicinal.errors import InputError
 from vicinal.io import numbers
 from vicinal.io.atomic import StrPath
 from vicinal.io.delimited import iter_cells, require_room
 from vicinal.io.layout import MAX_COLUMNS
 from vicinal.io.text import PARQUET_SUFFIXES, WORKBOOK_SUFFIXES, format_suffix, open_binary
+from vicinal.names import Matcher
 
 MAX_CELLS = 1_000_000_000
 """Of a table that is read whole."""
 _BATCH_CELLS, _FEWEST_BATCH_ROWS = 2_000_000, 500
+_FEW_IDS = 100
 _CELLS_AT_ONCE = 500_000
 _FLOAT32_MAX = float(np.finfo(np.float32).max)
 
@@ -36,7 +39,7 @@ class Table:
 
     frame: pl.DataFrame
     path: Path | None = None
-    places: NDArray[np.int64] | None = None
+    places: Indices | None = None
     """Where each row stood, counted from 1: its line in text, and otherwise its row."""
     unnamed: tuple[str, ...] = ()
     """The columns that the file gave no name; they are called ``column_1`` and so on."""
@@ -57,7 +60,7 @@ class Table:
         line, row = (place, None) if self.from_text else (None, place)
         return InputError(cause, self.path, line=line, row=row, column=column)
 
-    def filter(self, wanted: NDArray[np.bool_]) -> Table:
+    def filter(self, wanted: Mask) -> Table:
         """The rows that a mask picks, which still know where they stood."""
         if wanted.all():
             return self
@@ -102,7 +105,7 @@ class Table:
         except pl.exceptions.PolarsError:
             raise self.error(f"{values.dtype} values are not text", column=column) from None
 
-    def numbers(self, column: str, missing: Collection[str] = ()) -> NDArray[np.float64]:
+    def numbers(self, column: str, missing: Collection[str] = ()) -> Floats:
         """A column as finite floats, with NaN for ``NA`` and for each spelling in ``missing``."""
         values = self.column(column)
         is_number = values.dtype.is_numeric() or values.dtype in (pl.Boolean, pl.Null)
@@ -113,7 +116,7 @@ class Table:
         except numbers.BadCell as fault:
             raise self.error(fault.cause, fault.index, column) from None
 
-    def matrix(self, columns: Sequence[str], missing: Collection[str] = ()) -> NDArray[np.float64]:
+    def matrix(self, columns: Sequence[str], missing: Collection[str] = ()) -> Floats:
         """Several columns, read as by `numbers`, side by side."""
         require_room(8 * len(self) * len(columns), self.path or "the table")
         result, start = np.empty((len(self), len(columns))), 0
@@ -126,7 +129,7 @@ class Table:
 
     def number_blocks(
         self, columns: Sequence[str], missing: Collection[str]
-    ) -> Iterator[tuple[Sequence[str], NDArray[np.float64] | None]]:
+    ) -> Iterator[tuple[Sequence[str], Floats | None]]:
         """Runs of columns with a row of numbers for each, or with None if they need a closer look.
 
         Each reading has a fixed cost, so short columns are read many at a time, as one.
@@ -140,15 +143,13 @@ class Table:
             else:
                 pending += [names[len(names) // 2 :], names[: len(names) // 2]]
 
-    def check_single_precision(self, values: NDArray[np.float64], columns: Sequence[str]) -> None:
+    def check_single_precision(self, values: Floats, columns: Sequence[str]) -> None:
         """Refuse a number, in a matrix of ``columns``, that an attribute cannot hold."""
         if (huge := np.abs(values) > _FLOAT32_MAX).any():
             row, column = np.argwhere(huge)[0].tolist()
             raise self.error("the number is beyond 3.4e38", row, columns[column])
 
-    def _stacked_numbers(
-        self, names: Sequence[str], missing: Collection[str]
-    ) -> NDArray[np.float64] | None:
+    def _stacked_numbers(self, names: Sequence[str], missing: Collection[str]) -> Floats | None:
         parts = [self.column(name) for name in names]
         kinds = {part.dtype for part in parts}
         if kinds != {pl.String} and not all(kind.is_numeric() for kind in kinds):
@@ -227,6 +228,17 @@ def read_table(path: StrPath, **options: Any) -> Table:
     )
 
 
+def match_cells(matcher: Matcher, ids: pl.Series | Sequence[str]) -> NDArray[np.int32]:
+    """`Matcher.find` for a whole column."""
+    cells = pl.Series(ids, dtype=pl.String, strict=False)
+    if len(cells) <= _FEW_IDS:
+        return np.array([matcher.find(cell or "") for cell in cells.to_list()], dtype=np.int32)
+    cells = cells.fill_null("")
+    distinct = cells.unique()
+    found = pl.Series([matcher.find(cell) for cell in distinct.to_list()], dtype=pl.Int32)
+    return cells.replace_strict(distinct, found, return_dtype=pl.Int32).to_numpy(writable=True)
+
+
 def plain_name(name: str) -> str:
     """``protein_a`` for ``Protein A``, ``protein.a`` and the like."""
     return re.sub(r"[\s_.-]+", "_", name.strip().lower())
@@ -249,6 +261,7 @@ def _distinct(names: list[str], path: Path, allow_repeats: bool) -> list[str]:
 
 
 def _iter_parquet(path: Path) -> Iterator[Table]:
+    # Polars' own reader panics on some damaged files, and ends the process on others.
     import pyarrow as pa
     import pyarrow.parquet as pq
 
@@ -268,5 +281,11 @@ def _iter_parquet(path: Path) -> Iterator[Table]:
                 batch.validate(full=True)  # Polars trusts text to be UTF-8, and panics if it is not
                 yield Table(pl.DataFrame(batch.replace_schema_metadata()), path, places, unnamed)
                 row += batch.num_rows
-    except (pa.ArrowException, pl.exceptions.PolarsError, OSError, UnicodeDecodeError) as error:
+    except (
+        pa.ArrowException,
+        pl.exceptions.PolarsError,
+        OSError,
+        UnicodeError,
+        IndexError,
+    ) as error:
         raise InputError(f"this does not read as Parquet: {error}", path) from None

@@ -3,18 +3,11 @@
 from collections.abc import Iterator
 
 import numpy as np
-from numpy.typing import ArrayLike, NDArray
+from numpy.typing import NDArray
 
-Floats = NDArray[np.float32]
-Doubles = NDArray[np.float64]
-Indices = NDArray[np.intp]
+from vicinal.arrays import Indices, Singles, singles
 
 _BLOCK_CELLS = 1 << 22
-
-
-def floats(values: ArrayLike) -> Floats:
-    """As the Rust core takes them."""
-    return np.ascontiguousarray(values, dtype=np.float32)
 
 
 def row_blocks(rows: int, width: int) -> Iterator[slice]:
@@ -39,14 +32,14 @@ def principal_axes(centred: NDArray[np.floating], count: int) -> NDArray[np.floa
     return np.linalg.eigh(centred.T @ centred)[1][:, ::-1][:, :count]
 
 
-def to_principal_axes(points: NDArray[np.floating]) -> Floats:
+def to_principal_axes(points: NDArray[np.floating]) -> Singles:
     """The same shape, centred, with its widest axis first and its long tails to the right."""
     centred = points - points.mean(axis=0, dtype=np.float64)
     turned = centred @ principal_axes(centred, points.shape[1])
-    return floats(turned * np.where(np.einsum("ij,ij,ij->j", turned, turned, turned) < 0, -1, 1))
+    return singles(turned * np.where(np.einsum("ij,ij,ij->j", turned, turned, turned) < 0, -1, 1))
 
 
-def classical_scaling(to_pivots: Floats, dims: int) -> Floats:
+def classical_scaling(to_pivots: Singles, dims: int) -> Singles:
     """Coordinates from each point's distances to a few pivots (Brandes and Pich's Pivot MDS)."""
     squares = np.square(to_pivots, dtype=np.float64)
     if (unknown := np.isnan(squares)).any():
@@ -58,4 +51,4 @@ def classical_scaling(to_pivots: Floats, dims: int) -> Floats:
     points *= (len(squares) / squares.shape[1]) ** 0.25 / np.sqrt(
         lengths + 1e-9 * lengths[0] + 1e-30
     )
-    return floats(np.pad(points, [(0, 0), (0, dims - points.shape[1])]))
+    return singles(np.pad(points, [(0, 0), (0, dims - points.shape[1])]))

@@ -5,8 +5,9 @@ from functools import cached_property
 import numpy as np
 from numpy.typing import NDArray
 
+from vicinal.arrays import Floats, Indices, Mask, Singles
 from vicinal.map import clusters, counting, features
-from vicinal.map.arrays import Doubles, Floats, classical_scaling, some_rows
+from vicinal.map.algebra import classical_scaling, some_rows
 from vicinal.map.spaces import Space
 from vicinal.map.vectors import Vectors
 from vicinal.runtime import blas_threads
@@ -33,7 +34,7 @@ class Analysis:
         self,
         space: Space,
         data: NDArray[np.floating],
-        usable: NDArray[np.intp],
+        usable: Indices,
         n_clusters: int | None,
         seed: int,
     ) -> None:
@@ -51,19 +52,19 @@ class Analysis:
         return self.space
 
     @property
-    def scores(self) -> Doubles:
+    def scores(self) -> Floats:
         return self._scored[0]
 
     @cached_property
-    def _scored(self) -> tuple[Doubles, Floats]:
+    def _scored(self) -> tuple[Floats, Singles]:
         return features.score_features(self.vectors.subset(self.rows), self._seed)
 
     @cached_property
-    def p_values(self) -> Doubles:
+    def p_values(self) -> Floats:
         metric = "correlation" if self.vectors.by_correlation else "euclidean"
         return features.cross_fitted_p_values(self._raw, metric, self._seed, self.space.n_jobs)
 
-    def memberships(self, places: Floats) -> Doubles:
+    def memberships(self, places: Singles) -> Floats:
         """Of every row of the space, whose map is ``places``; the largest cluster first."""
         with blas_threads(1):
             if isinstance(self.space, Vectors):
@@ -82,11 +83,11 @@ class Analysis:
         return found[:, np.argsort(-sizes, kind="stable")]
 
     @property
-    def _useful(self) -> NDArray[np.bool_]:
+    def _useful(self) -> Mask:
         best = self.scores.max()
         return self.scores >= min(_USEFUL * best, best)
 
-    def _count(self, sample: Doubles, seeds: clusters.Seeds) -> int:
+    def _count(self, sample: Floats, seeds: clusters.Seeds) -> int:
         mixture = counting.choose_mixture(seeds)
         if mixture is None:
             return 1

@@ -8,7 +8,8 @@ import numpy as np
 from numpy.typing import NDArray
 from scipy.cluster.hierarchy import fcluster, ward
 
-from vicinal.map.arrays import Doubles, Floats, principal_axes, row_blocks
+from vicinal.arrays import Floats, Singles
+from vicinal.map.algebra import principal_axes, row_blocks
 
 _COMPONENTS = 12
 _MOST_ROUNDS = 100
@@ -20,20 +21,20 @@ class Mixture:
     """Gaussians that share a covariance, so that each one's log-density is linear but for a term
     common to all."""
 
-    slopes: Doubles
+    slopes: Floats
     """Features by clusters."""
-    offsets: Doubles
-    log_shares: Doubles
+    offsets: Floats
+    log_shares: Floats
     log_likelihood: float = -np.inf
 
-    def memberships(self, points: NDArray[np.floating]) -> Doubles:
+    def memberships(self, points: NDArray[np.floating]) -> Floats:
         """Each row's probability of belonging to each cluster."""
         result = np.empty((len(points), len(self.offsets)))
         for rows in row_blocks(*points.shape):
             result[rows] = self.posterior(points[rows])[0].T
         return result
 
-    def posterior(self, points: NDArray[np.floating]) -> tuple[Doubles, float]:
+    def posterior(self, points: NDArray[np.floating]) -> tuple[Floats, float]:
         """Memberships, clusters by rows, and the sum of the logarithms of their normalisers."""
         odds = self.slopes.T @ points.T + (self.offsets + self.log_shares)[:, None]
         top = odds.max(axis=0)
@@ -45,35 +46,35 @@ class Mixture:
 class Seeds:
     """Ward's hierarchies of the map and of the leading components, to be cut at any number."""
 
-    def __init__(self, points: Doubles, places: Floats) -> None:
+    def __init__(self, points: Floats, places: Singles) -> None:
         self.components = leading_components(points)
         self._trees = [ward(places), ward(self.components)]
 
-    def moved_to(self, points: Doubles) -> Self:
+    def moved_to(self, points: Floats) -> Self:
         """The same hierarchies, for other coordinates of the same rows."""
         moved = copy(self)
         moved.components = leading_components(points)
         return moved
 
-    def partitions(self, count: int) -> list[Doubles]:
+    def partitions(self, count: int) -> list[Floats]:
         """Hard memberships, clusters by rows."""
         cuts = (fcluster(tree, count, "maxclust") - 1 for tree in self._trees)
         return [(np.arange(count)[:, None] == cut).astype(np.float64) for cut in cuts]
 
 
-def leading_components(points: Doubles) -> Doubles:
+def leading_components(points: Floats) -> Floats:
     centred = points - points.mean(axis=0)
     return centred @ principal_axes(centred, _COMPONENTS)
 
 
-def fit_clusters(points: Doubles, seeds: Seeds, count: int) -> Mixture:
+def fit_clusters(points: Floats, seeds: Seeds, count: int) -> Mixture:
     """A mixture with a shared diagonal covariance, tempered for correlated features."""
     fit = best_fit(points, seeds.partitions(count), diagonal=True)
     redundancy = _redundancy(points, fit)
     return Mixture(fit.slopes / redundancy, fit.offsets / redundancy, fit.log_shares)
 
 
-def _redundancy(points: Doubles, fit: Mixture) -> float:
+def _redundancy(points: Floats, fit: Mixture) -> float:
     """How many times over correlated features count their evidence; 1 if they are independent.
 
     Under the model, the log-odds of two clusters have a variance of twice their mean in either.
@@ -92,12 +93,12 @@ def _redundancy(points: Doubles, fit: Mixture) -> float:
     return max(1.0, float(observed.sum() / max(expected.sum(), 1e-30)))
 
 
-def best_fit(points: Doubles, starts: list[Doubles], *, diagonal: bool) -> Mixture:
+def best_fit(points: Floats, starts: list[Floats], *, diagonal: bool) -> Mixture:
     fits = (_maximize(points, start, diagonal=diagonal) for start in starts)
     return max(fits, key=lambda fit: fit.log_likelihood)
 
 
-def _maximize(points: Doubles, memberships: Doubles, *, diagonal: bool) -> Mixture:
+def _maximize(points: Floats, memberships: Floats, *, diagonal: bool) -> Mixture:
     """Expectation and maximisation, in turn."""
     n, origin = len(points), points.mean(axis=0)
     centred = points - origin

@@ -3,7 +3,7 @@
 import numpy as np
 from scipy.special import gammaincinv
 
-from vicinal.map.arrays import Doubles
+from vicinal.arrays import Floats
 from vicinal.map.clusters import Mixture, Seeds, best_fit, leading_components
 from vicinal.stats.correlation import normal_scores, ranks
 
@@ -39,7 +39,7 @@ def choose_mixture(seeds: Seeds, enough: int = MOST_CLUSTERS) -> Mixture | None:
     return fits[best - 1] if best > 1 else None
 
 
-def is_one_cloud(points: Doubles, seeds: Seeds, mixture: Mixture | None) -> bool:
+def is_one_cloud(points: Floats, seeds: Seeds, mixture: Mixture | None) -> bool:
     """Whether ``mixture`` only tiles a cloud that is flat, skewed or heavy-tailed.
 
     That is so if no valley parts two of its clusters, and the cloud is one Gaussian once its
@@ -67,12 +67,12 @@ def _gain(seeds: Seeds, mixture: Mixture) -> float:
     return mixture.log_likelihood - _fit(seeds, 1).log_likelihood
 
 
-def _informative(components: Doubles) -> Doubles:
+def _informative(components: Floats) -> Floats:
     spread = components.std(axis=0)
     return components[:, spread > 1e-4 * spread[0]][:, : max(1, len(components) // 10)]
 
 
-def _has_valley(points: Doubles, mixture: Mixture) -> bool:
+def _has_valley(points: Floats, mixture: Mixture) -> bool:
     """Whether, along the axis of some two clusters, fewer rows lie between them than at each."""
     scores = points @ mixture.slopes
     memberships = mixture.posterior(points)[0]
@@ -88,7 +88,7 @@ def _has_valley(points: Doubles, mixture: Mixture) -> bool:
     return False
 
 
-def _with_gaussian_radii(components: Doubles) -> Doubles:
+def _with_gaussian_radii(components: Floats) -> Floats:
     """Each row moved along its ray, to where a Gaussian would have a row of the same rank."""
     points = _informative(components)
     n, dims = points.shape

@@ -3,7 +3,7 @@
 import numpy as np
 
 from vicinal._core import map as core
-from vicinal.map.arrays import Doubles, Floats, floats
+from vicinal.arrays import Floats, Singles, singles
 from vicinal.map.kernels import Terms
 from vicinal.runtime import control
 
@@ -20,12 +20,12 @@ def point_spacing(n: int, dims: int) -> float:
 
 def schedule(
     steps: int, rates: tuple[float, float], softenings: tuple[float, float], field: float = 0.0
-) -> Floats:
+) -> Singles:
     """Rows of rate, softening and field. The softening reaches its end at two thirds."""
     time = np.linspace(0, 1, steps)
     rate = rates[0] * (rates[1] / rates[0]) ** time
     softening = softenings[0] * (softenings[1] / softenings[0]) ** np.minimum(1.5 * time, 1)
-    return floats(np.column_stack([rate, softening, field * time]))
+    return singles(np.column_stack([rate, softening, field * time]))
 
 
 class Landscape:
@@ -52,11 +52,11 @@ class Landscape:
             control(n_jobs), terms.targets, terms.weights, relative=relative, seed=seed
         )
 
-    def evaluate(self, y: Floats) -> tuple[float, Floats]:
+    def evaluate(self, y: Singles) -> tuple[float, Singles]:
         """Q and its gradient."""
-        return self._energy.evaluate(self._control, floats(y), self.softening)
+        return self._energy.evaluate(self._control, singles(y), self.softening)
 
-    def descend(self, y: Floats, *, field: float = 0.0, softening: float = 1.0) -> Floats:
+    def descend(self, y: Singles, *, field: float = 0.0, softening: float = 1.0) -> Singles:
         """Bold steps downhill, while a field that grows to ``field`` flattens the last axis.
 
         Under the relative loss the map starts out blurred over ``softening``.
@@ -70,24 +70,24 @@ class Landscape:
         softening = softening if self.relative else self.softening
         plan = schedule(steps // (1 + self._fast), rates, (softening, self.softening), field)
         rounds = 2 + self.n // 3000 if self._is_even else _ALL_ROUNDS
-        return self._energy.descend(self._control, floats(y), plan, rounds=rounds)
+        return self._energy.descend(self._control, singles(y), plan, rounds=rounds)
 
-    def minimize(self, y: Floats) -> tuple[float, Floats]:
+    def minimize(self, y: Singles) -> tuple[float, Singles]:
         """The nearest minimum, and Q there."""
         passes = 10 if self._fast else 20 if self.relative else 40 if self._is_even else 200
         # Small problems can afford to converge fully.
         passes = max(passes, min(500, 20_000_000 // self.n**2))
         return self._energy.minimize(
-            self._control, floats(y), self.softening, passes=passes, tolerance=_TOLERANCE
+            self._control, singles(y), self.softening, passes=passes, tolerance=_TOLERANCE
         )
 
     def sample(
-        self, y: Floats, temperatures: Doubles, *, leaps: int, draws: int = 0, spacing: int = 1
-    ) -> tuple[Floats, Floats, float]:
+        self, y: Singles, temperatures: Floats, *, leaps: int, draws: int = 0, spacing: int = 1
+    ) -> tuple[Singles, Singles, float]:
         """The last map, the kept maps and the acceptance rate; see ``sampling.rs``."""
         last, kept, acceptance = self._energy.sample(
             self._control,
-            floats(y),
+            singles(y),
             self.softening,
             temperatures,
             leaps=leaps,

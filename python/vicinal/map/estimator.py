@@ -11,11 +11,12 @@ from scipy import sparse
 from sklearn.base import BaseEstimator, ClassNamePrefixFeaturesOutMixin, TransformerMixin
 from sklearn.utils.validation import check_is_fitted, validate_data
 
+from vicinal.arrays import Floats, Indices, Mask
 from vicinal.errors import InputError, check_choice
 from vicinal.io.anndata import expression_of, is_anndata
 from vicinal.map import features, quality
+from vicinal.map.algebra import some_rows
 from vicinal.map.analysis import Analysis
-from vicinal.map.arrays import Doubles, Indices, some_rows
 from vicinal.map.jamming import REMEDIES
 from vicinal.map.kernels import Kernel, parse_kernel
 from vicinal.map.layout import PRESETS, Plan, landscape_of, lay_out
@@ -152,11 +153,11 @@ class SimilarityMap(ClassNamePrefixFeaturesOutMixin, TransformerMixin, BaseEstim
         self.method_ = layout.method
         return self
 
-    def fit_transform(self, X: Any, y: object = None) -> Doubles:
+    def fit_transform(self, X: Any, y: object = None) -> Floats:
         """Fit, and return the map."""
         return self.fit(X).embedding_
 
-    def transform(self, X: Any) -> Doubles:
+    def transform(self, X: Any) -> Floats:
         """Place new rows on the fitted map, which does not move.
 
         With precomputed distances, ``X`` holds those from each new row to the training rows.
@@ -183,10 +184,10 @@ class SimilarityMap(ClassNamePrefixFeaturesOutMixin, TransformerMixin, BaseEstim
         return self._once("faith", lambda: quality.faithfulness(self._space, self._layout.places))
 
     @property
-    def memberships_(self) -> Doubles:
+    def memberships_(self) -> Floats:
         """Rows by clusters, the largest cluster first. Each row sums to 1."""
 
-        def find() -> Doubles:
+        def find() -> Floats:
             found = self._analysis.memberships(self._layout.places)
             return self._for_all_rows(found, found.mean(axis=0))
 
@@ -205,33 +206,33 @@ class SimilarityMap(ClassNamePrefixFeaturesOutMixin, TransformerMixin, BaseEstim
         return self.memberships_.shape[1]
 
     @property
-    def feature_scores_(self) -> Doubles:
+    def feature_scores_(self) -> Floats:
         """Moran's I of each feature on a map of the best features: near 0 for noise, 1 at most."""
         return self._once("scores", lambda: self._analysis.scores)
 
     @property
-    def feature_pvalues_(self) -> Doubles:
+    def feature_pvalues_(self) -> Floats:
         """For each feature, the test that it is unrelated to a map made of the others."""
         return self._once("p", lambda: self._analysis.p_values)
 
     @property
-    def feature_qvalues_(self) -> Doubles:
+    def feature_qvalues_(self) -> Floats:
         """The p-values, adjusted for the false discovery rate (Benjamini and Hochberg)."""
         from scipy.stats import false_discovery_control
 
         return false_discovery_control(np.nan_to_num(self.feature_pvalues_, nan=1.0))
 
     @property
-    def selected_features_(self) -> NDArray[np.bool_]:
+    def selected_features_(self) -> Mask:
         """Whether each feature passes at a false discovery rate of 0.05."""
         return self.feature_qvalues_ <= FALSE_DISCOVERY_RATE
 
     @property
-    def feature_embedding_(self) -> Doubles:
+    def feature_embedding_(self) -> Floats:
         """The features on the same map, each where it is highest; see `place_features`."""
         return self._once("features", self.place_features)
 
-    def place_features(self, how: str = "peak") -> Doubles:
+    def place_features(self, how: str = "peak") -> Floats:
         """Place the features, such as experiments, among the rows.
 
         Parameters
@@ -248,7 +249,7 @@ class SimilarityMap(ClassNamePrefixFeaturesOutMixin, TransformerMixin, BaseEstim
         places = features.feature_places(vectors.subset(rows), self._layout.places[rows], how)
         return _in_units(places, self._layout.unit)
 
-    def similar_pairs(self, k: int = 3) -> tuple[Indices, Doubles]:
+    def similar_pairs(self, k: int = 3) -> tuple[Indices, Floats]:
         """The pairs of rows that are among each other's ``k`` nearest in the data.
 
         Returns
@@ -310,7 +311,7 @@ class SimilarityMap(ClassNamePrefixFeaturesOutMixin, TransformerMixin, BaseEstim
         return MapSamples(draws * layout.unit, uncertainty, temperature, acceptance)
 
     @property
-    def uncertainty_(self) -> Doubles:
+    def uncertainty_(self) -> Floats:
         """Each row's positional uncertainty, from `sample` at its defaults."""
         if getattr(self, "method_", "") == "sparse":
             raise AttributeError("uncertainty_ needs Q over all pairs; fit with method='exact'")
@@ -322,7 +323,7 @@ class SimilarityMap(ClassNamePrefixFeaturesOutMixin, TransformerMixin, BaseEstim
             self._results[name] = compute()
         return self._results[name]
 
-    def _for_all_rows(self, values: Doubles, filler: ArrayLike) -> Doubles:
+    def _for_all_rows(self, values: Floats, filler: ArrayLike) -> Floats:
         if not self.unplaced_.size:
             return values
         result = np.full((len(values) + self.unplaced_.size, *values.shape[1:]), filler)
@@ -396,7 +397,7 @@ class SimilarityMap(ClassNamePrefixFeaturesOutMixin, TransformerMixin, BaseEstim
         return tags
 
 
-def _in_units(values: NDArray[np.floating], unit: float) -> Doubles:
+def _in_units(values: NDArray[np.floating], unit: float) -> Floats:
     return np.multiply(values, unit, dtype=np.float64)
 
 

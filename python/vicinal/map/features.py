@@ -6,7 +6,7 @@ from scipy import sparse
 from scipy.spatial import KDTree
 from scipy.special import gammaincc
 
-from vicinal.map.arrays import Doubles, Floats
+from vicinal.arrays import Floats, Mask, Singles
 from vicinal.map.layout import Plan, lay_out
 from vicinal.map.vectors import Vectors
 from vicinal.runtime import progress_to, report_progress
@@ -17,7 +17,7 @@ _REMAPS = 3
 _FOLDS = 5
 
 
-def smoother(places: Floats) -> sparse.csr_array:
+def smoother(places: Singles) -> sparse.csr_array:
     """The matrix that averages over each point's nearest others on the map."""
     n = len(places)
     k = min(_NEIGHBORS, max(1, n // 5))
@@ -28,23 +28,23 @@ def smoother(places: Floats) -> sparse.csr_array:
     return sparse.csr_array(cells, shape=(n, n))
 
 
-def z_scores(values: NDArray[np.floating], gaps: NDArray[np.bool_] | None = None) -> Doubles:
+def z_scores(values: NDArray[np.floating], gaps: Mask | None = None) -> Floats:
     """Each column with mean 0 and variance 1, and 0 in gaps."""
     columns = values.T if gaps is None else np.where(gaps, np.nan, values).T
     return np.ascontiguousarray(np.nan_to_num(standardize(columns), copy=False).T)
 
 
-def morans_i(z: NDArray[np.floating], smooth: sparse.csr_array) -> Doubles:
+def morans_i(z: NDArray[np.floating], smooth: sparse.csr_array) -> Floats:
     """How alike each centred column is among neighbours: about 0 for noise, 1 at the most."""
     return np.einsum("ij,ij->j", z, smooth @ z) / np.maximum(np.einsum("ij,ij->j", z, z), 1e-30)
 
 
-def weights_from(scores: Doubles) -> Doubles:
+def weights_from(scores: Floats) -> Floats:
     """By how much to stretch each feature."""
     return np.sqrt(np.maximum(scores, 0)) if scores.max() > 0 else np.ones(len(scores))
 
 
-def score_features(space: Vectors, seed: int) -> tuple[Doubles, Floats]:
+def score_features(space: Vectors, seed: int) -> tuple[Floats, Singles]:
     """Map, stretch each feature by its score, and map again. Returns the last scores and map."""
     z = z_scores(space.points, space.gaps).astype(np.float32)
     plan = Plan(method="sparse" if len(space) > 200 else "exact", fast=True, seed=seed)
@@ -59,7 +59,7 @@ def score_features(space: Vectors, seed: int) -> tuple[Doubles, Floats]:
 
 def cross_fitted_p_values(
     data: NDArray[np.floating], metric: str, seed: int, n_jobs: int | None
-) -> Doubles:
+) -> Floats:
     """Test each feature on a map that was made, and weighted, without it.
 
     The held-out values are the raw ones: standardising a row would tie them to the others.
@@ -80,7 +80,7 @@ def cross_fitted_p_values(
     return p_values
 
 
-def _upper_tail(z: Doubles, smooth: sparse.csr_array) -> Doubles:
+def _upper_tail(z: Floats, smooth: sparse.csr_array) -> Floats:
     """The chance of so large an I under shuffling, from a gamma law that fits three moments."""
     n, both = len(z), (smooth + smooth.T) / 2
     sums = both.sum(axis=1)
@@ -100,7 +100,7 @@ def _upper_tail(z: Doubles, smooth: sparse.csr_array) -> Doubles:
     return np.where(z.any(axis=0), np.maximum(tail, 1e-300), 1.0)
 
 
-def feature_places(space: Vectors, places: Floats, how: str) -> Floats:
+def feature_places(space: Vectors, places: Singles, how: str) -> Singles:
     """Each feature where its smoothed z-score peaks, or at the barycentre of its high values."""
     z = z_scores(space.points, space.gaps)
     if how == "peak":

@@ -2,7 +2,8 @@
 
 import numpy as np
 
-from vicinal.map.arrays import Floats, to_principal_axes
+from vicinal.arrays import Singles
+from vicinal.map.algebra import to_principal_axes
 from vicinal.map.descent import Landscape
 from vicinal.map.sampling import LEAPS, anneal
 
@@ -12,7 +13,7 @@ _FIELD = 1.3
 """The final stiffness of the flattening field, as a multiple of a point's summed weights."""
 
 
-def solve(landscape: Landscape, start: Floats, remedy: str) -> tuple[float, Floats]:
+def solve(landscape: Landscape, start: Singles, remedy: str) -> tuple[float, Singles]:
     """A minimum of Q, and Q there. ``start`` has `MOST_DIMENSIONS` columns, the widest first."""
     dims = landscape.dims
     if remedy == "auto" and not landscape.relative:
@@ -28,7 +29,7 @@ def solve(landscape: Landscape, start: Floats, remedy: str) -> tuple[float, Floa
     return min(direct, other, key=lambda outcome: outcome[0])
 
 
-def _reduce(landscape: Landscape, y: Floats) -> tuple[float, Floats]:
+def _reduce(landscape: Landscape, y: Singles) -> tuple[float, Singles]:
     """Dimensional reduction: squeeze out the thinnest axis, one after another."""
     softenings = np.geomspace(1, 0.2, y.shape[1] - landscape.dims + 1)
     for softening in softenings[:-1]:

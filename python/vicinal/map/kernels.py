@@ -9,11 +9,11 @@ import numpy as np
 from numpy.typing import NDArray
 
 from vicinal._core import map as core
+from vicinal.arrays import Floats, Singles, singles
 from vicinal.errors import InputError
-from vicinal.map.arrays import Floats, floats
 from vicinal.runtime import control
 
-type Kernel = str | Callable[[NDArray[np.float64]], Any] | NDArray[np.floating]
+type Kernel = str | Callable[[Floats], Any] | NDArray[np.floating]
 
 # Each name, with the default of the number that may follow it after a colon.
 DISTANCE_KERNELS = {"identity": None, "power": 2.0, "saturating": 1.0, "rank": 0.5}
@@ -41,7 +41,7 @@ class Named:
     number: float = 0.0
 
 
-type Parsed = Named | Callable[[NDArray[np.float64]], Any] | NDArray[np.float64]
+type Parsed = Named | Callable[[Floats], Any] | Floats
 
 
 def parse_kernel(kernel: Kernel, role: str, n: int) -> Parsed:
@@ -70,18 +70,18 @@ def parse_kernel(kernel: Kernel, role: str, n: int) -> Parsed:
     raise InputError(f"the {role} kernel {name!r} takes a number from {low} to {high}: {kernel!r}")
 
 
-def _rank_targets(ranks: Floats, exponent: float) -> Floats:
+def _rank_targets(ranks: Singles, exponent: float) -> Singles:
     """The rank kernel. Its step after the nearest ranks is what keeps neighbours together."""
     stepped = np.where(ranks <= _NEAR_RANKS, ranks + _RANK_OFFSET, _FAR_FACTOR * ranks)
-    return floats(stepped**exponent)
+    return singles(stepped**exponent)
 
 
 @dataclass(frozen=True)
 class Terms:
     """The targets f and the weights w of some pairs, each scaled to a mean near 1."""
 
-    targets: Floats
-    weights: Floats | None
+    targets: Singles
+    weights: Singles | None
 
 
 @dataclass(frozen=True)
@@ -115,11 +115,11 @@ class Kernels:
         )
         return weight if self.relative else weight * self.target_unit * self.target_unit
 
-    def fit(self, distances: Floats) -> tuple[Kernels, Terms]:
+    def fit(self, distances: Singles) -> tuple[Kernels, Terms]:
         """The terms of all pairs of the training rows, and these kernels scaled to them."""
 
         @cache
-        def mutual_ranks() -> Floats:
+        def mutual_ranks() -> Singles:
             inverse = 2 * core.row_ranks(control(self.n_jobs), distances, skip_diagonal=True)
             np.reciprocal(inverse, out=inverse)
             return np.reciprocal(inverse + inverse.T)
@@ -131,20 +131,20 @@ class Kernels:
         if weights is None:
             return fitted, Terms(targets, None)
         fitted = replace(fitted, weight_mean=_typical(weights))
-        return fitted, Terms(targets, floats(weights / fitted.weight_mean))
+        return fitted, Terms(targets, singles(weights / fitted.weight_mean))
 
-    def apply(self, distances: Floats) -> Terms:
+    def apply(self, distances: Singles) -> Terms:
         """The terms of other rows with the training rows. Ranks are those within each row."""
         ranks = cache(lambda: core.row_ranks(control(self.n_jobs), distances, skip_diagonal=False))
         targets = self._scale_targets(self._targets(distances, ranks))
         weights = self._weights(distances, ranks, targets)
-        return Terms(targets, None if weights is None else floats(weights / self.weight_mean))
+        return Terms(targets, None if weights is None else singles(weights / self.weight_mean))
 
-    def _scale_targets(self, targets: NDArray[np.floating]) -> Floats:
-        scaled = floats(targets if self.target_mean == 1 else targets / self.target_mean)
+    def _scale_targets(self, targets: NDArray[np.floating]) -> Singles:
+        scaled = singles(targets if self.target_mean == 1 else targets / self.target_mean)
         return np.maximum(scaled, _LEAST) if self.relative else scaled
 
-    def _targets(self, d: Floats, ranks: Callable[[], Floats]) -> NDArray[np.floating]:
+    def _targets(self, d: Singles, ranks: Callable[[], Singles]) -> NDArray[np.floating]:
         match self.distance:
             case Named("identity"):
                 return d
@@ -157,7 +157,7 @@ class Kernels:
         return self._own(self.distance, d, "distance")
 
     def _weights(
-        self, d: Floats, ranks: Callable[[], Floats], f: Floats
+        self, d: Singles, ranks: Callable[[], Singles], f: Singles
     ) -> NDArray[np.floating] | None:
         match self.weight:
             case Named("uniform"):
@@ -174,7 +174,7 @@ class Kernels:
                 return 1 / np.maximum(f, _LEAST)
         return self._own(self.weight, d, "weight")
 
-    def _own(self, kernel: Any, d: Floats, role: str) -> NDArray[np.float64]:
+    def _own(self, kernel: Any, d: Singles, role: str) -> Floats:
         with np.errstate(divide="ignore", invalid="ignore"):
             given = kernel(d * np.float64(self.unit)) if callable(kernel) else kernel
         values = np.array(np.broadcast_to(given, d.shape), dtype=np.float64)

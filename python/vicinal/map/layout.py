@@ -5,16 +5,10 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 
+from vicinal.arrays import Indices, Singles, singles
 from vicinal.errors import InputError
 from vicinal.map import jamming, neighborhoods
-from vicinal.map.arrays import (
-    Floats,
-    Indices,
-    classical_scaling,
-    floats,
-    some_rows,
-    to_principal_axes,
-)
+from vicinal.map.algebra import classical_scaling, some_rows, to_principal_axes
 from vicinal.map.descent import Landscape
 from vicinal.map.kernels import Kernels, Named, Parsed, Terms
 from vicinal.map.placement import place_by_distances, place_by_neighbors
@@ -42,7 +36,7 @@ class Plan:
     dims: int = 2
     method: str = "auto"
     remedy: str = "auto"
-    init: str | Floats = "classical"
+    init: str | Singles = "classical"
     fast: bool = False
     seed: int = 0
 
@@ -60,7 +54,7 @@ class Plan:
 class Layout:
     """A finished map, in units where a typical target is 1."""
 
-    places: Floats
+    places: Singles
     kernels: Kernels
     method: str
     energy: float = np.nan
@@ -72,7 +66,7 @@ class Layout:
         """The user's coordinate for a coordinate of 1."""
         return 1.0 if self.kernels.relative else self.kernels.target_unit
 
-    def place(self, rows: Space) -> Floats:
+    def place(self, rows: Space) -> Singles:
         """New rows on this map."""
         if self.kernels.has_arrays:
             raise InputError("a kernel given as an array says nothing of new points")
@@ -90,7 +84,7 @@ def lay_out(space: Space, plan: Plan) -> Layout:
         return _by_landmarks(space, plan)
     with blas_threads(1):
         start = _start(plan, len(space), 1.0, lambda pivots: space.block(slice(None), pivots))
-    places = neighborhoods.arrange(space, floats(start[:, : plan.dims]), plan.seed, fast=plan.fast)
+    places = neighborhoods.arrange(space, singles(start[:, : plan.dims]), plan.seed, fast=plan.fast)
     return Layout(_tidy(places, plan), _kernels(space, plan), "sparse")
 
 
@@ -165,7 +159,7 @@ def _by_landmarks(space: Space, plan: Plan) -> Layout:
     return Layout(places, few.kernels, "sparse", landmarks=landmarks)
 
 
-def _start(plan: Plan, n: int, unit: float, to_pivots: Callable[[Indices], Floats]) -> Floats:
+def _start(plan: Plan, n: int, unit: float, to_pivots: Callable[[Indices], Singles]) -> Singles:
     dims, random = jamming.MOST_DIMENSIONS, np.random.default_rng([plan.seed, 1])
     if not isinstance(plan.init, str):
         start = np.pad((plan.init - plan.init.mean(axis=0)) / unit, [(0, 0), (0, dims - plan.dims)])
@@ -177,14 +171,14 @@ def _start(plan: Plan, n: int, unit: float, to_pivots: Callable[[Indices], Float
         distances[pivots, np.arange(len(pivots))] = 0
         start = classical_scaling(distances, dims)
     # Coinciding points, and an axis that is exactly flat, feel no force to part them.
-    return floats(start + random.standard_normal(start.shape, np.float32) / 1000)
+    return singles(start + random.standard_normal(start.shape, np.float32) / 1000)
 
 
-def _tidy(places: Floats, plan: Plan) -> Floats:
+def _tidy(places: Singles, plan: Plan) -> Singles:
     """Turn the map to its principal axes, or to match a start that the user gave."""
     with blas_threads(1):
         places = to_principal_axes(places)
         if isinstance(plan.init, str):
             return places
         left, _, right = np.linalg.svd(places.T @ (plan.init - plan.init.mean(axis=0)))
-        return floats(places @ left @ right)
+        return singles(places @ left @ right)

@@ -5,7 +5,8 @@ from numpy.typing import NDArray
 from scipy import sparse
 
 from vicinal._core import map as core
-from vicinal.map.arrays import Floats, Indices, floats, row_blocks, some_rows
+from vicinal.arrays import Indices, Singles, singles
+from vicinal.map.algebra import row_blocks, some_rows
 from vicinal.map.descent import point_spacing, schedule
 from vicinal.map.spaces import Neighbors, Space
 from vicinal.runtime import control
@@ -25,7 +26,7 @@ _POOLING = 0.4
 """A landmark's rank is partly that among all distances, which lets outliers lie outside."""
 
 
-def arrange(space: Space, start: Floats, seed: int, *, fast: bool) -> Floats:
+def arrange(space: Space, start: Singles, seed: int, *, fast: bool) -> Singles:
     """A map that keeps each point among its neighbours."""
     n = len(space)
     spacing, start = point_spacing(n, 2), _of_unit_size(start)
@@ -34,7 +35,7 @@ def arrange(space: Space, start: Floats, seed: int, *, fast: bool) -> Floats:
     # The near pairs also stand for the middle ranks, of which a larger map has more. Their pull
     # is softened over some spacings, or it would break an even cloud into islands.
     growth = (n / 6000) ** 0.3
-    weights = floats(4.7 * growth * (n / (ranks.data + 10)) ** _NEAR_DECAY)
+    weights = singles(4.7 * growth * (n / (ranks.data + 10)) ** _NEAR_DECAY)
     near = ranks.indptr.astype(np.int64), ranks.indices.astype(np.uint32), weights
     landmarks = _spread_landmarks(start, seed)
     far_weights, unit = _far_weights(space, landmarks, seed)
@@ -47,7 +48,7 @@ def arrange(space: Space, start: Floats, seed: int, *, fast: bool) -> Floats:
     )
 
 
-def _extra_softening(distances: Floats) -> float:
+def _extra_softening(distances: Singles) -> float:
     """From 1 to 2. Data that is locally flat has all its neighbours at hand, and clumps sooner."""
     near, far = distances[:, 3], distances[:, -1]
     known = (near > 0) & (far > 0)
@@ -58,7 +59,7 @@ def _extra_softening(distances: Floats) -> float:
     return float(np.clip((6 * inverse_dimension) ** 0.6, 1, 2))
 
 
-def _spread_landmarks(start: Floats, seed: int) -> Indices:
+def _spread_landmarks(start: Singles, seed: int) -> Indices:
     """One row from each cell of a grid whose cells hold equally many, which steadies the map."""
     n = len(start)
     side = 8 if n < 256 else 16
@@ -102,11 +103,11 @@ def _mutual_ranks(neighbors: Neighbors, n_jobs: int | None) -> sparse.csr_array:
     return both
 
 
-def _of_unit_size(points: Floats) -> Floats:
+def _of_unit_size(points: Singles) -> Singles:
     """Centred, with a mean radius of 0.6. Outliers are drawn in, so that they shrink nothing."""
-    points = floats(points - np.median(points, axis=0))
+    points = singles(points - np.median(points, axis=0))
     radii = np.linalg.norm(points, axis=1) + 1e-20
     limit = 3 * np.quantile(radii, 0.9)
     kept = np.minimum(radii, limit)
-    points *= floats(0.6 / kept.mean() * kept / radii)[:, None]
-    return floats(points - points.mean(axis=0))
+    points *= singles(0.6 / kept.mean() * kept / radii)[:, None]
+    return singles(points - points.mean(axis=0))

@@ -3,7 +3,8 @@
 import numpy as np
 
 from vicinal._core import map as core
-from vicinal.map.arrays import Floats, Indices, floats, row_blocks
+from vicinal.arrays import Indices, Singles, singles
+from vicinal.map.algebra import row_blocks
 from vicinal.map.descent import point_spacing
 from vicinal.map.kernels import Kernels
 from vicinal.map.spaces import Space
@@ -12,7 +13,7 @@ from vicinal.runtime import control, report_progress
 _NEIGHBORS = 15
 
 
-def place_by_distances(rows: Space, anchors: Indices, places: Floats, kernels: Kernels) -> Floats:
+def place_by_distances(rows: Space, anchors: Indices, places: Singles, kernels: Kernels) -> Singles:
     """Each row where its own terms of Q, with the training rows ``anchors``, are least."""
     result = np.empty((len(rows), places.shape[1]), np.float32)
     for part in row_blocks(len(rows), len(anchors)):
@@ -34,7 +35,7 @@ def place_by_distances(rows: Space, anchors: Indices, places: Floats, kernels: K
     return result
 
 
-def place_by_neighbors(rows: Space, places: Floats) -> Floats:
+def place_by_neighbors(rows: Space, places: Singles) -> Singles:
     """Each row among its nearest training rows; where they lie apart, among the most of them."""
     indices, distances = rows.nearest(min(_NEIGHBORS, len(places)))
     ranks = core.row_ranks(control(rows.n_jobs), distances, skip_diagonal=False)
@@ -43,8 +44,8 @@ def place_by_neighbors(rows: Space, places: Floats) -> Floats:
         control(rows.n_jobs),
         places,
         indices,
-        floats(0.3 * spacing * np.sqrt(ranks)),
-        floats(1 / (ranks + 2)),
+        singles(0.3 * spacing * np.sqrt(ranks)),
+        singles(1 / (ranks + 2)),
         relative=True,
         softening=spacing,
         starts=5,

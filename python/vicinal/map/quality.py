@@ -5,7 +5,8 @@ from dataclasses import dataclass
 import numpy as np
 
 from vicinal._core import map as core
-from vicinal.map.arrays import Floats, row_blocks, some_rows
+from vicinal.arrays import Singles
+from vicinal.map.algebra import row_blocks, some_rows
 from vicinal.map.spaces import Space
 from vicinal.runtime import control
 from vicinal.stats.correlation import ranks, standardize
@@ -35,7 +36,7 @@ class Faithfulness:
     rank_correlation: float
 
 
-def stress(space: Space, places: Floats) -> float:
+def stress(space: Space, places: Singles) -> float:
     """See `Faithfulness`."""
     rows = some_rows(len(space), _STRESS_ROWS, seed=1)
     sums = np.zeros(3)
@@ -50,7 +51,7 @@ def stress(space: Space, places: Floats) -> float:
     return max(0.0, float(1 - sums[0] ** 2 / (sums[1] * sums[2]))) if sums.all() else 0.0
 
 
-def faithfulness(space: Space, places: Floats) -> Faithfulness:
+def faithfulness(space: Space, places: Singles) -> Faithfulness:
     """Measure a map."""
     first, second = np.random.default_rng(1).integers(len(space), size=(2, _RANKED_PAIRS))
     few = 10 * len(space) ** 2
@@ -61,7 +62,7 @@ def faithfulness(space: Space, places: Floats) -> Faithfulness:
     return Faithfulness(stress(space, places), _recall(space, places), float(rho))
 
 
-def _recall(space: Space, places: Floats) -> float:
+def _recall(space: Space, places: Singles) -> float:
     n, run = len(space), control(space.n_jobs)
     k, everyone = min(RECALL_NEIGHBORS, n - 1), np.arange(n)
     rows = some_rows(n, max(300, _RECALL_PAIRS // n), seed=1)

@@ -4,7 +4,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from vicinal.map.arrays import Doubles, Floats
+from vicinal.arrays import Floats, Singles
 from vicinal.map.descent import Landscape
 
 LEAPS = {"langevin": 1, "dynamics": 10}
@@ -31,26 +31,26 @@ class MapSamples:
         The share of moves that were accepted.
     """
 
-    draws: Doubles
-    uncertainty: Doubles
+    draws: Floats
+    uncertainty: Floats
     temperature: float
     acceptance: float
 
 
-def temperature_for(excess: float, energy: float, y: Floats) -> float:
+def temperature_for(excess: float, energy: float, y: Singles) -> float:
     """The T that lifts Q above a minimum by the share ``excess``: T/2 for each coordinate."""
     return 2 * excess * max(energy, 1e-9 * len(y) ** 2) / y.size
 
 
-def anneal(landscape: Landscape, y: Floats, energy: float, sampler: str) -> Floats:
+def anneal(landscape: Landscape, y: Singles, energy: float, sampler: str) -> Singles:
     """Melt a map whose Q is ``energy``, and cool it slowly."""
     cooling = np.geomspace(1, 0.003, _ANNEALING_STEPS // LEAPS[sampler])
     return landscape.sample(y, cooling * temperature_for(1, energy, y), leaps=LEAPS[sampler])[0]
 
 
 def draw_maps(
-    landscape: Landscape, y: Floats, temperature: float, n_draws: int, sampler: str
-) -> tuple[Doubles, float]:
+    landscape: Landscape, y: Singles, temperature: float, n_draws: int, sampler: str
+) -> tuple[Floats, float]:
     """Maps at one temperature, each aligned with ``y``, and the acceptance rate."""
     leaps = LEAPS[sampler]
     warm_up = np.full(_WARM_UP_STEPS // leaps, temperature)

@@ -12,11 +12,12 @@ import numpy as np
 from numpy.typing import NDArray
 
 from vicinal._core import map as core
+from vicinal.arrays import Indices, Mask, Singles, singles
 from vicinal.errors import InputError
-from vicinal.map.arrays import Floats, Indices, floats, row_blocks
+from vicinal.map.algebra import row_blocks
 from vicinal.runtime import control, require_memory
 
-type Neighbors = tuple[NDArray[np.uint32], Floats]
+type Neighbors = tuple[NDArray[np.uint32], Singles]
 """Indices and distances, the nearest first. Where a distance is NaN the index means nothing."""
 
 _ROUNDING = 1e-5
@@ -32,7 +33,7 @@ class Space(ABC):
     def __len__(self) -> int: ...
 
     @abstractmethod
-    def usable(self) -> NDArray[np.bool_]:
+    def usable(self) -> Mask:
         """Whether anything is known of each row's distances."""
 
     @abstractmethod
@@ -44,15 +45,15 @@ class Space(ABC):
         """New rows, to be measured against these."""
 
     @abstractmethod
-    def matrix(self) -> Floats:
+    def matrix(self) -> Singles:
         """All distances among the training rows. The caller must not change them."""
 
     @abstractmethod
-    def block(self, rows: slice | Indices, columns: Indices) -> Floats:
+    def block(self, rows: slice | Indices, columns: Indices) -> Singles:
         """The distances from ``rows`` to the training rows ``columns``."""
 
     @abstractmethod
-    def pairs(self, first: Indices, second: Indices) -> Floats:
+    def pairs(self, first: Indices, second: Indices) -> Singles:
         """The distance from row ``first[k]`` to training row ``second[k]``, for each k."""
 
     @abstractmethod
@@ -64,7 +65,7 @@ class Space(ABC):
 class Precomputed(Space):
     """Distances that the user gave."""
 
-    distances: Floats
+    distances: Singles
     unit: float
     n_jobs: int | None
     is_training: bool = True
@@ -93,7 +94,7 @@ class Precomputed(Space):
     def __len__(self) -> int:
         return len(self.distances)
 
-    def usable(self) -> NDArray[np.bool_]:
+    def usable(self) -> Mask:
         unknown = np.count_nonzero(np.isnan(self.distances), axis=1)
         return unknown < self.distances.shape[1] - self.is_training
 
@@ -105,13 +106,13 @@ class Precomputed(Space):
         _check_sign(distances, self.unit)
         return replace(self, distances=distances, is_training=False)
 
-    def matrix(self) -> Floats:
+    def matrix(self) -> Singles:
         return self.distances
 
-    def block(self, rows: slice | Indices, columns: Indices) -> Floats:
+    def block(self, rows: slice | Indices, columns: Indices) -> Singles:
         return self.distances[rows].take(columns, axis=1)
 
-    def pairs(self, first: Indices, second: Indices) -> Floats:
+    def pairs(self, first: Indices, second: Indices) -> Singles:
         return self.distances[first, second]
 
     def nearest(self, k: int, seed: int = 0, *, fast: bool = False) -> Neighbors:
@@ -124,11 +125,11 @@ class Precomputed(Space):
         return indices, distances
 
 
-def _in_units(data: NDArray[np.floating], unit: float) -> Floats:
+def _in_units(data: NDArray[np.floating], unit: float) -> Singles:
     return np.divide(data, np.float64(unit), out=np.empty(data.shape, np.float32))
 
 
-def _check_sign(distances: Floats, unit: float) -> None:
+def _check_sign(distances: Singles, unit: float) -> None:
     least = np.fmin.reduce(distances, axis=None, initial=0)
     if least < -_ROUNDING:
         row, column = np.argwhere(distances == least)[0]
@@ -139,7 +140,7 @@ def _check_sign(distances: Floats, unit: float) -> None:
         np.maximum(distances, 0, out=distances)
 
 
-def _symmetric(distances: Floats, unit: float) -> Floats:
+def _symmetric(distances: Singles, unit: float) -> Singles:
     """Average out rounding, and fill an unknown distance from its mirror image."""
     n = len(distances)
     for rows in row_blocks(n, 64 * n):
@@ -153,5 +154,5 @@ def _symmetric(distances: Floats, unit: float) -> Floats:
                 f"precomputed distances must be symmetric, but ({i}, {j}) is "
                 f"{distances[i, j] * unit:.4g} and ({j}, {i}) is {distances[j, i] * unit:.4g}"
             )
-        upper[:] = lower[:] = floats((high + low) / 2)
+        upper[:] = lower[:] = singles((high + low) / 2)
     return distances

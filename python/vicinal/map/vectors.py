@@ -8,16 +8,9 @@ import numpy as np
 from numpy.typing import NDArray
 
 from vicinal._core import map as core
+from vicinal.arrays import Floats, Indices, Mask, Singles, singles
 from vicinal.errors import InputError
-from vicinal.map.arrays import (
-    Doubles,
-    Floats,
-    Indices,
-    floats,
-    principal_axes,
-    row_blocks,
-    some_rows,
-)
+from vicinal.map.algebra import principal_axes, row_blocks, some_rows
 from vicinal.map.spaces import Neighbors, Space
 from vicinal.runtime import control
 from vicinal.stats.correlation import MIN_OVERLAP, correlations, paired_correlations, standardize
@@ -36,16 +29,16 @@ class Vectors(Space):
     measured on the features that both rows have, and ``points`` serve to search for neighbours.
     """
 
-    points: Floats
+    points: Singles
     """Standardised for correlation, centred, scaled, and with zeros in the gaps."""
-    gaps: NDArray[np.bool_] | None
+    gaps: Mask | None
     by_correlation: bool
-    centre: Doubles
-    scales: Doubles
+    centre: Floats
+    scales: Floats
     unit: float
     n_jobs: int | None
     training: Vectors | None = None
-    weights: Floats | None = None
+    weights: Singles | None = None
 
     @classmethod
     def of(cls, data: NDArray[np.floating], metric: str, n_jobs: int | None) -> Vectors:
@@ -78,15 +71,15 @@ class Vectors(Space):
         points[gaps] = 0
         return replace(self, points=points, gaps=gaps, training=self)
 
-    def weighted(self, weights: Doubles) -> Self:
+    def weighted(self, weights: Floats) -> Self:
         """The Euclidean space of ``points`` with each feature scaled by its weight."""
-        factors = floats(weights / np.sqrt(np.mean(weights**2)))
+        factors = singles(weights / np.sqrt(np.mean(weights**2)))
         return replace(self, points=self.points * factors, weights=factors)
 
     def __len__(self) -> int:
         return len(self.points)
 
-    def usable(self) -> NDArray[np.bool_]:
+    def usable(self) -> Mask:
         if self.gaps is None:
             return np.ones(len(self), dtype=bool)
         return (~self.gaps).sum(axis=1) >= (self._min_overlap if self.by_correlation else 1)
@@ -95,38 +88,31 @@ class Vectors(Space):
         gaps = None if self.gaps is None or not self.gaps[rows].any() else self.gaps[rows]
         return replace(self, points=self.points[rows], gaps=gaps)
 
-    def matrix(self) -> Floats:
+    def matrix(self) -> Singles:
         if self._correlates_gaps:
             return self.block(slice(None), np.arange(len(self)))
         points = self._with_gaps(slice(None))
         return core.distances(control(self.n_jobs, "Measuring distances"), points)
 
-    def block(self, rows: slice | Indices, columns: Indices) -> Floats:
+    def block(self, rows: slice | Indices, columns: Indices) -> Singles:
         first, second = self._with_gaps(rows), self._own._with_gaps(columns)
         if self._correlates_gaps:
             return _from_correlation(correlations(first, second, self._min_overlap, self.n_jobs))
         return core.distances(control(self.n_jobs), first, second)
 
-    def pairs(self, first: Indices, second: Indices) -> Floats:
+    def pairs(self, first: Indices, second: Indices) -> Singles:
+        rows = columns = self._with_gaps(slice(None))
+        if self.training is not None:
+            needed, second = np.unique(second, return_inverse=True)
+            columns = self.training._with_gaps(needed)
         if self._correlates_gaps:
-            rows = columns = self._with_gaps(slice(None))
-            if self.training is not None:
-                needed, second = np.unique(second, return_inverse=True)
-                columns = self.training._with_gaps(needed)
             return _from_correlation(
                 paired_correlations(rows, columns, (first, second), self._min_overlap, self.n_jobs)
             )
-        squares, width = np.empty(len(first), np.float32), self.points.shape[1]
-        for part in row_blocks(len(first), 32 * width):
-            offsets = self.points[first[part]] - self._own.points[second[part]]
-            shared = np.full(len(offsets), width)
-            if self._respects_gaps:
-                known = ~(self._gaps_of(first[part]) | self._own._gaps_of(second[part]))
-                offsets *= known
-                shared = known.sum(axis=1, dtype=np.int32)
-            with np.errstate(divide="ignore", invalid="ignore"):
-                squares[part] = np.einsum("ij,ij->i", offsets, offsets) * (width / shared)
-        return np.sqrt(squares)
+        if not len(first):
+            return np.empty(0, np.float32)
+        ends = first.astype(np.uint32), second.astype(np.uint32)
+        return core.paired_distances(control(self.n_jobs), rows, columns, *ends)
 
     def nearest(self, k: int, seed: int = 0, *, fast: bool = False) -> Neighbors:
         n, width = self.points.shape
@@ -137,7 +123,7 @@ class Vectors(Space):
         points = self.points
         if project:
             sample = points[some_rows(n, 3000, seed)]
-            points = floats(points @ principal_axes(sample - sample.mean(0), _SEARCH_DIMENSIONS))
+            points = singles(points @ principal_axes(sample - sample.mean(0), _SEARCH_DIMENSIONS))
         # Take a longer list by the rough measure, and keep the best by the true one.
         indices, distances = self._search(points, k + (k if project else k // 3), seed, is_large)
         found = ~np.isnan(distances)
@@ -145,7 +131,7 @@ class Vectors(Space):
         best = np.argsort(distances, axis=1, kind="stable")[:, :k]
         return np.take_along_axis(indices, best, 1), np.take_along_axis(distances, best, 1)
 
-    def _search(self, points: Floats, k: int, seed: int, is_large: bool) -> Neighbors:
+    def _search(self, points: Singles, k: int, seed: int, is_large: bool) -> Neighbors:
         stage = control(self.n_jobs, "Finding neighbours")
         if self.training is not None:
             return core.nearest(stage, self.training.points, k, points)
@@ -170,22 +156,19 @@ class Vectors(Space):
     def _min_overlap(self) -> int:
         return min(MIN_OVERLAP, self.points.shape[1])
 
-    def _gaps_of(self, rows: Indices) -> NDArray[np.bool_] | np.bool_:
-        return np.False_ if self.gaps is None else self.gaps[rows]
-
-    def _with_gaps(self, rows: slice | Indices) -> Floats:
+    def _with_gaps(self, rows: slice | Indices) -> Singles:
         if self.gaps is None or self.weights is not None:
             return self.points[rows]
         return np.where(self.gaps[rows], np.float32(np.nan), self.points[rows])
 
 
-def _from_correlation(found: Floats) -> Floats:
+def _from_correlation(found: Singles) -> Singles:
     squares = np.subtract(1, found, out=found)
     squares[squares < 1e-6] = 0  # rounding
     return np.sqrt(squares, out=squares)
 
 
-def _centre_and_spread(data: NDArray[np.floating]) -> tuple[Doubles, float]:
+def _centre_and_spread(data: NDArray[np.floating]) -> tuple[Floats, float]:
     """The mean row, and the root mean square distance between two rows."""
     largest = max(np.fmax.reduce(data, None, initial=0), -np.fmin.reduce(data, None, initial=0))
     largest = np.float64(largest or 1)  # dividing by it keeps the squares finite

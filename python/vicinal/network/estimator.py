@@ -8,26 +8,20 @@ from numbers import Integral, Real
 from typing import Any, Literal, Self
 
 import numpy as np
-from numpy.typing import ArrayLike, NDArray
+from numpy.typing import ArrayLike
 from scipy import sparse
 from sklearn.base import BaseEstimator
 from sklearn.exceptions import ConvergenceWarning
 from sklearn.utils.validation import check_is_fitted, validate_data
 
 from vicinal._core import network as _core
+from vicinal.arrays import Floats, Indices, Mask, Singles
 from vicinal.errors import InputError, check_choice
 from vicinal.network import posterior, stability
 from vicinal.network.genes import Genes
-from vicinal.network.observations import (
-    MIN_SAMPLES,
-    Floats,
-    Indices,
-    Observations,
-    from_correlation,
-    from_samples,
-)
+from vicinal.network.observations import MIN_SAMPLES, Observations, from_correlation, from_samples
 from vicinal.network.prior import NetworkPrior
-from vicinal.network.problem import Network, Problem, Scores, default_edge_cost
+from vicinal.network.problem import Network, Problem, default_edge_cost
 from vicinal.runtime import (
     RandomState,
     blas_threads,
@@ -210,7 +204,7 @@ class GaussianNetwork(BaseEstimator):
             _check_number("an edge cost", cost, Real, -1e6)
         return stability.path(problem, costs)
 
-    def stability(self, X: Any, n_resamples: int = 100) -> Scores:
+    def stability(self, X: Any, n_resamples: int = 100) -> Singles:
         """For each pair, the share of bootstrap resamples of ``X`` whose greedy network has it."""
         check_is_fitted(self)
         _check_number("n_resamples", n_resamples, Integral, 1)
@@ -232,7 +226,7 @@ class GaussianNetwork(BaseEstimator):
         return self.network_.edges
 
     @property
-    def adjacency_(self) -> NDArray[np.bool_]:
+    def adjacency_(self) -> Mask:
         return self.network_.adjacency
 
     @property
@@ -253,7 +247,7 @@ class GaussianNetwork(BaseEstimator):
         self._posterior: posterior.Posterior | None = None
         self.diagnostics_: posterior.Diagnostics | None = None
         self.acceptance_: Floats | None = None
-        self.edge_probabilities_: Scores | None = None
+        self.edge_probabilities_: Singles | None = None
         if edges is not None:
             graph = problem.genes.required(edges, "the edges")
             network = problem.with_gaps_filled(graph).fit(graph)
@@ -280,7 +274,7 @@ class GaussianNetwork(BaseEstimator):
             warnings.warn(message, ConvergenceWarning, stacklevel=3)
         return self
 
-    def _anneal(self, start: Network) -> tuple[Network, Scores]:
+    def _anneal(self, start: Network) -> tuple[Network, Singles]:
         problem = start.problem
         sweeps = self.n_sweeps
         if sweeps == "auto":
@@ -296,7 +290,7 @@ class GaussianNetwork(BaseEstimator):
         self.acceptance_ = np.array(acceptance)
         return Network(problem, **fit), scores
 
-    def _sample(self, start: Network, log_odds: Scores) -> tuple[Network, Scores]:
+    def _sample(self, start: Network, log_odds: Singles) -> tuple[Network, Singles]:
         problem, cost = start.problem, self.edge_cost
         if cost == "auto":
             cost = default_edge_cost(self.method, problem.n_samples, len(problem.correlation))

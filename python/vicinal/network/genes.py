@@ -8,8 +8,8 @@ from typing import Any
 import numpy as np
 from scipy import sparse
 
+from vicinal.arrays import Indices
 from vicinal.errors import InputError
-from vicinal.network.observations import Indices
 
 
 @dataclass(frozen=True)

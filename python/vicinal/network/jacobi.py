@@ -1,16 +1,17 @@
 """The poster's Jacobi iteration for the inverse, on its own."""
 
 import numpy as np
-from numpy.typing import ArrayLike, NDArray
+from numpy.typing import ArrayLike
 
 from vicinal._core import network as _core
+from vicinal.arrays import Floats
 from vicinal.errors import InputError
 from vicinal.runtime import control
 
 
 def jacobi_inverse(
     precision: ArrayLike, start: ArrayLike | None = None, *, tol: float = 1e-10, n_jobs: int = -1
-) -> tuple[NDArray[np.float64], int]:
+) -> tuple[Floats, int]:
     """Invert a sparse positive-definite matrix by accelerated Jacobi iteration.
 
     Parameters

@@ -5,14 +5,12 @@ from dataclasses import dataclass, replace
 from typing import Literal
 
 import numpy as np
-from numpy.typing import ArrayLike, NDArray
+from numpy.typing import ArrayLike
 from scipy import linalg, sparse
 
-from vicinal.errors import InputError
+from vicinal.arrays import Floats, Indices, Mask
+from vicinal.errors import InputError, NoMaximumError
 from vicinal.stats.correlation import MIN_OVERLAP, normal_scores, paired_correlations, standardize
-
-Floats = NDArray[np.float64]
-Indices = NDArray[np.int64]
 
 MIN_SAMPLES = MIN_OVERLAP
 DUPLICATE = 1 - 1e-5
@@ -68,7 +66,10 @@ class Observations:
         moments = np.zeros_like(self.correlation)
         for sample in np.flatnonzero(gaps.any(axis=0)):
             absent = np.flatnonzero(gaps[:, sample])
-            uncertainty = np.linalg.inv(precision[absent][:, absent].toarray())
+            try:
+                uncertainty = np.linalg.inv(precision[absent][:, absent].toarray())
+            except np.linalg.LinAlgError:
+                raise NoMaximumError("some genes with gaps are exact sums of others") from None
             filled[absent, sample] = -uncertainty @ pulls[absent, sample]
             moments[np.ix_(absent, absent)] += uncertainty
         filled -= filled.mean(axis=1, keepdims=True)
@@ -155,7 +156,7 @@ def _unit_diagonal(matrix: Floats) -> Floats:
     return np.ascontiguousarray(matrix)
 
 
-def _gap_weights(measured: NDArray[np.bool_]) -> Floats:
+def _gap_weights(measured: Mask) -> Floats:
     """Factors that make up for each gene's gaps as far as they can without making any chance
     correlation larger than between complete genes."""
     shares = np.maximum(measured.mean(axis=1), 1 / measured.shape[1])

@@ -7,8 +7,8 @@ import numpy as np
 from numpy.typing import NDArray
 
 from vicinal._core import network as _core
-from vicinal.network.observations import Floats, Indices
-from vicinal.network.problem import Problem, Scores
+from vicinal.arrays import Floats, Indices, Singles
+from vicinal.network.problem import Problem
 from vicinal.runtime import control
 
 MAX_R_HAT = 1.1
@@ -55,7 +55,7 @@ class Diagnostics:
 class Posterior:
     """What the chains found, among the usable genes."""
 
-    probabilities: Scores
+    probabilities: Singles
     diagnostics: Diagnostics
     draws: NDArray[np.uint32]
     """The edges after every sweep of every chain, each as ``i * size + j``."""
@@ -126,7 +126,7 @@ def _run(problem: Problem, start: Indices, settings: dict[str, Any]) -> Posterio
     return Posterior(mean, diagnostics, np.concatenate([trace["edges"] for trace in traces]))
 
 
-def select(problem: Problem, probabilities: Scores) -> Indices:
+def select(problem: Problem, probabilities: Singles) -> Indices:
     """The likeliest edges, as many as give the highest expected F1."""
     pairs = np.argwhere(probabilities > LEAST_PROBABILITY)
     pairs = pairs[pairs[:, 0] < pairs[:, 1]]
@@ -147,7 +147,7 @@ def select(problem: Problem, probabilities: Scores) -> Indices:
     return np.array(kept)
 
 
-def _probabilities(trace: dict[str, Any], size: int) -> Scores:
+def _probabilities(trace: dict[str, Any], size: int) -> Singles:
     if trace["probabilities"] is not None:
         return trace["probabilities"]
     codes, visits = np.unique(trace["edges"], return_counts=True)

@@ -9,9 +9,9 @@ from typing import Any
 import numpy as np
 from scipy import sparse
 
+from vicinal.arrays import Floats, Indices
 from vicinal.errors import InputError, check_choice
 from vicinal.network.genes import Genes
-from vicinal.network.observations import Floats, Indices
 
 PRESETS: dict[str, dict[str, Any]] = {
     "sparse": {},

@@ -11,13 +11,12 @@ from numpy.typing import NDArray
 from scipy import sparse
 
 from vicinal._core import network as _core
-from vicinal.errors import InputError
+from vicinal.arrays import Floats, Indices, Mask, Singles
+from vicinal.errors import NoMaximumError
 from vicinal.network.genes import Genes
-from vicinal.network.observations import Floats, Indices, Observations
+from vicinal.network.observations import Observations
 from vicinal.network.prior import PriorTerms
 from vicinal.runtime import control
-
-Scores = NDArray[np.float32]
 
 NO_EDGES: Indices = np.empty((0, 2), dtype=np.int64)
 
@@ -69,16 +68,16 @@ class Problem:
 
     def fit(self, edges: Indices) -> Network:
         """Maximum likelihood on edges between places among the usable genes."""
-        with suppress(ValueError):
+        with suppress(NoMaximumError):
             network = Network(self, **_core.fit(control(self.n_jobs), self, edges))
             if network.diagonal.max() < _SINGULAR_PRECISION:
                 return network
-        raise InputError(
+        raise NoMaximumError(
             "the likelihood has no maximum on this graph: it is too dense for "
             f"{self.observations.n_samples} samples, or a gene is an exact sum of its neighbours"
         )
 
-    def greedy(self, start: Indices = NO_EDGES) -> tuple[Network, Scores]:
+    def greedy(self, start: Indices = NO_EDGES) -> tuple[Network, Singles]:
         """A local minimum of H(E), and every pair's score there."""
         size = len(self.correlation)
         automatic = _FULL_WORK // size if size <= _FULL_GENES else None
@@ -86,11 +85,11 @@ class Problem:
         fit, scores = _core.greedy(control(self.n_jobs, "Searching"), self, start, limit)
         return Network(self, **fit), scores
 
-    def search(self) -> tuple[Network, Scores]:
+    def search(self) -> tuple[Network, Singles]:
         """`greedy`, after mending what the data lack. The network knows the mended problem."""
         problem = self
         if not self.observations.is_collinear():
-            with suppress(ValueError):  # the likelihood has no maximum
+            with suppress(NoMaximumError):
                 problem = self.with_gaps_filled()
                 network, scores = problem.greedy()
                 if network.diagonal.max() < _COLLINEAR_PRECISION:
@@ -120,7 +119,7 @@ class Problem:
                 break
         return replace(self, observations=rough.observations)
 
-    def spread(self, matrix: Scores, fill: float) -> Scores:
+    def spread(self, matrix: Singles, fill: float) -> Singles:
         """From the usable genes to all."""
         usable, size = self.genes.usable, len(self.genes.names)
         if len(usable) == size:
@@ -197,7 +196,7 @@ class Network:
         return math.comb(len(self.diagonal), 2) - len(self.inner_edges)
 
     @cached_property
-    def adjacency(self) -> NDArray[np.bool_]:
+    def adjacency(self) -> Mask:
         return self._dense(np.ones(len(self.couplings), dtype=bool), False)
 
     @cached_property

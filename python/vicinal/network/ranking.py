@@ -6,7 +6,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from vicinal.network.observations import Indices
+from vicinal.arrays import Indices
 
 _BLOCK = 256
 

@@ -1,12 +1,11 @@
 """Simulated networks with known edges, for tutorials, tests and benchmarks."""
 
 import numpy as np
-from numpy.typing import NDArray
 from scipy import linalg, sparse
 from scipy.sparse.linalg import eigsh
 
+from vicinal.arrays import Floats, Indices, Mask
 from vicinal.errors import check_choice
-from vicinal.network.observations import Floats, Indices
 
 FAMILIES = ("random", "scale-free", "cluster")
 CLUSTER_SIZE = 20
@@ -14,7 +13,7 @@ CLUSTER_SIZE = 20
 
 def simulate_network(
     n_genes: int = 100, n_samples: int = 200, family: str = "scale-free", *, random_state: int = 0
-) -> tuple[Floats, NDArray[np.bool_]]:
+) -> tuple[Floats, Mask]:
     """Draw a graph, a precision matrix on it, and Gaussian samples.
 
     Parameters

@@ -5,8 +5,9 @@ from dataclasses import replace
 
 import numpy as np
 
-from vicinal.network.observations import Floats, from_samples
-from vicinal.network.problem import NO_EDGES, Network, Problem, Scores
+from vicinal.arrays import Floats, Singles
+from vicinal.network.observations import from_samples
+from vicinal.network.problem import NO_EDGES, Network, Problem
 from vicinal.runtime import progress_to, report_progress
 
 DISTINCT_SHARE = 1 - 1 / np.e
@@ -24,7 +25,7 @@ def path(problem: Problem, edge_costs: Iterable[float]) -> list[Network]:
 
 def bootstrap(
     problem: Problem, X: Floats, n_resamples: int, seed: int, *, rank_transform: bool
-) -> Scores:
+) -> Singles:
     """The share of resamples whose greedy network holds each edge, among the usable genes."""
     X = X[:, problem.genes.usable]
     counts = np.zeros((X.shape[1],) * 2, dtype=np.float32)

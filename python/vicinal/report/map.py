@@ -11,9 +11,9 @@ import polars as pl
 from matplotlib.colors import to_hex
 from matplotlib.lines import Line2D
 from matplotlib.patheffects import withStroke
-from numpy.typing import NDArray
 
 from vicinal.annotations import GeneSets
+from vicinal.arrays import Floats, Indices
 from vicinal.io.atomic import StrPath
 from vicinal.report.figures import new_figure, save_figure
 from vicinal.report.page import write_page
@@ -37,9 +37,9 @@ class MapView:
 
     genes: pl.DataFrame
     clusters: pl.DataFrame
-    pairs: NDArray[np.intp]
+    pairs: Indices
     experiments: pl.DataFrame | None = None
-    values: NDArray[np.float64] | None = None
+    values: Floats | None = None
     enrichment: pl.DataFrame | None = None
     gene_sets: GeneSets | None = None
 
@@ -49,7 +49,7 @@ class MapView:
         hues = (colorsys.hls_to_rgb((0.9 + 0.382 * k) % 1, (0.7, 0.28)[k % 2], 0.55) for k in extra)
         return [*PALETTE, *map(to_hex, hues)]
 
-    def drawn(self, most: int) -> tuple[NDArray[np.intp], NDArray[np.intp]]:
+    def drawn(self, most: int) -> tuple[Indices, Indices]:
         """The rows of the genes to draw, and the lines as positions among those."""
         rows = np.flatnonzero(self.genes["cluster"].is_not_null().to_numpy())
         if len(rows) > most:
@@ -118,7 +118,7 @@ def _titled(table: pl.DataFrame) -> pl.DataFrame:
 
 
 def _profiles(
-    values: NDArray[np.float64] | None, rows: NDArray[np.intp], experiments: pl.DataFrame | None
+    values: Floats | None, rows: Indices, experiments: pl.DataFrame | None
 ) -> list[dict[str, Any]]:
     """The best experiments' values in bytes: 0 is a gap, and 1 to 255 span ``low`` to ``high``."""
     if values is None or experiments is None:
@@ -139,7 +139,7 @@ def _profiles(
 
 
 def _terms(
-    gene_sets: GeneSets | None, rows: NDArray[np.intp], enrichment: pl.DataFrame | None
+    gene_sets: GeneSets | None, rows: Indices, enrichment: pl.DataFrame | None
 ) -> list[dict[str, Any]]:
     """The enriched terms that the page lists or, if there are few, also the largest."""
     if gene_sets is None or enrichment is None:

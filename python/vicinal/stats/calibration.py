@@ -4,10 +4,10 @@ from dataclasses import dataclass
 from typing import Self
 
 import numpy as np
-from numpy.typing import ArrayLike, NDArray
+from numpy.typing import ArrayLike
 from scipy.special import expit, logit
 
-Floats = NDArray[np.float64]
+from vicinal.arrays import Floats
 
 _MAX_PIECES = 8
 _RARER_ROWS_PER_PIECE = 50

@@ -4,15 +4,14 @@ import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
 from vicinal._core import pairs as _core
+from vicinal.arrays import Floats, Singles, singles
 from vicinal.runtime import control
 
 MIN_OVERLAP = 5
 """Fewer shared points than this say nothing: two or three always lie near a line."""
 
-Floats = NDArray[np.floating]
 
-
-def standardize(profiles: ArrayLike) -> NDArray[np.float64]:
+def standardize(profiles: ArrayLike) -> Floats:
     """Give each row mean 0 and variance 1. Gaps stay NaN, and a constant row becomes all NaN."""
     values = np.array(profiles, dtype=np.float64, order="C")
     gaps = ~np.isfinite(values)
@@ -32,14 +31,14 @@ def standardize(profiles: ArrayLike) -> NDArray[np.float64]:
     return values
 
 
-def ranks(profiles: ArrayLike) -> NDArray[np.float64]:
+def ranks(profiles: ArrayLike) -> Floats:
     """Each row's ranks from 1, with ties averaged. Gaps stay NaN."""
     from scipy.stats import rankdata
 
     return rankdata(np.asarray(profiles, dtype=np.float64), axis=1, nan_policy="omit")
 
 
-def normal_scores(profiles: ArrayLike) -> NDArray[np.float64]:
+def normal_scores(profiles: ArrayLike) -> Floats:
     """The rank transform: each value becomes the normal quantile of its rank within its row."""
     from scipy.special import ndtri
 
@@ -48,8 +47,11 @@ def normal_scores(profiles: ArrayLike) -> NDArray[np.float64]:
 
 
 def correlations(
-    rows: Floats, columns: Floats, min_overlap: int = MIN_OVERLAP, n_jobs: int | None = -1
-) -> NDArray[np.float32]:
+    rows: NDArray[np.floating],
+    columns: NDArray[np.floating],
+    min_overlap: int = MIN_OVERLAP,
+    n_jobs: int | None = -1,
+) -> Singles:
     """Pearson's correlation of each of ``rows`` with each of ``columns``, on the points both have.
 
     Profiles must be standardised first, as the arithmetic is in single precision. A correlation is
@@ -57,27 +59,23 @@ def correlations(
     """
     found = np.empty((len(rows), len(columns)), np.float32)
     if found.size:
-        _core.correlations(control(n_jobs), _single(rows), _single(columns), min_overlap, found)
+        _core.correlations(control(n_jobs), singles(rows), singles(columns), min_overlap, found)
     return found
 
 
 def paired_correlations(
-    rows: Floats,
-    columns: Floats,
+    rows: NDArray[np.floating],
+    columns: NDArray[np.floating],
     pairs: tuple[NDArray[np.integer], NDArray[np.integer]],
     min_overlap: int = MIN_OVERLAP,
     n_jobs: int | None = -1,
-) -> NDArray[np.float32]:
+) -> Singles:
     """``correlations(rows, columns)[pairs]``, without the matrix."""
     order = np.argsort(pairs[0].astype(np.int64) * len(columns) + pairs[1], kind="stable")
     first, second = (ends[order].astype(np.uint32) for ends in pairs)
     found = np.empty(len(order), np.float32)
     if found.size:
         found[order] = _core.paired_correlations(
-            control(n_jobs), _single(rows), _single(columns), min_overlap, first, second
+            control(n_jobs), singles(rows), singles(columns), min_overlap, first, second
         )
     return found
-
-
-def _single(profiles: Floats) -> NDArray[np.float32]:
-    return np.ascontiguousarray(profiles, dtype=np.float32)

@@ -5,11 +5,10 @@ from collections.abc import Callable
 from dataclasses import dataclass
 
 import numpy as np
-from numpy.typing import ArrayLike, NDArray
+from numpy.typing import ArrayLike
 
+from vicinal.arrays import Floats, Indices
 from vicinal.errors import InputError
-
-Floats = NDArray[np.float64]
 
 
 def parse_prevalence(value: str | float) -> float:
@@ -138,7 +137,7 @@ def bootstrap(
         units = np.unique(np.asarray(groups)[positive], return_inverse=True)[1]
     random = np.random.default_rng(seed)
 
-    def drawn(n: int) -> NDArray[np.intp]:
+    def drawn(n: int) -> Indices:
         return np.bincount(random.integers(max(n, 1), size=n), minlength=n)
 
     results, counts = [], np.zeros(len(positive))

@@ -1,17 +1,19 @@
 """Dealing rows into folds."""
 
 import numpy as np
-from numpy.typing import ArrayLike, NDArray
+from numpy.typing import ArrayLike
+
+from vicinal.arrays import Indices, Mask
 
 
-def stratified_order(classes: ArrayLike, seed: int) -> NDArray[np.intp]:
+def stratified_order(classes: ArrayLike, seed: int) -> Indices:
     """The rows class by class, shuffled within each."""
     classes = np.asarray(classes)
     shuffled = np.random.default_rng(seed).permutation(len(classes))
     return shuffled[np.argsort(classes[shuffled], kind="stable")]
 
 
-def stratified_folds(classes: ArrayLike, n_folds: int, seed: int) -> NDArray[np.intp]:
+def stratified_folds(classes: ArrayLike, n_folds: int, seed: int) -> Indices:
     """Each row's fold, with every class spread evenly."""
     order = stratified_order(classes, seed)
     folds = np.empty(len(order), dtype=np.intp)
@@ -19,7 +21,7 @@ def stratified_folds(classes: ArrayLike, n_folds: int, seed: int) -> NDArray[np.
     return folds
 
 
-def stratified_share(classes: ArrayLike, share: float, seed: int) -> NDArray[np.bool_]:
+def stratified_share(classes: ArrayLike, share: float, seed: int) -> Mask:
     """Marks that share of every class, chosen at random."""
     order = stratified_order(classes, seed)
     chosen = np.empty(len(order), dtype=bool)
@@ -27,7 +29,7 @@ def stratified_share(classes: ArrayLike, share: float, seed: int) -> NDArray[np.
     return chosen
 
 
-def grouped_folds(groups: ArrayLike, n_folds: int, seed: int) -> NDArray[np.intp]:
+def grouped_folds(groups: ArrayLike, n_folds: int, seed: int) -> Indices:
     """Each row's fold, with whole groups kept together and the folds about equal in rows."""
     _, members, sizes = np.unique(np.asarray(groups), return_inverse=True, return_counts=True)
     # Largest first keeps the folds level; the jitter makes each seed's folds different.

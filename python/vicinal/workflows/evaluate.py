@@ -1,7 +1,7 @@
 """Cross-validation of a table or a study, from files to a report."""
 
-from collections.abc import Iterator, Sequence
-from contextlib import contextmanager, nullcontext
+from collections.abc import Sequence
+from contextlib import nullcontext
 from dataclasses import dataclass, field, replace
 from pathlib import Path
 from typing import Any
@@ -10,7 +10,7 @@ import numpy as np
 import polars as pl
 from sklearn.base import clone
 
-from vicinal.errors import InputError
+from vicinal.errors import InputError, about
 from vicinal.evaluation import Evaluation, StudyProblem, TableProblem, cross_validate
 from vicinal.evaluation.gold_standard import attribute_coverage, positive_outliers
 from vicinal.evaluation.problems import Problem
@@ -165,7 +165,7 @@ def evaluate(
                 n_jobs=n_jobs, **{name: own for name, own in changes.items() if own is not None}
             )
             subject = _table_subject(inputs[0], estimator, complexes, **reading)
-        with _about(inputs[0] if inputs else None):
+        with about(inputs[0] if inputs else None):
             evaluation = cross_validate(
                 subject.problem,
                 folds=folds,
@@ -185,14 +185,6 @@ def _refuse(kind: str, options: dict[str, Any], allowed: Sequence[str] = ()) -> 
         raise InputError(f"{extra[0]} does not apply to {kind}")
 
 
-@contextmanager
-def _about(path: StrPath | None) -> Iterator[None]:
-    try:
-        yield
-    except InputError as error:
-        raise InputError(str(error), path) from None
-
-
 def _table_subject(
     path: StrPath,
     estimator: SimilarityForestClassifier,
@@ -209,7 +201,7 @@ def _table_subject(
         groups = column.fill_null(-pl.int_range(len(column), eager=True)).to_numpy()
     if table.is_pairs:
         names = names.select(name_a=pl.nth(0), name_b=pl.nth(1))
-    with _about(path):
+    with about(path):
         problem = TableProblem(
             table.attributes,
             table.labels,
@@ -276,7 +268,7 @@ def _group_by_complexes(problem: Problem, path: StrPath, proteins: Proteins) -> 
     )
     columns = [own for name in header if name.lower() == "complex" for own in (header[0], name)]
     sets, _ = ComplexInput(file=[Path(path)], columns=[*columns[:2]]).read_sets(Reading(proteins))
-    with _about(path):
+    with about(path):
         problem.group_by_complexes(sets.members)
 
 

@@ -8,9 +8,9 @@ from typing import Any
 
 import polars as pl
 
+from vicinal.arrays import Scores
 from vicinal.forest.model import Model
 from vicinal.forest.model_file import read_model
-from vicinal.forest.scoring import Scores
 from vicinal.io.atomic import StrPath, check_writable
 from vicinal.io.attribute_tables import id_columns, read_attributes
 from vicinal.io.output import table_writer

@@ -7,7 +7,7 @@ from typing import Any
 import numpy as np
 import polars as pl
 
-from vicinal.errors import InputError
+from vicinal.errors import about
 from vicinal.forest import SimilarityForestClassifier
 from vicinal.io.atomic import StrPath, check_writable
 from vicinal.io.attribute_tables import LabelledTable, read_labelled_table
@@ -111,10 +111,8 @@ def train(
     estimator = SimilarityForestClassifier(random_state=0) if estimator is None else estimator
     read = read_labelled_table(table, label, **reading)
     estimator.set_params(categorical_features=read.categorical)
-    try:
+    with about(table):
         estimator.fit(read.attributes, read.labels, read.weights)
-    except InputError as error:
-        raise InputError(str(error), table) from None
     estimator.notes_.update(ids=read.ids.columns, missing=list(reading.get("missing", ())))
     estimator.save(out)
     return TrainSummary(

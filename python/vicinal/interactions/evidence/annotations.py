@@ -3,11 +3,11 @@
 from typing import ClassVar, Literal
 
 import numpy as np
-from numpy.typing import NDArray
 from scipy import sparse
 
-from vicinal.annotations.gene_sets import GeneSets, incidence
+from vicinal.annotations.gene_sets import incidence
 from vicinal.annotations.loading import read_gene_sets
+from vicinal.arrays import Mask
 from vicinal.errors import InputError
 from vicinal.interactions.attributes import Kernel, Paths, extremes
 from vicinal.interactions.evidence.base import Evidence
@@ -75,7 +75,11 @@ class GeneOntology(Evidence):
         )
         reading.rows_read += sets.rows_read
         reading.set_aside.update(sets.dropped)
-        sets = sets.regroup(_links(sets, reading), reading.proteins.ids)
+        links = np.array(reading.proteins.matcher.link(sets.aliases), np.int32).reshape(-1, 2)
+        indices = reading.proteins.resolve([";".join(names[:2]) for names in sets.aliases])
+        indices[links[:, 1]] = links[:, 0]
+        reading.note(sets.genes, indices)
+        sets = sets.regroup(links, reading.proteins.ids)
         sets = sets.keep_terms(np.argsort(sets.terms))
         if not any(sets.aspects):
             raise InputError("nothing here tells GO's aspects apart; give `ontology`", self.file)
@@ -87,20 +91,7 @@ class GeneOntology(Evidence):
         ]
 
 
-def _links(sets: GeneSets, reading: Reading) -> NDArray[np.intp]:
-    """Match by id or symbol; a synonym may then claim only a protein that is still free."""
-    indices = reading.proteins.resolve([";".join(names[:2]) for names in sets.aliases])
-    taken = set(indices.tolist())
-    for row in np.flatnonzero(indices < 0):
-        candidates = map(reading.proteins.find, sets.aliases[row][2:])
-        indices[row] = next((c for c in candidates if c >= 0 and c not in taken), indices[row])
-    reading.note(sets.genes, indices)
-    return np.column_stack([indices, np.arange(len(indices))])[indices >= 0]
-
-
-def shared_terms(
-    members: sparse.csr_array, is_covered: NDArray[np.bool_], prefix: str = ""
-) -> list[Kernel]:
+def shared_terms(members: sparse.csr_array, is_covered: Mask, prefix: str = "") -> list[Kernel]:
     """How much two proteins' terms have in common, each term weighted by -ln of its frequency."""
     members = sparse.csr_array(members, dtype=np.float64)
     information = np.log(max(is_covered.sum(), 1) / np.maximum(members.sum(axis=0), 1))

@@ -4,6 +4,7 @@ import numpy as np
 from numpy.typing import ArrayLike, NDArray
 from scipy import sparse
 
+from vicinal.arrays import Floats, Mask
 from vicinal.interactions.attributes import Kernel, Paths, extremes
 from vicinal.interactions.pairs import Keys, pair_ends
 
@@ -19,12 +20,12 @@ def weighted(matrix: sparse.csr_array, weights: NDArray[np.floating]) -> sparse.
     return sparse.csr_array(matrix @ sparse.diags_array(weights))
 
 
-def present(is_known: NDArray[np.bool_]) -> NDArray[np.float64]:
+def present(is_known: Mask) -> Floats:
     """Scales that leave a value alone, or make it missing."""
     return np.where(is_known, 1.0, np.nan)
 
 
-def neighbourhood(keys: Keys, is_covered: NDArray[np.bool_]) -> list[Kernel]:
+def neighbourhood(keys: Keys, is_covered: Mask) -> list[Kernel]:
     """Shared partners, paths of length three and degrees, in the network of ``keys``.
 
     A shared partner counts 1/degree, and a path 1/sqrt(degree) for each of its two inner proteins

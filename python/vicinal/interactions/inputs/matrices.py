@@ -5,7 +5,8 @@ from pathlib import Path
 import numpy as np
 from numpy.typing import NDArray
 
-from vicinal.annotations.gene_sets import incidence
+from vicinal.arrays import Floats
+from vicinal.expression import group_means
 from vicinal.interactions.inputs.tables import Input
 from vicinal.interactions.reading import Reading
 from vicinal.io.matrices import read_matrix
@@ -15,7 +16,7 @@ from vicinal.runtime import require_memory
 
 def read_matrix_input(
     source: Input, origin: Path | None, reading: Reading, id_column: str | None = None
-) -> tuple[NDArray[np.float64], list[str]]:
+) -> tuple[Floats, list[str]]:
     """The values in the study's order of proteins, and the names of their columns.
 
     Whichever of the row ids, the rows' descriptions and the column names match most proteins are
@@ -45,9 +46,7 @@ def read_matrix_input(
     return mean_by_protein(reading.resolve(ids), values, reading), columns
 
 
-def mean_by_protein(
-    indices: NDArray[np.int32], values: NDArray[np.float64], reading: Reading
-) -> NDArray[np.float64]:
+def mean_by_protein(indices: NDArray[np.int32], values: Floats, reading: Reading) -> Floats:
     """Average the rows of one protein, such as its probes or isoforms. Without any it gets NaN."""
     wanted = reading.keep(indices >= 0, "with an unresolved id")
     indices, values = indices[wanted], values[wanted]
@@ -57,8 +56,4 @@ def mean_by_protein(
         f"a matrix of {len(reading.proteins):,} proteins by {values.shape[1]:,} conditions",
         "leave out some of the conditions",
     )
-    merge = incidence(
-        np.c_[indices, np.arange(len(indices))], (len(reading.proteins), len(indices))
-    )
-    with np.errstate(invalid="ignore"):
-        return (merge @ np.nan_to_num(values)) / (merge @ (~np.isnan(values)).astype(np.float64))
+    return group_means(values, indices, len(reading.proteins))

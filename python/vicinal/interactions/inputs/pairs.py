@@ -11,6 +11,7 @@ import numpy as np
 import polars as pl
 from numpy.typing import NDArray
 
+from vicinal.arrays import Floats, Mask
 from vicinal.errors import InputError
 from vicinal.interactions.inputs.tables import Column, TableInput, column_name, numbers_in
 from vicinal.interactions.pairs import Keys, pair_keys
@@ -29,7 +30,7 @@ class PairRows:
 
     first: NDArray[np.int32]
     second: NDArray[np.int32]
-    values: NDArray[np.float64]
+    values: Floats
     """A column for each that was asked for."""
 
     @property
@@ -158,7 +159,7 @@ class PairInput(TableInput):
             yield _within_species(pl.concat(frames), np.concatenate(numbers), reading)
 
 
-def _has_label(table: Table, column: str, wanted: Relation) -> NDArray[np.bool_]:
+def _has_label(table: Table, column: str, wanted: Relation) -> Mask:
     labels = table.text(column).str.to_lowercase().fill_null("")
     signs = labels.replace(_WORDS).cast(pl.Float64, strict=False).to_numpy()
     if (is_strange := ~np.isin(signs, [1, 0, -1])).any():
@@ -169,7 +170,7 @@ def _has_label(table: Table, column: str, wanted: Relation) -> NDArray[np.bool_]
 
 
 def _within_species(
-    frame: pl.DataFrame, numbers: NDArray[np.float64], reading: Reading
+    frame: pl.DataFrame, numbers: Floats, reading: Reading
 ) -> tuple[np.ndarray, ...]:
     """Resolve by accession, then by gene name: human RAD51 must not pass for yeast's."""
     ids, names, taxa = (

@@ -7,10 +7,10 @@ from typing import Annotated, Literal, Self
 
 import numpy as np
 import polars as pl
-from numpy.typing import NDArray
 from pydantic import Field, model_validator
 
 from vicinal.annotations.gene_sets import GeneSets, incidence
+from vicinal.arrays import Mask
 from vicinal.interactions.inputs.matrices import read_matrix_input
 from vicinal.interactions.inputs.tables import TableInput, labels_in, split_cells
 from vicinal.interactions.reading import Reading
@@ -46,7 +46,7 @@ class SetInput(TableInput):
             raise ValueError("a matrix, and only a matrix, takes one of `below` and `above`")
         return self
 
-    def read_sets(self, reading: Reading) -> tuple[GeneSets, NDArray[np.bool_]]:
+    def read_sets(self, reading: Reading) -> tuple[GeneSets, Mask]:
         """A row for each protein, with the sets sorted by name; and which proteins it covers."""
         links = []
         seen = np.zeros(len(reading.proteins), dtype=bool)
@@ -66,7 +66,7 @@ class SetInput(TableInput):
         return sets, seen | sets.annotated
 
     def _memberships(
-        self, origin: Path | None, reading: Reading, seen: NDArray[np.bool_]
+        self, origin: Path | None, reading: Reading, seen: Mask
     ) -> Iterator[tuple[pl.Series, pl.Series]]:
         if self.below is not None or self.above is not None:
             values, samples = read_matrix_input(self, origin, reading)

@@ -18,6 +18,7 @@ from pydantic import (
     model_validator,
 )
 
+from vicinal.arrays import Mask
 from vicinal.errors import InputError
 from vicinal.interactions.reading import Reading
 from vicinal.interactions.sections import DataPath, Many, Section
@@ -142,7 +143,7 @@ class TableInput(Input):
             tables = self._open(origin, header=header)
         return (self.selected(table, reading) for table in tables)
 
-    def read_members(self, reading: Reading) -> NDArray[np.bool_]:
+    def read_members(self, reading: Reading) -> Mask:
         """Whether each protein is in the first of ``columns``."""
         own = Reading(reading.proteins)
         members = np.zeros(len(reading.proteins), dtype=bool)
@@ -281,6 +282,6 @@ def _id_text(table: Table, column: str) -> pl.Series:
     return table.text(column).str.strip_chars()
 
 
-def _matches(cells: pl.Series, texts: Sequence[str | int | bool]) -> NDArray[np.bool_]:
+def _matches(cells: pl.Series, texts: Sequence[str | int | bool]) -> Mask:
     choices = (".*".join(map(pl.escape_regex, str(text).split("*"))) for text in texts)
     return cells.fill_null("").str.contains(f"(?is)^(?:{'|'.join(choices)})$").to_numpy()

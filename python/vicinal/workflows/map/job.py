@@ -4,13 +4,15 @@ import warnings
 from collections.abc import Collection
 from dataclasses import asdict
 from pathlib import Path
+from typing import Any
 
 import numpy as np
 
 from vicinal.annotations import GeneSets, enriched_terms, read_gene_sets
-from vicinal.errors import InputError
+from vicinal.errors import InputError, about
+from vicinal.expression import Expression, MatrixOptions
 from vicinal.io.atomic import StrPath
-from vicinal.io.matrices import Matrix, Orientation, read_matrix
+from vicinal.io.matrices import read_matrix
 from vicinal.io.output import write_table
 from vicinal.map import SimilarityMap, UnplacedWarning
 from vicinal.report.map import MapView, save_map_figure, write_map_page
@@ -28,17 +30,12 @@ def make_map(
     ontology: StrPath | None = None,
     exclude_evidence: Collection[str] = (),
     with_uncertainty: bool = False,
-    top_genes: int | None = None,
-    genes_in: Orientation = "auto",
-    id_column: str | None = None,
-    missing: Collection[str] = (),
+    **reading: Any,
 ) -> MapSummary:
     """Map the genes of a matrix file, and write the tables, the figure and the page.
 
     Parameters
     ----------
-    matrix, genes_in, id_column, missing
-        As for `vicinal.io.matrices.read_matrix`.
     out
         A new or empty folder, or an earlier result of this job.
     model
@@ -47,29 +44,34 @@ def make_map(
         As for `vicinal.annotations.read_gene_sets`.
     with_uncertainty
         Whether to sample each gene's positional uncertainty, which needs the exact method.
-    top_genes
-        Keep only this many genes, those that vary most.
+    reading
+        The fields of `vicinal.expression.MatrixOptions`.
     """
-    model = _checked_copy(model or SimilarityMap(random_state=0), with_uncertainty, top_genes)
+    options = MatrixOptions(**reading)
+    model = _checked_copy(model or SimilarityMap(random_state=0), with_uncertainty)
     if not annotations and (ontology or exclude_evidence):
         raise InputError("an ontology and evidence codes need a file of annotations")
     has_features = model.metric != "precomputed"
+    if options.top_genes and not has_features:
+        raise InputError("choosing the top genes needs profiles, not distances")
     inputs = [path for path in (matrix, annotations, ontology) if path]
     with claim_folder(out, "map", inputs=inputs) as folder:
         data = read_matrix(
-            matrix,
-            genes_in=genes_in,
-            id_column=id_column,
-            missing=missing,
-            duplicates="mean" if has_features else "error",
+            matrix, **options.reading, duplicates="mean" if has_features else "error"
         )
-        data, reading = (
-            _as_profiles(data, top_genes, matrix) if has_features else _as_distances(data, matrix)
-        )
+        with about(matrix):
+            if has_features:
+                advice = "if it holds distances, add --metric precomputed"
+                data, read = options.profiles(data, least_samples=1, if_symmetric=advice)
+            else:
+                data = data.squared("distances")
+                read = f"Read the distances among {len(data.genes):,} genes."
         gene_sets = None
         if annotations:
             gene_sets = _annotate(data, annotations, ontology, exclude_evidence)
-        _fit(model, data, matrix)
+        # The summary names the genes without a place.
+        with about(matrix), warnings.catch_warnings(action="ignore", category=UnplacedWarning):
+            model.fit(data.values)
 
         enrichment = None
         if gene_sets is not None:
@@ -89,7 +91,7 @@ def make_map(
         )
         summary = MapSummary(
             out=Path(out),
-            reading=reading,
+            reading=read,
             n_genes=len(data.genes) - len(model.unplaced_),
             unplaced=[data.genes[row] for row in model.unplaced_],
             n_experiments=len(data.samples) if has_features else None,
@@ -120,16 +122,13 @@ def make_map(
         folder.finish(
             settings
             | {"exclude_evidence": list(exclude_evidence), "with_uncertainty": with_uncertainty}
-            | {"top_genes": top_genes, "genes_in": data.genes_in}
-            | {"id_column": id_column, "missing": list(missing)},
+            | options.record(data),
             summary=summary.as_dict(),
         )
     return summary
 
 
-def _checked_copy(
-    model: SimilarityMap, with_uncertainty: bool, top_genes: int | None
-) -> SimilarityMap:
+def _checked_copy(model: SimilarityMap, with_uncertainty: bool) -> SimilarityMap:
     settings = model.get_params()
     if with_uncertainty:
         if model.method == "sparse":
@@ -137,38 +136,11 @@ def _checked_copy(
         settings["method"] = "exact"
     if model.n_components not in (2, 3):
         raise InputError(f"a map is drawn in 2 or 3 dimensions, not {model.n_components!r}")
-    if top_genes is not None and (top_genes < 2 or model.metric == "precomputed"):
-        raise InputError(
-            "choosing the top genes needs profiles, not distances, and keeps 2 or more"
-        )
     return SimilarityMap(**settings)
 
 
-def _as_profiles(data: Matrix, top_genes: int | None, path: StrPath) -> tuple[Matrix, str]:
-    if len(data.genes) < 2:
-        raise InputError(
-            f"a map needs 2 genes or more, and the file has one (in its {data.genes_in}); if it is "
-            "the other way round, say so with --genes-in",
-            path,
-        )
-    if data.genes == data.samples and np.array_equal(data.values, data.values.T, equal_nan=True):
-        raise InputError(
-            "this matrix is symmetric; if it holds distances, add --metric precomputed", path
-        )
-    if top_genes is None or top_genes >= len(data.genes):
-        return data, data.describe()
-    return data.most_variable(
-        top_genes
-    ), f"{data.describe()} Kept the {top_genes:,} that vary most."
-
-
-def _as_distances(data: Matrix, path: StrPath) -> tuple[Matrix, str]:
-    data = data.squared("distances", path)
-    return data, f"Read the distances among {len(data.genes):,} genes."
-
-
 def _annotate(
-    data: Matrix, path: StrPath, ontology: StrPath | None, exclude_evidence: Collection[str]
+    data: Expression, path: StrPath, ontology: StrPath | None, exclude_evidence: Collection[str]
 ) -> GeneSets:
     known = read_gene_sets(path, ontology, exclude_evidence=exclude_evidence)
     aligned = known.align(data.genes)
@@ -183,14 +155,6 @@ def _annotate(
             path,
         )
     return aligned
-
-
-def _fit(model: SimilarityMap, data: Matrix, path: StrPath) -> None:
-    with warnings.catch_warnings(action="ignore", category=UnplacedWarning):  # the summary says so
-        try:
-            model.fit(data.values)
-        except InputError as error:
-            raise InputError(f"cannot map {path}: {error}") from None
 
 
 def _recordable(value: object) -> object:

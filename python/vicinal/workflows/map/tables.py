@@ -5,7 +5,8 @@ import polars as pl
 from numpy.typing import NDArray
 
 from vicinal.annotations import EnrichedTerm, GeneSets
-from vicinal.io.matrices import Matrix
+from vicinal.arrays import Floats, Indices
+from vicinal.expression import Expression
 from vicinal.map import SimilarityMap
 from vicinal.map.features import z_scores
 from vicinal.stats.correlation import standardize
@@ -15,7 +16,7 @@ _EXPERIMENTS_NAMED = 2
 
 
 def gene_table(
-    model: SimilarityMap, data: Matrix, gene_sets: GeneSets | None, with_uncertainty: bool
+    model: SimilarityMap, data: Expression, gene_sets: GeneSets | None, with_uncertainty: bool
 ) -> pl.DataFrame:
     """Every gene of the matrix; one without a place has only its name."""
     found = _coordinates(model.embedding_) | {
@@ -33,12 +34,12 @@ def gene_table(
     return pl.DataFrame(names).select(pl.all().replace("", None)).hstack(placed)
 
 
-def membership_table(model: SimilarityMap, data: Matrix) -> pl.DataFrame:
+def membership_table(model: SimilarityMap, data: Expression) -> pl.DataFrame:
     columns = {f"cluster_{c + 1}": shares.round(4) for c, shares in enumerate(model.memberships_.T)}
     return pl.DataFrame({"gene": data.genes, **columns}).filter(model.labels_ >= 0)
 
 
-def experiment_table(model: SimilarityMap, data: Matrix) -> pl.DataFrame:
+def experiment_table(model: SimilarityMap, data: Expression) -> pl.DataFrame:
     return pl.DataFrame(
         {
             "experiment": data.samples,
@@ -52,7 +53,7 @@ def experiment_table(model: SimilarityMap, data: Matrix) -> pl.DataFrame:
     )
 
 
-def link_table(model: SimilarityMap, data: Matrix) -> tuple[NDArray[np.intp], pl.DataFrame]:
+def link_table(model: SimilarityMap, data: Expression) -> tuple[Indices, pl.DataFrame]:
     """The pairs of similar genes, as positions and as a table."""
     pairs, distances = model.similar_pairs(_LINK_NEIGHBORS)
     names = pl.Series(data.genes)
@@ -67,7 +68,7 @@ def enrichment_table(terms: list[EnrichedTerm]) -> pl.DataFrame:
 
 
 def cluster_table(
-    model: SimilarityMap, data: Matrix, enrichment: pl.DataFrame | None
+    model: SimilarityMap, data: Expression, enrichment: pl.DataFrame | None
 ) -> pl.DataFrame:
     """Each cluster's size, its leading term, and the experiments in which it stands out."""
     labels, sureness = model.labels_, model.memberships_.max(axis=1)
@@ -99,5 +100,5 @@ def cluster_table(
     )
 
 
-def _coordinates(places: NDArray[np.float64]) -> dict[str, NDArray[np.generic]]:
+def _coordinates(places: Floats) -> dict[str, NDArray[np.generic]]:
     return dict(zip("xyz", places.T.astype(np.float32), strict=False))

@@ -1,6 +1,6 @@
 """The whole job of `vicinal network`."""
 
-from collections.abc import Collection, Sequence
+from collections.abc import Sequence
 from dataclasses import asdict, dataclass, replace
 from pathlib import Path
 from typing import Any
@@ -8,18 +8,20 @@ from typing import Any
 import numpy as np
 import polars as pl
 
-from vicinal.errors import InputError
+from vicinal.arrays import Indices
+from vicinal.errors import InputError, about
+from vicinal.expression import Expression, MatrixOptions
 from vicinal.io.atomic import StrPath
 from vicinal.io.graphml import write_graphml
-from vicinal.io.matrices import Matrix, Orientation, read_matrix
+from vicinal.io.matrices import read_matrix
 from vicinal.io.output import write_table
 from vicinal.network import GaussianNetwork, NetworkPrior
-from vicinal.network.observations import MIN_SAMPLES, Indices
+from vicinal.network.observations import MIN_SAMPLES
 from vicinal.network.ranking import top_pairs
 from vicinal.report.network import write_network_page
 from vicinal.workflows.folders import claim_folder
 from vicinal.workflows.network import tables
-from vicinal.workflows.network.knowledge import GeneIndex, odds_table
+from vicinal.workflows.network.knowledge import GeneFiles, odds_table
 from vicinal.workflows.network.summary import EDGES, PAGE, NetworkSummary
 
 
@@ -49,16 +51,16 @@ class PriorFiles:
         odds = self.odds and odds_table(self.odds)
         return [path for path in (self.forced, self.forbidden, self.modules, odds) if path]
 
-    def added_to(self, prior: NetworkPrior, index: GeneIndex) -> NetworkPrior:
+    def added_to(self, prior: NetworkPrior, files: GeneFiles) -> NetworkPrior:
         if self.forced:
-            prior = replace(prior, forced=index.read_edges(self.forced).tolist())
+            prior = replace(prior, forced=files.read_edges(self.forced).tolist())
         if self.forbidden:
-            forbidden = index.read_edges(self.forbidden, all_known=False)
+            forbidden = files.read_edges(self.forbidden, all_known=False)
             prior = replace(prior, forbidden=forbidden.tolist())
         if self.modules:
-            prior = replace(prior, modules=index.read_modules(self.modules))
+            prior = replace(prior, modules=files.read_modules(self.modules))
         if self.odds:
-            prior = replace(prior, edge_odds=index.read_odds(odds_table(self.odds), self.strength))
+            prior = replace(prior, edge_odds=files.read_odds(odds_table(self.odds), self.strength))
         return prior
 
 
@@ -73,17 +75,12 @@ def infer_network(
     n_resamples: int = 0,
     with_path: bool = False,
     correlation_samples: int | None = None,
-    top_genes: int | None = None,
-    genes_in: Orientation = "auto",
-    id_column: str | None = None,
-    missing: Collection[str] = (),
+    **reading: Any,
 ) -> NetworkSummary:
     """Infer the network of a matrix file, and write its tables, GraphML and page.
 
     Parameters
     ----------
-    matrix, genes_in, id_column, missing
-        As for `vicinal.io.matrices.read_matrix`.
     out
         A new or empty folder, or an earlier result of this job.
     model
@@ -100,30 +97,42 @@ def infer_network(
         Whether to write the greedy networks at other costs of an edge.
     correlation_samples
         Says that the file holds correlations or covariances, of this many samples.
-    top_genes
-        Keep only this many genes, those that vary most.
+    reading
+        The fields of `vicinal.expression.MatrixOptions`.
     """
-    knowledge = knowledge or PriorFiles()
+    knowledge, options = knowledge or PriorFiles(), MatrixOptions(**reading)
     model = model or GaussianNetwork(random_state=0)
     model.check_settings()
     settings = model.get_params()
-    if correlation_samples is not None and (n_resamples or top_genes):
+    if correlation_samples is not None and (n_resamples or options.top_genes):
         raise InputError("resampling and choosing genes need the samples, not their correlations")
     inputs = [matrix, *knowledge.paths(), *compare, *([graph] if graph else [])]
     with claim_folder(out, "network", inputs=inputs) as folder:
-        data = read_matrix(matrix, genes_in=genes_in, id_column=id_column, missing=missing)
-        if correlation_samples is None:
-            data, reading = _as_samples(data, top_genes, matrix)
-        else:
-            data, reading = _as_correlations(data, correlation_samples, matrix)
-        index = GeneIndex(data.genes)
+        data = read_matrix(matrix, **options.reading)
+        with about(matrix):
+            if correlation_samples is None:
+                advice = (
+                    "if it holds correlations, give their samples' number with --correlation-of"
+                )
+                data, read = options.profiles(data, least_samples=MIN_SAMPLES, if_symmetric=advice)
+            else:
+                data = data.squared("a correlation matrix")
+                read = f"Read the correlations of {len(data.genes):,} genes"
+                read += f" over {correlation_samples:,} samples."
+        files = GeneFiles(data.genes)
         base = NetworkPrior.of(settings["prior"])
-        prior = knowledge.added_to(base, index)
-        given = index.read_edges(graph).tolist() if graph else None
-        rivals = {str(path): index.read_edges(path).tolist() for path in compare}
+        prior = knowledge.added_to(base, files)
+        given = files.read_edges(graph).tolist() if graph else None
+        rivals = {str(path): files.read_edges(path).tolist() for path in compare}
 
         model = GaussianNetwork(**settings | {"prior": prior})
-        _fit(model, data, correlation_samples, given, matrix)
+        with about(matrix):
+            if correlation_samples is None:
+                model.fit(data.values.T, edges=given, names=data.genes)
+            else:
+                model.fit_correlation(
+                    data.values, correlation_samples, edges=given, names=data.genes
+                )
         stability = model.stability(data.values.T, n_resamples) if n_resamples else None
         networks = {name: model.evaluate(edges) for name, edges in rivals.items()}
         problem = model.network_.problem
@@ -139,7 +148,7 @@ def infer_network(
             results["comparison.tsv"] = tables.comparison_table(networks)
         if with_path:
             results["path.tsv"] = tables.path_table(model)
-        summary = _summarize(Path(out), data, reading, model, strongest, results)
+        summary = _summarize(Path(out), data, read, model, strongest, results)
         settings |= {"prior": base.describe(), "knowledge": asdict(knowledge)}
 
         for name, table in results.items():
@@ -164,56 +173,17 @@ def infer_network(
         )
         folder.finish(
             settings
-            | {"graph": graph, "n_resamples": n_resamples, "top_genes": top_genes}
-            | {"correlation_samples": correlation_samples, "genes_in": data.genes_in}
-            | {"id_column": id_column, "missing": list(missing)},
+            | {"graph": graph, "n_resamples": n_resamples}
+            | {"correlation_samples": correlation_samples}
+            | options.record(data),
             summary=summary.as_dict(),
         )
     return summary
 
 
-def _fit(
-    model: GaussianNetwork, data: Matrix, n_samples: int | None, edges: Any, path: StrPath
-) -> None:
-    try:
-        if n_samples is None:
-            model.fit(data.values.T, edges=edges, names=data.genes)
-        else:
-            model.fit_correlation(data.values, n_samples, edges=edges, names=data.genes)
-    except ValueError as error:  # the settings were checked before, so the data are at fault
-        raise InputError(str(error), path) from None
-
-
-def _as_samples(data: Matrix, top_genes: int | None, path: StrPath) -> tuple[Matrix, str]:
-    reading, (n_genes, n_samples) = data.describe(), data.values.shape
-    if n_samples < MIN_SAMPLES or n_genes < 2:
-        raise InputError(
-            f"a network needs 2 genes and {MIN_SAMPLES} samples or more, and the file has "
-            f"{n_genes:,} genes (its {data.genes_in}) and {n_samples:,} samples; if it is the "
-            "other way round, say so with --genes-in",
-            path,
-        )
-    if n_genes == n_samples and np.allclose(data.values, data.values.T, atol=1e-3, equal_nan=True):
-        raise InputError(
-            "this matrix is symmetric, so it seems to hold correlations; give the number of "
-            "samples behind them with --correlation-of",
-            path,
-        )
-    if top_genes is None or top_genes >= n_genes:
-        return data, reading
-    if top_genes < 2:
-        raise InputError(f"a network needs 2 genes or more, not {top_genes}")
-    return data.most_variable(top_genes), f"{reading} Kept the {top_genes:,} that vary most."
-
-
-def _as_correlations(data: Matrix, n_samples: int, path: StrPath) -> tuple[Matrix, str]:
-    data = data.squared("a correlation matrix", path)
-    return data, f"Read the correlations of {len(data.genes):,} genes over {n_samples:,} samples."
-
-
 def _summarize(
     out: Path,
-    data: Matrix,
+    data: Expression,
     reading: str,
     model: GaussianNetwork,
     strongest: Indices,

@@ -1,6 +1,5 @@
 """Files that say something about the genes of a matrix: edges, odds of edges, and modules."""
 
-from collections import Counter
 from collections.abc import Sequence
 from dataclasses import replace
 from itertools import chain
@@ -10,10 +9,11 @@ import numpy as np
 import polars as pl
 from scipy import sparse
 
+from vicinal.arrays import Indices
 from vicinal.errors import InputError
 from vicinal.io.atomic import StrPath
-from vicinal.io.tables import Table, read_table
-from vicinal.network.observations import Indices
+from vicinal.io.tables import Table, match_cells, read_table
+from vicinal.names import AMBIGUOUS, Matcher
 from vicinal.workflows.folders import read_record
 
 _END_COLUMNS = [("gene_a", "gene_b"), ("protein_a", "protein_b")]
@@ -29,25 +29,15 @@ def odds_table(source: StrPath) -> Path:
     return Path(source) / "ranked.tsv"
 
 
-class GeneIndex:
-    """Finds ids among the genes: as they are, or else in another case if that is unambiguous."""
+class GeneFiles:
+    """Reads tables that name the genes of a matrix."""
 
     def __init__(self, genes: Sequence[str]) -> None:
-        spellings = Counter(gene.upper() for gene in genes)
-        self.size = len(genes)
-        # Our own tables put an apostrophe before an id that a spreadsheet would run as a formula.
-        self._exact = {mark + gene: place for mark in ("'", "") for place, gene in enumerate(genes)}
-        self._folded = {
-            gene.upper(): place for place, gene in enumerate(genes) if spellings[gene.upper()] == 1
-        }
+        self.size, self._matcher = len(genes), Matcher.of(genes)
 
     def find(self, ids: pl.Series) -> Indices:
-        """Each id's place, or -1."""
-        exact = ids.replace_strict(self._exact, default=None, return_dtype=pl.Int64)
-        folded = ids.str.to_uppercase().replace_strict(
-            self._folded, default=-1, return_dtype=pl.Int64
-        )
-        return exact.fill_null(folded).to_numpy()
+        """Each id's place; negative if it has none."""
+        return match_cells(self._matcher, ids).astype(np.int64)
 
     def read_edges(self, path: StrPath, *, all_known: bool = True) -> Indices:
         """The pairs of a table. Unless ``all_known``, those of other genes are passed over."""
@@ -56,7 +46,9 @@ class GeneIndex:
         if all_known and len(unknown := np.argwhere(pairs < 0)):
             row, column = int(unknown[0, 0]), columns[int(unknown[0, 1])]
             gene = table.text(column)[row]
-            cause = f"{gene!r} is not among the genes" if gene else "this row has no gene"
+            is_shared = pairs[*unknown[0]] == AMBIGUOUS
+            fault = "names several genes" if is_shared else "is not among the genes"
+            cause = f"{gene!r} {fault}" if gene else "this row has no gene"
             raise table.error(cause, row, column)
         return pairs[_usable(table, pairs)]
 

@@ -5,15 +5,14 @@ from collections.abc import Mapping, Sequence
 import numpy as np
 import polars as pl
 
+from vicinal.arrays import Indices, Singles
 from vicinal.network import GaussianNetwork, Network
-from vicinal.network.observations import Indices
-from vicinal.network.problem import Scores
 from vicinal.network.ranking import top_pairs
 
 _LEAST_CANDIDATES = 100
 
 
-def pair_table(model: GaussianNetwork, pairs: Indices, stability: Scores | None) -> pl.DataFrame:
+def pair_table(model: GaussianNetwork, pairs: Indices, stability: Singles | None) -> pl.DataFrame:
     """These pairs of usable genes, with their correlation and their evidence."""
     problem, names = model.network_.problem, pl.Series(model.feature_names_in_.tolist())
     columns = {
@@ -28,7 +27,7 @@ def pair_table(model: GaussianNetwork, pairs: Indices, stability: Scores | None)
     return pl.DataFrame(columns)
 
 
-def edge_table(model: GaussianNetwork, stability: Scores | None) -> pl.DataFrame:
+def edge_table(model: GaussianNetwork, stability: Singles | None) -> pl.DataFrame:
     """The edges, the likeliest first."""
     strengths = model.network_.edge_partial_correlations
     table = pair_table(model, model.edges_, stability)
@@ -36,7 +35,7 @@ def edge_table(model: GaussianNetwork, stability: Scores | None) -> pl.DataFrame
     return table[np.lexsort((-np.abs(strengths), -model.edge_scores_[*model.edges_.T]))]
 
 
-def candidate_table(model: GaussianNetwork, stability: Scores | None) -> pl.DataFrame:
+def candidate_table(model: GaussianNetwork, stability: Singles | None) -> pl.DataFrame:
     """The likeliest pairs that are not edges: as many as there are edges, or a hundred."""
     count = max(len(model.edges_), _LEAST_CANDIDATES)
     pairs = top_pairs(model.edge_scores_, len(model.edges_) + count)

@@ -1,0 +1,155 @@
+"""Expression matrices, and all that is done to one between its file and its use."""
+
+from collections import Counter
+from collections.abc import Collection
+from dataclasses import dataclass, replace
+from typing import Any, Literal
+
+import numpy as np
+from numpy.typing import NDArray
+from scipy import sparse
+
+from vicinal.arrays import Floats
+from vicinal.errors import InputError, Span, check_choice
+
+type Orientation = Literal["auto", "rows", "columns"]
+
+_ROUNDING = 0.01
+"""Of the values' standard deviation: how far a symmetric matrix may be from its mirror image."""
+
+
+@dataclass(frozen=True)
+class Expression:
+    """Measurements of genes across samples.
+
+    Attributes
+    ----------
+    values
+        Genes by samples, whichever way round the file was. A gap is NaN.
+    genes, samples
+        Ids. Those of genes are distinct; samples without ids are numbered from 1.
+    descriptions
+        The text beside each gene's id, such as a symbol, if the file has any.
+    genes_in
+        Where the file had its genes: ``rows`` or ``columns``.
+    repeated
+        Ids that stood on several rows.
+    """
+
+    values: Floats
+    genes: list[str]
+    samples: list[str]
+    descriptions: list[str] | None = None
+    genes_in: str = "rows"
+    repeated: tuple[str, ...] = ()
+
+    def describe(self) -> str:
+        """One sentence that says what was read, and which way round."""
+        rows, columns = self.values.shape
+        text = f"Read {rows:,} genes (the file's {self.genes_in}) by {columns:,} samples"
+        if gaps := np.isnan(self.values).mean():
+            text += f"; {gaps:.1%} of the values are missing"
+        if self.repeated:
+            text += f"; averaged the rows of {len(self.repeated):,} repeated ids"
+        return text + "."
+
+    def squared(self, what: str) -> Expression:
+        """A table of genes by genes, with its columns in the order of its rows."""
+        if len(self.genes) != len(self.samples):
+            rows, columns = self.values.shape
+            raise InputError(f"{what} must be square, and this is {rows:,} by {columns:,}")
+        if set(self.genes) != set(self.samples):
+            return self
+        places = {name: place for place, name in enumerate(self.samples)}
+        return replace(self, values=self.values[:, [places[gene] for gene in self.genes]])
+
+    def most_variable(self, count: int) -> Expression:
+        """The ``count`` genes of the highest variance, in their order in the file."""
+        variances = np.ma.masked_invalid(self.values).var(axis=1).filled(0)
+        rows = np.sort(np.argsort(-variances, kind="stable")[:count])
+        return replace(
+            self,
+            values=self.values[rows],
+            genes=[self.genes[row] for row in rows],
+            descriptions=self.descriptions and [self.descriptions[row] for row in rows],
+        )
+
+    def without_repeats(self) -> Expression:
+        """With the rows of each id, such as a gene's probes, averaged."""
+        counts = Counter(self.genes)
+        if not (repeated := tuple(gene for gene, count in counts.items() if count > 1)):
+            return self
+        places = {gene: place for place, gene in enumerate(counts)}
+        groups = np.array([places[gene] for gene in self.genes])
+        firsts = np.unique(groups, return_index=True)[1]
+        return replace(
+            self,
+            values=group_means(self.values, groups, len(places)),
+            genes=list(places),
+            descriptions=self.descriptions and [self.descriptions[row] for row in firsts],
+            repeated=repeated,
+        )
+
+    def is_symmetric(self) -> bool:
+        """Whether it equals its mirror image, as distances and correlations do."""
+        values = self.values
+        if values.shape != values.T.shape or np.isnan(values).all():
+            return False
+        return np.allclose(values, values.T, 0, _ROUNDING * np.nanstd(values), equal_nan=True)
+
+
+@dataclass(frozen=True)
+class MatrixOptions:
+    """How a map or a network takes its matrix.
+
+    Attributes
+    ----------
+    genes_in, id_column, missing
+        As for `vicinal.io.matrices.read_matrix`.
+    top_genes
+        Keep only this many genes, those that vary most.
+    """
+
+    genes_in: Orientation = "auto"
+    id_column: str | None = None
+    missing: Collection[str] = ()
+    top_genes: int | None = None
+
+    def __post_init__(self) -> None:
+        check_choice("top_genes", self.top_genes, [Span(2, whole=True), None])
+
+    @property
+    def reading(self) -> dict[str, Any]:
+        """The keywords of `read_matrix`."""
+        return {"genes_in": self.genes_in, "id_column": self.id_column, "missing": self.missing}
+
+    def profiles(
+        self, data: Expression, *, least_samples: int, if_symmetric: str
+    ) -> tuple[Expression, str]:
+        """The genes to work on, and a sentence or two on what was read and done."""
+        n_genes, n_samples = data.values.shape
+        if n_genes < 2 or n_samples < least_samples:
+            samples = f" and {least_samples} samples" if least_samples > 1 else ""
+            raise InputError(
+                f"this needs 2 genes{samples} or more, and the file has {n_genes:,} genes (its "
+                f"{data.genes_in}) and {n_samples:,} samples; if it is the other way round, say so "
+                "with --genes-in"
+            )
+        if data.is_symmetric():
+            raise InputError(f"this matrix is symmetric; {if_symmetric}")
+        if self.top_genes is None or self.top_genes >= n_genes:
+            return data, data.describe()
+        kept = f"Kept the {self.top_genes:,} that vary most."
+        return data.most_variable(self.top_genes), f"{data.describe()} {kept}"
+
+    def record(self, data: Expression) -> dict[str, Any]:
+        """The settings for a folder's record, with the way round that the file proved to be."""
+        return vars(self) | {"genes_in": data.genes_in, "missing": list(self.missing)}
+
+
+def group_means(values: Floats, groups: NDArray[np.integer], n_groups: int) -> Floats:
+    """The mean of each group's rows, over the values that are there; NaN where there is none."""
+    rows = np.arange(len(groups))
+    merge = sparse.csr_array((np.ones(len(rows)), (groups, rows)), shape=(n_groups, len(rows)))
+    with np.errstate(invalid="ignore"):
+        return (merge @ np.nan_to_num(values)) / (merge @ (~np.isnan(values)).astype(np.float64))

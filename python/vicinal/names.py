@@ -1,0 +1,124 @@
+"""The one matcher of ids, for studies, maps and networks. docs/formats.md has its rules."""
+
+import re
+from collections import defaultdict
+from collections.abc import Iterable, Iterator, Sequence
+from dataclasses import dataclass
+from functools import cached_property
+from typing import Self
+
+UNKNOWN, AMBIGUOUS = -1, -2
+
+_UNIPROT = r"(?:[OPQ]\d[A-Z\d]{3}\d|[A-NR-Z]\d(?:[A-Z][A-Z\d]{2}\d){1,2})"
+# Wrappings that leave the protein the same, outermost first. The group is what remains.
+_WRAPPINGS = [
+    re.compile(pattern, re.IGNORECASE)
+    for pattern in (
+        r"'(.+)",  # what keeps a cell of our own tables from being run as a formula
+        r"(.+)\(\d+\)",  # stoichiometry: P12345(2)
+        r"(?:sp|tr)\|([^|]+)\|.*",  # a FASTA header
+        r"(?:uniprot(?:kb)?|swp|refseq|ensembl|sgd|entrez gene/locuslink):(.+)",
+        r"\d+\.(\D.*)",  # STRING's taxon
+        rf"({_UNIPROT})(?:-\d+)?(?:[-#]PRO_\d+)?",  # isoform and chain
+        r"((?:ENS[A-Z]+|[NXYW][PM]_)\d+)\.\d+",  # version
+    )
+]
+_MONTH = "(jan|feb|mar|apr|may|jun|jul|aug|sep|oct|nov|dec)"
+_DATE = re.compile(
+    rf"\d\d?[-. ]+{_MONTH}(-\d+)?|{_MONTH}-\d\d"
+    r"|\d{4}-\d\d-\d\d( 00:00:00)?|\d\d?/\d\d?/\d{2,4}",
+    re.IGNORECASE,
+)
+
+
+@dataclass(frozen=True)
+class Matcher:
+    """Finds the place among ``ids`` of whatever a file calls a gene or protein.
+
+    Attributes
+    ----------
+    aliases
+        From every spelling, in upper case, to a place, to `AMBIGUOUS`, or to `UNKNOWN` for
+        something that is known not to be among the ids.
+    """
+
+    ids: Sequence[str]
+    aliases: dict[str, int]
+
+    @classmethod
+    def of(cls, ids: Sequence[str]) -> Self:
+        """A matcher that knows only the ids themselves."""
+        return cls(ids, _by_spelling((own, place) for place, own in enumerate(ids)))
+
+    def learn(self, spellings: Iterable[tuple[str, int]]) -> None:
+        """Add aliases of one rank, below all the earlier ones."""
+        for spelling, place in _by_spelling(spellings).items():
+            self.aliases.setdefault(spelling, place)
+
+    def lookup(self, spelling: str) -> int:
+        """The place of an id or alias as it stands, in any case."""
+        return self._exact.get(spelling, self.aliases.get(spelling.upper(), UNKNOWN))
+
+    def find(self, cell: str) -> int:
+        """As `lookup`, but through wrappings. A group ``P1;P2`` is its first known member."""
+        verdict = UNKNOWN
+        for spelling in _spellings(cell):
+            if (place := self.lookup(spelling)) >= 0:
+                return place
+            verdict = min(verdict, place)
+        if verdict == UNKNOWN and self._unwrapped:
+            places = (self._unwrapped.get(own.upper(), UNKNOWN) for own in _spellings(cell))
+            return next((place for place in places if place != UNKNOWN), UNKNOWN)
+        return verdict
+
+    def link(self, records: Sequence[Sequence[str]]) -> list[tuple[int, int]]:
+        """(place, record) for records of an id, a symbol and synonyms, as GO's files have them.
+
+        A record goes by its id or else its symbol, which the products of one gene share. The others
+        may claim by synonym a place that is still free, unless another symbol claims it as well.
+        """
+        places = [self.find(";".join(names[:2])) for names in records]
+        links = [(place, row) for row, place in enumerate(places) if place >= 0]
+        for synonyms in (slice(2, 3), slice(3, None)):  # the first is often the systematic name
+            taken, claims = {place for place, _ in links}, defaultdict(set)
+            for row in (row for row, place in enumerate(places) if place < 0):
+                for place in map(self.find, records[row][synonyms]):
+                    if place >= 0 and place not in taken:
+                        claims[place].add(row)
+            for place, rows in claims.items():
+                if len({records[row][1].upper() or row for row in rows}) == 1:
+                    links += [(place, row) for row in sorted(rows)]
+        return links
+
+    @cached_property
+    def _exact(self) -> dict[str, int]:
+        return {own: place for place, own in enumerate(self.ids)}
+
+    @cached_property
+    def _unwrapped(self) -> dict[str, int]:
+        """What remains of the ids' own wrappings, which ranks below every alias."""
+        spellings = ((s, place) for place, own in enumerate(self.ids) for s in _spellings(own))
+        return _by_spelling((own, place) for own, place in spellings if own not in self._exact)
+
+
+def date_like(ids: Sequence[str]) -> list[str]:
+    """The ids that look like a spreadsheet's work, such as ``1-Mar`` for MARCH1."""
+    return [name for name in ids if _DATE.fullmatch(name)]
+
+
+def _by_spelling(spellings: Iterable[tuple[str, int]]) -> dict[str, int]:
+    places: dict[str, int] = {}
+    for spelling, place in spellings:
+        key = spelling.upper()
+        places[key] = place if places.get(key, place) == place else AMBIGUOUS
+    return places
+
+
+def _spellings(cell: str) -> Iterator[str]:
+    """The cell as it stands, then each member of a group, unwrapped step by step."""
+    yield cell
+    for member in filter(None, map(str.strip, cell.split(";"))):
+        yield member
+        for wrapping in _WRAPPINGS:
+            if match := wrapping.fullmatch(member):
+                yield (member := match[1])
