@@ -13,8 +13,8 @@ from benches.forest import PAPER, PREVALENCE, scikit_learn, yeast
 from benches.harness import THREADS, best_time, data_dir, table
 from vicinal import SimilarityForestClassifier, SimilarityImputer
 from vicinal.evaluation import TableProblem, cross_validate
-from vicinal.forest.filling import MISSING
-from vicinal.stats.curves import Ranking, bootstrap, interval, precision_recall
+from vicinal.forest.gaps.paper import MISSING
+from vicinal.stats.curves import SortedScores, bootstrap, interval, precision_recall
 
 
 def classifier(**parameters) -> SimilarityForestClassifier:
@@ -76,7 +76,7 @@ def speed() -> str:
     peer, _ = best_time(lambda: cross_val_predict(scikit_learn(), x, y, method="predict_proba"), 1)
 
     def resampled(labels: np.ndarray, scores: np.ndarray, seed: int) -> tuple[float, np.ndarray]:
-        ranking = Ranking(labels, scores)
+        ranking = SortedScores(labels, scores)
 
         def statistic(counts: np.ndarray | None) -> float:
             return ranking.curve(PREVALENCE, counts).average_precision

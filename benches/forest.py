@@ -18,7 +18,8 @@ from benches.harness import THREADS, best_time, data_dir, measure_process, table
 from vicinal import SimilarityForestClassifier
 from vicinal._core import runtime
 from vicinal.forest.attributes import Attributes
-from vicinal.forest.scoring import SCORINGS
+from vicinal.forest.fitting import SCORINGS
+from vicinal.forest.parameters import growth_of
 from vicinal.stats.curves import precision_recall
 from vicinal.stats.folds import stratified_folds
 
@@ -78,7 +79,7 @@ def growing() -> str:
 
     def measure(case: Case) -> list:
         model = case.fit(scoring="vote", reference_fraction=0.5)
-        forest, growth = model.model_.forest, model._growth(case.x.shape[1])
+        forest, growth = model.model_.forest, growth_of(model, case.x.shape[1])
         rows = forest.rows.take(forest.grown_on)
         x, y, m = rows.x, rows.classes.astype(int), growth.max_features
         # biosphere and intelex take no gaps: a value below all others stands in.
@@ -185,7 +186,7 @@ def plain_python() -> str:
 
     case = next(cases())
     model = case.fit(**PAPER)
-    forest, growth = model.model_.forest, model._growth(15)
+    forest, growth = model.model_.forest, growth_of(model, 15)
     grown, indexed = forest.rows.take(forest.grown_on), forest.rows.take(forest.indexed)
     grower = reference.Grower(2, grown.categorical, growth.max_features, 15)
     rows, classes, below = as_lists(grown.x), grown.classes.tolist(), random.Random(0).randrange

@@ -23,9 +23,9 @@ from vicinal.interactions import (
     prepare,
     train,
 )
-from vicinal.interactions.growing import tempered
+from vicinal.interactions.learning.recipes import tempered
 from vicinal.interactions.pairs import Keys, pair_ends, pair_keys
-from vicinal.stats.curves import Ranking, bootstrap, interval
+from vicinal.stats.curves import SortedScores, bootstrap, interval
 
 EXAMPLE = Path(__file__).parent.parent / "docs" / "examples" / "yeast2004.toml"
 WORKERS = Workers(THREADS)
@@ -82,8 +82,8 @@ def accuracy() -> str:
 
     def row(name: str, model: CrossFitModel, scores: np.ndarray) -> list[str]:
         """``scores`` are those of the test pairs, then of the model's held-out pairs."""
-        ranking, held_out = Ranking(labels, scores[:n_test]), model.held_out
-        cross_validated = Ranking(held_out.labels, scores[n_test:]).curve(
+        ranking, held_out = SortedScores(labels, scores[:n_test]), model.held_out
+        cross_validated = SortedScores(held_out.labels, scores[n_test:]).curve(
             study.prevalence, held_out.weights
         )
         cutoff = cross_validated.cutoff_for_precision(0.5) or np.inf
@@ -185,7 +185,7 @@ def equation_3() -> str:
     seconds, gigabytes = timed_yeast("--scoring", "knn")
     keys = pair_keys(*(study.proteins.resolve(test[end]) for end in ("protein_a", "protein_b")))
     scores = model.score(study.attributes, keys, THREADS)
-    curve = Ranking(test["label"], scores).curve(study.prevalence)
+    curve = SortedScores(test["label"], scores).curve(study.prevalence)
     figures = {
         "seconds": seconds,
         "peak GB": gigabytes,

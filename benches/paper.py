@@ -12,7 +12,7 @@ from benches.harness import THREADS, data_dir, table
 from vicinal import SimilarityForestClassifier, Study
 from vicinal.evaluation import Evaluation, TableProblem, cross_validate
 from vicinal.interactions.pairs import locate, pair_keys
-from vicinal.interactions.preparation import prepare
+from vicinal.interactions.study.loading import prepare
 from vicinal.io.tables import read_table
 from vicinal.report.evaluation import plot_precision_recall, plot_similarity
 

@@ -8,8 +8,10 @@ from pathlib import Path
 
 import numpy as np
 import pytest
+import safetensors.numpy
 
 import vicinal
+from vicinal.interactions.results.stored import pack_model, pack_study
 
 STORED = Path(__file__).parent / "stored/version-1"
 EXPECTED = json.loads((STORED / "expected.json").read_text())
@@ -35,3 +37,21 @@ def test_a_run_of_version_1():
     np.testing.assert_allclose(found["probability"], expected["probability"], rtol=1e-6)
     assert found["interacts"].to_list() == expected["interacts"]
     assert len(run.partners(expected["protein_a"][0], 3)) == 3
+
+
+def content_of(packed):
+    """Tags, fields and values, whichever arrays were stored only once."""
+    arrays = safetensors.numpy.load(packed)
+
+    def filled(node):
+        array = arrays[node["array"]] if "array" in node else None
+        return node if array is None else (array.dtype, array.shape, array.tobytes())
+
+    return json.loads(arrays["layout"].tobytes(), object_hook=filled)
+
+
+def test_a_run_is_written_as_version_1_was():
+    run = vicinal.open_run(STORED / "run")
+    for name, packed in (("study", pack_study(run.study)), ("model", pack_model(run.model))):
+        stored = (STORED / f"run/model/{name}.safetensors").read_bytes()
+        assert content_of(packed) == content_of(stored)

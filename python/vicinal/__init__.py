@@ -14,8 +14,8 @@ if TYPE_CHECKING:
     from vicinal.network import GaussianNetwork as GaussianNetwork
     from vicinal.network import NetworkPrior as NetworkPrior
     from vicinal.workflows.evaluate import evaluate as evaluate
-    from vicinal.workflows.predict import predict as predict
-    from vicinal.workflows.runs import open_run as open_run
+    from vicinal.workflows.predict.folder import open_run as open_run
+    from vicinal.workflows.predict.job import predict as predict
 
 _HOMES = {
     "InputError": ".errors",
@@ -24,8 +24,8 @@ _HOMES = {
     "SimilarityMap": ".map",
     "Study": ".interactions",
     "evaluate": ".workflows.evaluate",
-    "open_run": ".workflows.runs",
-    "predict": ".workflows.predict",
+    "open_run": ".workflows.predict.folder",
+    "predict": ".workflows.predict.job",
     "GaussianNetwork": ".network",
     "NetworkPrior": ".network",
 }

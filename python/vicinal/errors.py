@@ -5,7 +5,7 @@ from collections.abc import Collection, Iterator
 from contextlib import contextmanager
 from numbers import Integral, Real
 from os import PathLike
-from typing import NamedTuple
+from typing import Any, NamedTuple, cast
 
 
 class InputError(ValueError):
@@ -64,23 +64,25 @@ def checking(what: str) -> Iterator[None]:
 
 
 class Span(NamedTuple):
-    """The finite numbers from ``least``, or from just ``above`` it, to ``most``."""
+    """The finite numbers from ``least`` to ``most``, or only those ``above`` or ``below`` them."""
 
     least: float
     most: float = math.inf
     whole: bool = False
     above: bool = False
+    below: bool = False
 
-    def holds(self, value: object) -> bool:
+    def holds(self, value: Any) -> bool:
         if isinstance(value, bool) or not isinstance(value, Integral if self.whole else Real):
             return False
-        is_past_start = not value <= self.least if self.above else not value < self.least
-        return is_past_start and value <= self.most and value < math.inf
+        ends = [math.inf, *[self.least] * self.above, *[self.most] * self.below]
+        return self.least <= cast(float, value) <= self.most and value not in ends
 
     def __repr__(self) -> str:
-        start = f"{'above' if self.above else 'of at least'} {self.least:,.12g}"
-        end = f" and at most {self.most:,.12g}" if self.most < math.inf else ""
-        return f"a {'whole ' * self.whole}number {start}{end}"
+        kind, least, most = "a whole number" if self.whole else "a number", self.least, self.most
+        if most == math.inf:
+            return f"{kind} {'above' if self.above else 'of at least'} {least:,}"
+        return f"{kind} from {'above ' * self.above}{least:,} to {'below ' * self.below}{most:,}"
 
 
 def check_choice(name: str, value: object, choices: Collection[object]) -> None:
@@ -94,5 +96,7 @@ def check_choice(name: str, value: object, choices: Collection[object]) -> None:
                 return
         elif isinstance(value, type(choice)) and value == choice:
             return
-    listed = ", ".join(f"a {c.__name__}" if isinstance(c, type) else repr(c) for c in choices)
-    raise InputError(f"{name} must be {'one of ' * (len(choices) > 1)}{listed}, not {value!r}")
+    listed = [f"a {own.__name__}" if isinstance(own, type) else repr(own) for own in choices]
+    is_list = not any(isinstance(own, Span | type) for own in choices)
+    allowed = f"one of {', '.join(listed)}" if is_list else " or ".join(listed)
+    raise InputError(f"{name} must be {allowed}, not {value!r}")

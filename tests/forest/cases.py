@@ -7,6 +7,7 @@ from hypothesis import strategies as st
 
 from tests.reference import forest as reference
 from vicinal._core.runtime import random_words
+from vicinal.forest.parameters import growth_of
 
 
 def table(random, n_rows, kinds, gaps):
@@ -59,7 +60,7 @@ def reference_trees(model, lists=None):
     """The plain-Python trees, grown with the model's rows, settings and random numbers."""
     forest = model.model_.forest
     rows = forest.rows.take(forest.grown_on)
-    settings = asdict(model._growth(model.n_features_in_))
+    settings = asdict(growth_of(model, model.n_features_in_))
     n_trees = settings.pop("n_trees")
     grower = reference.Grower(rows.n_classes, rows.categorical, **settings)
     weights = [1] * len(rows) if rows.weights is None else rows.weights.tolist()

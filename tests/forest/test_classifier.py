@@ -15,7 +15,7 @@ from sklearn.utils.estimator_checks import parametrize_with_checks
 from tests.forest.cases import signal
 from vicinal import InputError, SimilarityForestClassifier, SimilarityImputer
 from vicinal._core import runtime
-from vicinal.forest.scoring import SCORINGS
+from vicinal.forest.fitting import SCORINGS
 from vicinal.stats.curves import precision_recall
 
 

@@ -11,13 +11,13 @@ from sklearn.metrics import roc_auc_score
 from tests.forest.cases import as_lists, reference_trees, signal, table
 from tests.reference import filling as reference
 from vicinal import InputError, SimilarityForestClassifier, SimilarityImputer
-from vicinal.forest import filling
+from vicinal.forest.gaps import paper
 
 
 @settings(max_examples=12)
 @given(st.integers(0, 1000), st.sampled_from([2, 3]))
 def test_the_papers_scheme_equals_the_plain_python_one(simd_path, monkeypatch, seed, n_classes):
-    monkeypatch.setattr(filling, "_SETTLED", -1)
+    monkeypatch.setattr(paper, "_SETTLED", -1)
     random, categorical = np.random.default_rng(seed), [False, False, True]
     x, queries = (np.round(8 * table(random, n, [0, 0, -3], 0.3)) / 8 for n in (40, 15))
     y = random.permutation(np.arange(40) % n_classes)
@@ -29,7 +29,7 @@ def test_the_papers_scheme_equals_the_plain_python_one(simd_path, monkeypatch, s
         return reference_trees(model, rows)
 
     rows, labels = as_lists(model.model_.attributes.encode(x)), y.tolist()
-    filled, trees = reference.fill_training(rows, labels, categorical, grow, filling.MAX_ROUNDS)
+    filled, trees = reference.fill_training(rows, labels, categorical, grow, paper.MAX_ROUNDS)
     np.testing.assert_allclose(model.model_.forest.rows.x, filled, atol=1e-6)
     queries = model.model_.attributes.encode(queries)
     expected = [

@@ -8,8 +8,8 @@ from safetensors.numpy import load_file, save_file
 
 from tests.forest.cases import signal
 from vicinal import InputError, SimilarityForestClassifier
+from vicinal.forest.fitting import SCORINGS
 from vicinal.forest.model_file import digest
-from vicinal.forest.scoring import SCORINGS
 
 
 def frame(n_rows=120):

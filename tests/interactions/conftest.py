@@ -3,8 +3,8 @@ import polars as pl
 import pytest
 
 from vicinal.interactions.pairs import pair_keys
-from vicinal.interactions.preparation import prepare
-from vicinal.interactions.study import Study
+from vicinal.interactions.study.file import Study
+from vicinal.interactions.study.loading import prepare
 
 IDS = [f"P{index:02}" for index in range(30)]
 

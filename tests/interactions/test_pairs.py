@@ -6,7 +6,7 @@ from hypothesis import strategies as st
 from scipy.stats import chisquare
 
 from vicinal.interactions.pairs import BetweenSets, PairList, pair_draws, pair_keys
-from vicinal.interactions.screen import ScoredPairs
+from vicinal.interactions.results.ranking import ScoredPairs
 
 
 @given(

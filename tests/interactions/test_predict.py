@@ -19,7 +19,7 @@ from vicinal.datasets import simulate_study
 from vicinal.interactions import Profiles, Screen, Study, Training, Workers, prepare, train
 from vicinal.interactions.pairs import locate
 from vicinal.stats.curves import precision_recall
-from vicinal.workflows import run_tables
+from vicinal.workflows.predict import tables
 
 PAIR = ["protein_a", "protein_b"]
 QUICK = Training(n_estimators=30, n_negatives=6000, folds=3)
@@ -401,7 +401,7 @@ def test_a_full_disk_in_a_rerun_keeps_the_run(study_file, summary, tmp_path, mon
         raise OSError(errno.ENOSPC, "No space left on device")
 
     out, before = shutil.copytree(summary.out, tmp_path / "run"), contents(summary.out)
-    monkeypatch.setattr(run_tables, "write_partners", fill_the_disk)
+    monkeypatch.setattr(tables, "write_partners", fill_the_disk)
     with pytest.raises(OSError, match="No space"):
         predict(study_file, out, seed=1, **OPTIONS)
     assert contents(out).items() >= before.items()
@@ -419,9 +419,9 @@ def test_one_id_stands_for_a_list(run):
 
 def test_a_question_to_a_run_loads_neither_readers_nor_training(summary):
     code = (
-        "import sys; from vicinal.workflows.lookup import explain, partners;"
+        "import sys; from vicinal.workflows.predict.lookup import explain, partners;"
         "partners(sys.argv[1], 'SIM00001'); explain(sys.argv[1], 'SIM00001', 'SIM00002');"
         "print(*sys.modules)"
     )
     loaded = subprocess.check_output([sys.executable, "-c", code, summary.out], text=True).split()
-    assert not {"sklearn", "scipy.optimize", "vicinal.interactions.study"} & set(loaded)
+    assert not {"sklearn", "scipy.optimize", "vicinal.interactions.study.file"} & set(loaded)

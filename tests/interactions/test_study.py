@@ -8,8 +8,8 @@ from scipy.sparse.csgraph import connected_components
 
 from vicinal import InputError
 from vicinal.interactions import Scores, Screen, Study
-from vicinal.interactions.preparation import overlap_groups
 from vicinal.interactions.proteins import Proteins
+from vicinal.interactions.study.complexes import overlap_groups
 from vicinal.names import AMBIGUOUS, UNKNOWN
 
 STUDY = """
@@ -131,9 +131,9 @@ def test_ids_in_their_many_spellings():
         "Q9;P12345;NA",
         "sp|P12345|X_YEAST",
     ]:
-        assert proteins.ids[proteins.find(text)] == "YAL001C"
+        assert proteins.ids[proteins.matcher.find(text)] == "YAL001C"
     for text in names:
-        assert proteins.ids[proteins.find(text)] == text
+        assert proteins.ids[proteins.matcher.find(text)] == text
     assert proteins.resolve(["YAL002W", "TFC3-1", "OLD", "DL", None]).tolist() == [
         UNKNOWN,
         UNKNOWN,

@@ -179,3 +179,17 @@ def test_a_wide_table_of_attributes_is_read_column_by_column_alike(tmp_path):
     assert table.categorical == ["column_7"]
     values[:, 200] = 1
     np.testing.assert_array_equal(table.attributes.drop("column_7"), np.delete(values, 7, axis=1))
+
+
+def test_parquet_with_any_byte_damaged_reads_or_is_refused(tmp_path):
+    frame = pl.DataFrame({"a": [f"GENE{n % 7}" for n in range(500)], "x": np.arange(500.0)})
+    frame.write_parquet(tmp_path / "t.pq")
+    whole, n_refused = (tmp_path / "t.pq").read_bytes(), 0
+    for place in range(len(whole)):
+        damaged = bytearray(whole)
+        damaged[place] ^= 1 << place % 8
+        try:
+            assert len(read_table(saved(tmp_path, bytes(damaged), "t.pq"))) == 500
+        except InputError as error:
+            n_refused += "t.pq" in str(error)
+    assert n_refused > len(whole) / 10

@@ -158,7 +158,7 @@ def test_edges_by_name_position_or_matrix_and_pickling():
         (lambda: quick("glasso").fit(X), "method must be one of 'greedy'"),
         (lambda: quick(prior="hub").fit(X), "a prior must be one of"),
         (lambda: quick(edge_cost=np.nan).fit(X), "edge_cost must be a number"),
-        (lambda: NetworkPrior(density=1), "density must lie between 0 and 1"),
+        (lambda: NetworkPrior(density=1), "density must be a number from above 0 to below 1"),
         (lambda: quick().fit(np.ones((9, 3))), "two different genes that vary"),
         (lambda: quick().fit(sparse.csr_array((9, 60_000))), "more than the limit"),
         (lambda: quick().fit(X, edges=[("g1", "g2")]), "'g1', which is not among the genes"),

@@ -22,7 +22,7 @@ def partners(
     as_json: options.Json = False,
 ) -> None:
     """List a protein's likeliest partners."""
-    from vicinal.workflows.lookup import partners
+    from vicinal.workflows.predict.lookup import partners
 
     console.run(lambda: partners(run, protein, top=top, out=out, n_jobs=threads), as_json=as_json)
 
@@ -38,7 +38,7 @@ def explain(
     as_json: options.Json = False,
 ) -> None:
     """Show why a pair scored as it did."""
-    from vicinal.workflows.lookup import explain
+    from vicinal.workflows.predict.lookup import explain
 
     console.run(
         lambda: explain(run, first, second, n_similar=similar, n_jobs=threads), as_json=as_json

@@ -38,7 +38,7 @@ def predict(
 
     An interrupted run resumes when the command is given again.
     """
-    from vicinal.workflows.predict import predict
+    from vicinal.workflows.predict.job import predict
 
     console.run(
         lambda: predict(

@@ -10,7 +10,7 @@ import polars as pl
 
 from vicinal.arrays import Indices
 from vicinal.datasets.cell import N_COMPARTMENTS, Cell, pairs_within, simulate_cell, thinned
-from vicinal.errors import InputError
+from vicinal.errors import Span, check_choice
 from vicinal.io.atomic import StrPath, replacing
 from vicinal.io.output import write_table
 from vicinal.stats.curves import format_prevalence
@@ -66,8 +66,8 @@ def simulate_study(
     n_conditions
         The columns of the expression matrix.
     """
-    if n_proteins < 100 or not 0 < known_share <= 1:
-        raise InputError("a simulation needs at least 100 proteins, and known_share in (0, 1]")
+    check_choice("n_proteins", n_proteins, [Span(100, whole=True)])
+    check_choice("known_share", known_share, [Span(0, 1, above=True)])
     rng = np.random.default_rng(seed)
     cell = simulate_cell(n_proteins, rng)
     ids = pl.Series([f"SIM{index + 1:05}" for index in range(n_proteins)])

@@ -10,7 +10,7 @@ from numpy.typing import ArrayLike
 from scipy.special import expit
 
 from vicinal.arrays import Floats, Indices, Mask
-from vicinal.errors import InputError
+from vicinal.errors import InputError, Span, check_choice, checking
 from vicinal.evaluation import importance
 from vicinal.evaluation.controls import Baseline, controls, degrees
 from vicinal.evaluation.figures import Judge, reliability, thinned
@@ -48,7 +48,7 @@ class _Repeat:
             rows = np.flatnonzero(held)
             with progress_to(None):
                 model = problem.train(~held, seed + fold)
-                self.scores[OURS][held] = model.log_odds(rows, problem.x[held])
+                self.scores[OURS][held] = model.log_odds(rows, model.rows(rows))
             self.is_called[held] = self.scores[OURS][held] > model.cutoff
             for name, rival in rivals.items():
                 self.scores[name][held] = rival(problem, ~held, held, seed + fold)
@@ -88,7 +88,11 @@ def cross_validate(
     if test_rows is None:
         main = [_Repeat(_deal(problem, folds, own, by_group=True)) for own in seeds]
     else:
-        main = [_Repeat(np.asarray(test_rows, dtype=bool) - np.intp(1)) for _ in seeds]
+        with checking("test_rows"):
+            is_tested = np.asarray(test_rows, dtype=bool).reshape(problem.labels.shape)
+        if len(np.unique(2 * is_tested + problem.labels)) < 4:
+            raise InputError("test_rows and the other rows must each hold both classes")
+        main = [_Repeat(is_tested - np.intp(1)) for _ in seeds]
     loose = []
     if problem.groups is not None and test_rows is None:
         loose = [_Repeat(_deal(problem, folds, seeds[0], by_group=False))]
@@ -102,12 +106,7 @@ def cross_validate(
             if repeat is main[0]:
                 tables.append(_importances(problem, model, rows, repeat.scores[OURS], seed))
                 sample = sample or similarity_sample(
-                    model,
-                    lambda rows: problem.x[rows],
-                    problem.labels,
-                    problem.weights,
-                    seed,
-                    problem.n_jobs,
+                    model, problem.labels, problem.weights, seed, problem.n_jobs
                 )
             report_progress("Cross-validating", done := done + 1, n_steps)
     assert sample is not None
@@ -142,8 +141,9 @@ def cross_validate(
 
 
 def _check(problem: Problem, folds: int, repeats: int, precision: float) -> None:
-    if folds < 2 or repeats < 1 or not 0 < precision <= 1:
-        raise InputError("evaluation needs 2 or more folds, a repeat, and a precision from 0 to 1")
+    check_choice("folds", folds, [Span(2, whole=True)])
+    check_choice("repeats", repeats, [Span(1, whole=True)])
+    check_choice("precision", precision, [Span(0, 1, above=True)])
     sizes = np.bincount(problem.labels[problem.weights > 0], minlength=2)
     if sizes.min() < 2 * folds:
         raise InputError(
@@ -177,7 +177,6 @@ def _importances(
     return importance.importances(
         model,
         rows,
-        problem.x[rows],
         problem.labels[rows],
         weights,
         prevalence=problem.prevalence,

@@ -10,7 +10,7 @@ from numpy.typing import NDArray
 from scipy.special import expit, logit
 
 from vicinal.arrays import Floats, Indices, Mask
-from vicinal.stats.curves import Ranking, bootstrap, interval, weights_at_prevalence
+from vicinal.stats.curves import SortedScores, bootstrap, interval, weights_at_prevalence
 
 _PROBABILITY_EDGES = (0.0003, 0.001, 0.003, 0.01, 0.03, 0.1, 0.2, 0.35, 0.5, 0.65, 0.8, 0.9)
 _MIN_BIN_ROWS = 10
@@ -61,7 +61,7 @@ class Judge:
 
         def statistic_on(rows: Indices, weights: Floats) -> Any:
             rankings = [
-                (Ranking(self.labels[rows], own[rows]), weights * used[rows])
+                (SortedScores(self.labels[rows], own[rows]), weights * used[rows])
                 for own, used in repeats
             ]
 

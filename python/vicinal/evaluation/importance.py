@@ -5,7 +5,7 @@ from collections.abc import Mapping, Sequence
 import numpy as np
 import polars as pl
 
-from vicinal.arrays import Floats, Indices, Mask, Matrix
+from vicinal.arrays import Floats, Indices, Mask
 from vicinal.evaluation.problems import Trained
 from vicinal.forest.importance import impurity_importance, top_level_share
 from vicinal.stats.curves import precision_recall, weights_at_prevalence
@@ -17,7 +17,6 @@ N_NEGATIVES = 4000
 def importances(
     model: Trained,
     rows: Indices,
-    x: Matrix,
     labels: Mask,
     weights: Floats,
     *,
@@ -32,7 +31,7 @@ def importances(
     Shuffling gives a row the values of another, drawn from the population at its prevalence. A
     source's attributes move together. Of very many, only those with the most impurity are shuffled.
     """
-    weights = weights_at_prevalence(labels, prevalence, weights)
+    x, weights = model.rows(rows), weights_at_prevalence(labels, prevalence, weights)
     donors = x[np.random.default_rng(seed).choice(len(x), len(x), p=weights / weights.sum())]
     known: dict[tuple[int, ...], float] = {}
 

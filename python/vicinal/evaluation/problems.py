@@ -2,7 +2,7 @@
 
 from abc import ABC, abstractmethod
 from collections.abc import Callable, Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any
 
 import numpy as np
@@ -12,16 +12,17 @@ from sklearn.base import clone
 
 from vicinal._core import forest as core
 from vicinal.arrays import Floats, Indices, Mask, Matrix
-from vicinal.errors import InputError
+from vicinal.errors import InputError, checking
 from vicinal.forest import SimilarityForestClassifier
 from vicinal.forest.attributes import Attributes
-from vicinal.interactions.model import CrossFitModel
-from vicinal.interactions.negatives import UNIFORM_HELD_OUT
+from vicinal.forest.labels import row_weights
+from vicinal.interactions.learning.crossfit import train
+from vicinal.interactions.learning.model import CrossFitModel
+from vicinal.interactions.learning.negatives import UNIFORM_HELD_OUT
 from vicinal.interactions.pairs import Keys, locate, pair_ends
-from vicinal.interactions.preparation import overlap_groups
-from vicinal.interactions.prepared import PreparedStudy
-from vicinal.interactions.shards import Workers
-from vicinal.interactions.training import train
+from vicinal.interactions.study.complexes import overlap_groups
+from vicinal.interactions.study.data import PreparedStudy
+from vicinal.interactions.workers import Workers
 from vicinal.stats.curves import parse_prevalence
 
 
@@ -29,6 +30,8 @@ from vicinal.stats.curves import parse_prevalence
 class Trained:
     """A model, as evaluation needs it."""
 
+    rows: Callable[[Indices], Matrix]
+    """The attributes of the rows with these numbers, as this model sees them."""
     log_odds: Callable[[Indices, Matrix], Floats]
     """Calibrated scores, from the rows' numbers and their attributes, which may be altered."""
     cutoff: float
@@ -110,24 +113,22 @@ class TableProblem(Problem):
         attributes = Attributes.learn(X, self.estimator.categorical_features)
         self.x, self.names = attributes.encode(X), list(attributes.labels)
         self.categorical, self.n_jobs = attributes.categorical, self.estimator.n_jobs
-        classes, numbers = np.unique(np.asarray(y), return_inverse=True)
+        with checking("y"):
+            classes, numbers = np.unique(np.asarray(y), return_inverse=True)
         if len(classes) != 2:
             raise InputError(f"evaluation needs two classes, not {len(classes)}; name the positive")
         self.labels = numbers.ravel() == 1
-        self.weights = (
-            np.ones(len(self.x)) if sample_weight is None else np.asarray(sample_weight, float)
-        )
+        self.weights = row_weights(sample_weight, len(self.x))
         self.proteins, self.ends, self.groups = [], None, None
-        if pairs is not None:
-            proteins, ends = np.unique(np.asarray(pairs, dtype=str), return_inverse=True)
-            self.proteins, self.ends = proteins.tolist(), ends.reshape(-1, 2)
-        if groups is not None:
-            self.groups = np.unique(np.asarray(groups), return_inverse=True)[1]
-        if any(
-            own is not None and len(own) != len(self.x)
-            for own in (self.labels, self.weights, self.ends, self.groups)
-        ):
-            raise InputError(f"labels, weights, pairs and groups must each have {len(self.x)} rows")
+        with checking("pairs and groups"):
+            if pairs is not None:
+                proteins, ends = np.unique(np.asarray(pairs, dtype=str), return_inverse=True)
+                self.proteins, self.ends = proteins.tolist(), ends.reshape(-1, 2)
+            if groups is not None:
+                self.groups = np.unique(np.ravel(groups), return_inverse=True)[1]
+        by_row = (own for own in (self.labels, self.ends, self.groups) if own is not None)
+        if any(len(own) != len(self.x) for own in by_row):
+            raise InputError(f"labels, pairs and groups must each have {len(self.x)} rows")
         own_share = float(np.average(self.labels, weights=self.weights))
         self.prevalence = parse_prevalence(self.estimator.prevalence or own_share)
 
@@ -147,6 +148,7 @@ class TableProblem(Problem):
             return model.calibration.log_odds(model.score(model.attributes.encode(x), self.n_jobs))
 
         return Trained(
+            lambda numbers: self.x[numbers],
             log_odds,
             float(model.calibration.log_odds(model.threshold)),
             model.forest.trees,
@@ -193,13 +195,14 @@ class StudyProblem(Problem):
         )
         cutoff = model.curve().cutoff_for_precision(self.precision)
         trained = cross_fitted(model, self.keys, np.inf if cutoff is None else cutoff, self.n_jobs)
-        return Trained(trained.log_odds, trained.cutoff, trained.trees, trained.unseen & ~rows)
+        return replace(trained, unseen=trained.unseen & ~rows)
 
 
 def cross_fitted(model: CrossFitModel, keys: Keys, cutoff: float, n_jobs: int | None) -> Trained:
     """A study's model over the pairs ``keys``; the first fold's trees stand for its forests."""
     return Trained(
-        lambda rows, x: model.calibration.log_odds(model.scorer(keys[rows], x, n_jobs)),
+        lambda rows: model.rows(keys[rows], n_jobs),
+        lambda rows, x: model.calibration.log_odds(model.score_rows(keys[rows], x, n_jobs)),
         float(model.calibration.log_odds(cutoff)),
         model.forests[0].trees,
         model.folds.of(keys) == 0,

@@ -11,7 +11,7 @@ from vicinal.evaluation.problems import cross_fitted
 from vicinal.evaluation.results import ALL_PAIRS, OURS, Evaluation
 from vicinal.evaluation.similarity import similarity_sample
 from vicinal.interactions.pairs import pair_ends
-from vicinal.interactions.run import Run
+from vicinal.interactions.results.run import Run
 from vicinal.stats.curves import precision_recall
 
 _MAX_POSITIVES = 5000
@@ -43,7 +43,6 @@ def assess_run(run: Run, precision: float, seed: int = 0) -> Evaluation:
     by_attribute, by_source = importance.importances(
         trained,
         rows,
-        study.attributes.rows(held.keys[rows], run.n_jobs),
         labels[rows],
         weights,
         prevalence=study.prevalence,
@@ -64,14 +63,7 @@ def assess_run(run: Run, precision: float, seed: int = 0) -> Evaluation:
         ),
         importance.averaged([by_attribute]),
         importance.averaged([by_source]),
-        sample=similarity_sample(
-            trained,
-            lambda rows: study.attributes.rows(held.keys[rows], run.n_jobs),
-            labels,
-            held.weights,
-            seed,
-            run.n_jobs,
-        ),
+        sample=similarity_sample(trained, labels, held.weights, seed, run.n_jobs),
         probabilities=model.probability(scores[OURS]),
     )
 

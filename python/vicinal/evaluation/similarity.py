@@ -1,12 +1,10 @@
 """The paper's Figure 2: how alike held-out positives and random rows are."""
 
-from collections.abc import Callable
-
 import numpy as np
 import polars as pl
 
 from vicinal._core.similarity import LeafIndex
-from vicinal.arrays import Floats, Indices, Mask, Matrix
+from vicinal.arrays import Floats, Mask
 from vicinal.evaluation.problems import Trained
 from vicinal.evaluation.results import SimilaritySample
 from vicinal.runtime import control
@@ -16,12 +14,7 @@ _EDGES = np.linspace(0, 1, 21)
 
 
 def similarity_sample(
-    model: Trained,
-    attributes_of: Callable[[Indices], Matrix],
-    labels: Mask,
-    weights: Floats,
-    seed: int,
-    n_jobs: int | None,
+    model: Trained, labels: Mask, weights: Floats, seed: int, n_jobs: int | None
 ) -> SimilaritySample:
     """Draws rows of each class by their weights, so that mined negatives stand for random ones."""
     random, chosen = np.random.default_rng(seed), []
@@ -30,7 +23,7 @@ def similarity_sample(
         arrivals = random.exponential(size=len(rows)) / weights[rows]
         chosen.append(rows[np.argsort(arrivals)[:_ROWS_PER_CLASS]])
     rows = np.sort(np.concatenate(chosen))
-    x, positive = model.prepare(attributes_of(rows)), labels[rows]
+    x, positive = model.prepare(model.rows(rows)), labels[rows]
     index = LeafIndex(control(n_jobs), model.trees, x, positive.astype(np.uint32))
     similarity = index.dense(control(n_jobs), x)
 

@@ -6,11 +6,11 @@ from vicinal.lazy import loader
 
 if TYPE_CHECKING:
     from vicinal.forest.classifier import SimilarityForestClassifier as SimilarityForestClassifier
-    from vicinal.forest.imputer import SimilarityImputer as SimilarityImputer
+    from vicinal.forest.gaps.imputer import SimilarityImputer as SimilarityImputer
 
 _HOMES = {
     "SimilarityForestClassifier": ".classifier",
-    "SimilarityImputer": ".imputer",
+    "SimilarityImputer": ".gaps.imputer",
 }
 __all__ = list(_HOMES)
 __getattr__ = loader(__name__, **_HOMES)

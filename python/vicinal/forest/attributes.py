@@ -11,7 +11,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from vicinal.arrays import Matrix
-from vicinal.errors import InputError
+from vicinal.errors import InputError, InputTypeError, checking
 from vicinal.forest.columns import Columns, is_number, level_name
 
 type CategoricalFeatures = str | Iterable[int | str | bool] | None
@@ -30,7 +30,8 @@ class Attributes:
     @classmethod
     def learn(cls, X: Any, categorical_features: CategoricalFeatures) -> Self:
         columns = Columns(X)
-        categorical = _categorical_columns(columns, categorical_features)
+        with checking("categorical_features"):
+            categorical = _categorical_columns(columns, categorical_features)
         levels = [
             tuple(
                 sorted({name for name in map(level_name, columns.distinct(at)) if name is not None})
@@ -116,9 +117,10 @@ class Attributes:
         if levels is None:
             try:
                 return columns.numbers(place)
-            except (ValueError, nw.exceptions.NarwhalsError) as error:
+            except (ValueError, TypeError, nw.exceptions.NarwhalsError) as error:
                 cause = f"expected numbers ({error}); name it in categorical_features if it is not"
-                raise InputError(cause, column=label) from None
+                refusal = InputTypeError if isinstance(error, TypeError) else InputError
+                raise refusal(cause, column=label) from None
         values = columns.distinct(place)
         names = [level_name(value) for value in values]
         number_of = {level: number for number, level in enumerate(levels)}

@@ -1,38 +1,33 @@
-"""The scikit-learn estimator."""
+"""The scikit-learn classifier: its parameters, fitting, scores and file."""
 
 from numbers import Integral
-from typing import Any, ClassVar, Self
+from typing import Any, Self
 
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 from sklearn.base import BaseEstimator, ClassifierMixin
 from sklearn.utils import Tags
-from sklearn.utils.validation import check_is_fitted
 
-from vicinal.arrays import Floats, Indices, Matrix, Scores
-from vicinal.errors import InputError, check_choice
-from vicinal.forest import similarity
+from vicinal.arrays import Scores
+from vicinal.errors import checking
 from vicinal.forest.attributes import Attributes, CategoricalFeatures
 from vicinal.forest.fitting import Recipe
-from vicinal.forest.importance import impurity_importance, top_level_share
+from vicinal.forest.inspection import ForestInspection
 from vicinal.forest.labels import labelled_rows
 from vicinal.forest.model import Model
 from vicinal.forest.model_file import read_model, write_model
-from vicinal.forest.outliers import outlier_scores
-from vicinal.forest.parameters import CLASSIFIER_CONSTRAINTS, adopt_attributes
-from vicinal.forest.scoring import NeighborRule, out_of_bag_means
+from vicinal.forest.parameters import adopt_attributes, check_parameters, growth_of, prevalence_of
+from vicinal.forest.scoring import out_of_bag_means
 from vicinal.forest.thresholds import choose_threshold
-from vicinal.forest.training import TrainingRows
-from vicinal.forest.trees import Forest, Growth, feature_count, leaf_shares
+from vicinal.forest.trees import leaf_shares
 from vicinal.io.atomic import StrPath
-from vicinal.runtime import RandomState, control, draw_seed, require_memory
+from vicinal.io.records import reading_stored
+from vicinal.runtime import RandomState, draw_seed
 from vicinal.stats.calibration import Calibration
-from vicinal.stats.curves import Curve, parse_prevalence, precision_recall
-
-DEFAULT_NEIGHBORS = 15
+from vicinal.stats.curves import Curve, precision_recall
 
 
-class SimilarityForestClassifier(ClassifierMixin, BaseEstimator):
+class SimilarityForestClassifier(ForestInspection, ClassifierMixin, BaseEstimator):
     """Classification by random-forest similarity (Qi, Klein-Seetharaman and Bar-Joseph 2005).
 
     Takes arrays, and pandas, polars or Arrow tables, with gaps and text categories. Everything
@@ -85,8 +80,6 @@ class SimilarityForestClassifier(ClassifierMixin, BaseEstimator):
         All that was learned; the other fitted attributes are read from it.
     """
 
-    _parameter_constraints: ClassVar[dict[str, list[Any]]] = CLASSIFIER_CONSTRAINTS
-
     def __init__(
         self,
         n_estimators: int = 200,
@@ -138,14 +131,14 @@ class SimilarityForestClassifier(ClassifierMixin, BaseEstimator):
 
         A weight scales its row's part in impurities, votes and calibration; zero drops the row.
         """
-        self._validate_params()
+        check_parameters(self)
         attributes = Attributes.learn(X, self.categorical_features)
         classes, kept, rows = labelled_rows(
             attributes.encode(X), attributes.categorical, y, sample_weight, self.class_weight
         )
-        prevalence = self._prevalence(rows, classes)
+        prevalence = prevalence_of(self, rows, classes)
         recipe = Recipe(
-            self._growth(attributes.width),
+            growth_of(self, attributes.width),
             self.scoring,
             None if isinstance(self.n_neighbors, str) else int(self.n_neighbors),
             self.missing,
@@ -191,94 +184,10 @@ class SimilarityForestClassifier(ClassifierMixin, BaseEstimator):
         scores = self.interaction_score(X)
         return self.classes_[self.model_.decisions(scores)]
 
-    def apply(self, X: Any) -> NDArray[np.int32]:
-        """The paper's Z: each row's leaf in each tree, numbered from 0 within the tree."""
-        x = self._encode(X)
-        trees = self.model_.forest.trees
-        require_memory(4 * len(x) * trees.n_trees, f"the leaves of {len(x):,} rows", "pass fewer")
-        return trees.apply(control(self.n_jobs), x)
-
-    def kneighbors(self, X: Any = None, n_neighbors: int | None = None) -> tuple[Floats, Indices]:
-        """The most similar reference rows, by Eq. 2.
-
-        Without ``X`` the queries are `reference_rows_`, each without itself and without the trees
-        that were grown on it.
-
-        Returns
-        -------
-        similarities : ndarray of shape (n_queries, n_neighbors)
-            Highest first; of tied rows, the earlier.
-        rows : ndarray of shape (n_queries, n_neighbors)
-            Their places in the table given to `fit`.
-        """
-        reference = self.reference_rows_
-        if n_neighbors is None:
-            n_neighbors = min(self.n_neighbors_, len(reference) - (X is None))
-        if not isinstance(n_neighbors, Integral) or n_neighbors < 1:
-            raise InputError(f"n_neighbors must be a whole number from 1, not {n_neighbors!r}")
-        if X is None:
-            self._forest_as_observed()
-        x = None if X is None else self._encode(X)
-        values, rows = similarity.nearest(self.model_.forest, x, int(n_neighbors), self.n_jobs)
-        return values, reference[rows]
-
-    def similarity(
-        self,
-        X: Any = None,
-        Y: Any = None,
-        *,
-        kind: str | None = None,
-        threshold: float | None = None,
-        top_k: int | None = None,
-    ) -> similarity.Similarity:
-        """Eq. 2 between the rows of ``X`` and those of ``Y``, which defaults to ``X``.
-
-        Parameters
-        ----------
-        X, Y : tables
-            Without them, the similarity among the training rows (those of non-zero weight).
-        kind : {"oob", "gap", "plain"}
-            Among the training rows, where Eq. 2 ("plain") is optimistic. "oob", the default, uses
-            the trees that drew neither row; "gap" gives the weights behind the out-of-bag vote.
-            A row that is never out of bag is similar to no other.
-        threshold, top_k
-            Keep the entries of at least ``threshold``, and each row's ``top_k`` highest.
-
-        Returns
-        -------
-        A sparse CSR array if ``threshold`` or ``top_k`` is given, otherwise a dense one.
-        """
-        check_is_fitted(self)
-        forest = self.model_.forest
-        if X is None and Y is None:
-            check_choice("kind", kind or "oob", similarity.KINDS)
-            return similarity.among_training_rows(
-                self._forest_as_observed(), kind or "oob", threshold, top_k, self.n_jobs
-            )
-        if X is None or kind not in (None, "plain"):
-            raise InputError(
-                "give X, or X and Y, for new rows; give kind alone for the training rows"
-            )
-        x = self._encode(X)
-        y = x if Y is None else self._encode(Y)
-        return similarity.between(forest, x, y, threshold, top_k, self.n_jobs)
-
-    def impute(self, X: Any) -> Any:
-        """``X``, as the same kind of table, with its gaps filled from the training rows.
-
-        The trees are those of `SimilarityImputer`, which know no label, so that the training rows
-        themselves can be passed.
-        """
-        attributes = self._fitted.attributes
-        x = attributes.encode(X, type(self).__name__)
-        return attributes.restore(X, self.model_.gap_filler.fill(x, self.n_jobs))
-
-    def outlier_scores(self) -> Floats:
-        """How unlike the rest of its class each training row is, in robust standard deviations.
-
-        A high score, from about 3, marks a label worth a second look.
-        """
-        return outlier_scores(self._forest_as_observed(), self.n_jobs)
+    def score(self, X: Any, y: ArrayLike, sample_weight: ArrayLike | None = None) -> float:
+        """The accuracy of `predict`."""
+        with checking("y"):
+            return super().score(X, y, sample_weight)
 
     @property
     def threshold_(self) -> float:
@@ -289,18 +198,6 @@ class SimilarityForestClassifier(ClassifierMixin, BaseEstimator):
     def prevalence_(self) -> float | None:
         """The share of positives that the probabilities and the cutoff assume."""
         return self._fitted.prevalence
-
-    @property
-    def n_neighbors_(self) -> int:
-        """The k of Eq. 3; under the other rules, only the default of `kneighbors`."""
-        if isinstance(rule := self._fitted.rule, NeighborRule):
-            return rule.k
-        return DEFAULT_NEIGHBORS if isinstance(self.n_neighbors, str) else self.n_neighbors
-
-    @property
-    def reference_rows_(self) -> Indices:
-        """The places, in the table given to `fit`, of the rows that can be neighbours."""
-        return self._fitted.kept[self.model_.forest.indexed]
 
     @property
     def held_out_scores_(self) -> Scores:
@@ -329,16 +226,6 @@ class SimilarityForestClassifier(ClassifierMixin, BaseEstimator):
         right = votes[~np.isnan(votes[:, 0])].argmax(axis=1) == voted.classes
         return float(np.average(right, weights=voted.weights)) if len(voted) else np.nan
 
-    @property
-    def feature_importances_(self) -> Floats:
-        """Each attribute's share of the fall in impurity."""
-        return impurity_importance(self._fitted.forest.trees)
-
-    @property
-    def top_level_importances_(self) -> Floats:
-        """The paper's measure: each attribute's share of the splits in the top four levels."""
-        return top_level_share(self._fitted.forest.trees)
-
     def save(self, path: StrPath) -> None:
         """Write a versioned model file, atomically. It holds the training rows."""
         parameters = self.get_params()
@@ -354,66 +241,16 @@ class SimilarityForestClassifier(ClassifierMixin, BaseEstimator):
     def load(cls, path: StrPath) -> Self:
         """Read and validate a file written by `save` or by ``vicinal train``."""
         model, parameters, notes = read_model(path)
-        try:
+        with reading_stored(path, "the model's settings are damaged"):
             estimator = cls(**parameters)
             if isinstance(estimator.class_weight, list):
                 estimator.class_weight = dict(estimator.class_weight)
-            estimator._validate_params()
+            check_parameters(estimator)
             estimator._adopt(model).notes_.update(notes)
-        except (TypeError, ValueError) as error:
-            raise InputError(f"the model's settings are damaged ({error})", path) from None
         return estimator
-
-    @property
-    def _fitted(self) -> Model:
-        check_is_fitted(self)
-        return self.model_
-
-    def _forest_as_observed(self) -> Forest:
-        if self._fitted.filling is not None:
-            raise InputError(
-                "the training rows were filled by a forest that knew their labels, so their "
-                "similarity would mislead; fit with missing='learn' for it"
-            )
-        return self.model_.forest
 
     def _adopt(self, model: Model) -> Self:
         self.model_, self.classes_ = model, model.classes
         adopt_attributes(self, model.attributes)
         self.notes_: dict[str, Any] = {}
         return self
-
-    def _encode(self, X: Any) -> Matrix:
-        x = self._fitted.attributes.encode(X, type(self).__name__)
-        return self.model_.prepared(x, self.n_jobs)
-
-    def _growth(self, width: int) -> Growth:
-        per_tree = feature_count("max_features_per_tree", self.max_features_per_tree, width)
-        return Growth(
-            n_trees=self.n_estimators,
-            max_features=feature_count(
-                "max_features",
-                self.max_features,
-                width if isinstance(self.max_features, Integral) else per_tree,
-            ),
-            features_per_tree=per_tree,
-            criterion=self.criterion,
-            max_depth=self.max_depth,
-            max_leaves=self.max_leaf_nodes,
-            min_leaf_rows=self.min_samples_leaf,
-        )
-
-    def _prevalence(self, rows: TrainingRows, classes: NDArray[Any]) -> float | None:
-        if rows.n_classes == 2:
-            if self.prevalence is None:
-                return float(rows.class_shares[1])
-            stated = parse_prevalence(self.prevalence)
-            if isinstance(classes[1], str) and stated < 0.5 < rows.class_shares[1]:
-                raise InputError(
-                    f"prevalence is that of the label that sorts last, {str(classes[1])!r}, which "
-                    "is the common one here; pass y as booleans, true for the positives"
-                )
-            return stated
-        if self.prevalence is not None or (self.cutoff, self.cutoff_target) != ("probability", 0.5):
-            raise InputError(f"prevalence and cutoff need two classes, and y has {rows.n_classes}")
-        return None

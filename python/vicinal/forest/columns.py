@@ -11,6 +11,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from vicinal.arrays import Mask
+from vicinal.errors import checking
 
 _TEXT_TYPES = (nw.String, nw.Object, nw.Categorical, nw.Enum)
 
@@ -37,11 +38,13 @@ class Columns:
     """An array or any data frame, column by column."""
 
     def __init__(self, X: Any) -> None:
-        frame = nw.from_native(X, eager_only=True, pass_through=True)
+        with checking("X"):
+            frame = nw.from_native(X, eager_only=True, pass_through=True)
         self.frame = frame if isinstance(frame, nw.DataFrame) else None
         self.names: tuple[str, ...] | None = None
         if self.frame is None:
-            self.array = _checked_array(X)
+            with checking("X"):
+                self.array = _checked_array(X)
             self.shape = self.array.shape
         else:
             self.shape = self.frame.shape

@@ -5,13 +5,24 @@ from dataclasses import dataclass, replace
 import numpy as np
 
 from vicinal.arrays import Scores
-from vicinal.forest.filling import Filling
-from vicinal.forest.scoring import NeighborRule, Rule, best_k, fit_rule, k_choices, neighbor_scores
+from vicinal.forest.gaps.paper import Filling
+from vicinal.forest.learned import fit_blend
+from vicinal.forest.scoring import (
+    NeighborRule,
+    Rule,
+    best_k,
+    fit_neighbors,
+    k_choices,
+    leaf_rule,
+    neighbor_scores,
+    out_of_bag_means,
+)
 from vicinal.forest.training import TrainingRows
 from vicinal.forest.trees import Forest, Growth, leaf_shares
 from vicinal.runtime import control, progress_to, report_progress
 from vicinal.stats.folds import stratified_folds
 
+SCORINGS = ("learned", "knn", "vote", "log_odds")
 _FOLDS = 3
 
 
@@ -38,15 +49,22 @@ class Recipe:
     def fit(self, rows: TrainingRows) -> Fitted:
         if self.missing == "learn":
             forest = self._grow(rows)
-            return Fitted(forest, *fit_rule(self.scoring, forest, self.k, self.n_jobs))
+            return Fitted(forest, *self._fit_rule(forest))
         forest, filling = self._grow_filled(rows)
         ks = k_choices(self.k, int(forest.indexed.sum())) if self.scoring == "knn" else []
         scores, votes = self._cross_validate(rows, ks)
         best = best_k(rows, scores)
-        rule = (
-            NeighborRule(ks[best]) if ks else fit_rule(self.scoring, forest, None, self.n_jobs)[0]
-        )
+        rule = NeighborRule(forest.neighbors, ks[best]) if ks else self._fit_rule(forest)[0]
         return Fitted(forest, rule, np.ascontiguousarray(scores[:, :, best]), filling, votes)
+
+    def _fit_rule(self, forest: Forest) -> tuple[Rule, Scores]:
+        """The rule and its held-out scores."""
+        if self.scoring == "knn":
+            return fit_neighbors(forest, self.k, self.n_jobs)
+        if self.scoring == "learned":
+            return fit_blend(forest, self.n_jobs)
+        rule = leaf_rule(self.scoring, forest)
+        return rule, out_of_bag_means(forest, rule.values, self.n_jobs)
 
     def _grow(self, rows: TrainingRows) -> Forest:
         return Forest.grow(
@@ -72,10 +90,9 @@ class Recipe:
                 forest, filling = recipe._grow_filled(rows.take(~held))
                 x = filling.fill(forest, rows.x[held], self.n_jobs)
                 if ks:
-                    scores[held] = neighbor_scores(forest, ks, self.n_jobs, x=x)
+                    scores[held] = neighbor_scores(forest.neighbors, ks, self.n_jobs, x=x)
                 else:
-                    rule, _ = fit_rule(self.scoring, forest, None, self.n_jobs)
-                    scores[held, :, 0] = rule.score(forest, x, self.n_jobs)
+                    scores[held, :, 0] = self._fit_rule(forest)[0].score(x, self.n_jobs)
             votes[held] = forest.trees.leaf_means(
                 control(self.n_jobs), x, leaf_shares(forest.trees)
             )

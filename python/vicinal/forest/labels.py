@@ -8,10 +8,9 @@ from numpy.typing import ArrayLike, NDArray
 from sklearn.utils import column_or_1d
 from sklearn.utils.class_weight import compute_class_weight
 from sklearn.utils.multiclass import check_classification_targets
-from sklearn.utils.validation import _check_sample_weight
 
 from vicinal.arrays import Floats, Indices, Matrix
-from vicinal.errors import InputError
+from vicinal.errors import InputError, checking
 from vicinal.forest.columns import level_name
 from vicinal.forest.training import TrainingRows
 
@@ -29,19 +28,22 @@ def labelled_rows(
     """The classes, the places of the rows whose weight is not zero, and a copy of those rows."""
     if y is None:
         raise InputError("this estimator requires y to be passed, but the target y is None")
-    labels = column_or_1d(y, warn=True)
+    with checking("y"):
+        labels = column_or_1d(y, warn=True)
     if len(labels) != len(x) or not x.size:
         raise InputError(f"X has the shape {x.shape}, and y has {len(labels)} labels")
     if labels.dtype == object and None in (names := [level_name(label) for label in labels]):
         raise InputError("the label is missing", row=names.index(None) + 1)
-    check_classification_targets(labels)
-    weights = _check_sample_weight(sample_weight, x, dtype=np.float64, ensure_non_negative=True)
+    with checking("y"):
+        check_classification_targets(labels)
+    weights = row_weights(sample_weight, len(x))
     if class_weight is not None:
         classes, numbers = np.unique(labels, return_inverse=True)
-        by_class = compute_class_weight(
-            class_weight, classes=classes, y=labels, sample_weight=weights
-        )
-        weights = weights * by_class[numbers]
+        with checking("class_weight"):
+            by_class = compute_class_weight(
+                class_weight, classes=classes, y=labels, sample_weight=weights
+            )
+        weights = row_weights(weights * by_class[numbers], len(x), "class_weight")
 
     kept = np.flatnonzero(weights > 0).astype(np.int64)
     classes, numbers = np.unique(labels[kept], return_inverse=True)
@@ -52,6 +54,17 @@ def labelled_rows(
     codes = numbers.astype(np.uint32)
     relative = _relative_weights(weights[kept], codes)
     return classes, kept, TrainingRows(x[kept], categorical, codes, len(classes), relative)
+
+
+def row_weights(given: ArrayLike | None, n_rows: int, name: str = "sample_weight") -> Floats:
+    """A weight for each row, from none, from one number or from as many as there are rows."""
+    with checking(name):
+        weights = np.asarray(1 if given is None else given, dtype=np.float64)
+    if weights.shape not in ((), (n_rows,)):
+        raise InputError(f"{name} has the shape {weights.shape}, and there are {n_rows:,} rows")
+    if not (np.isfinite(weights) & (weights >= 0)).all() or not weights.any():
+        raise InputError(f"{name} must be finite, not negative, and not all zero")
+    return np.broadcast_to(weights, n_rows).copy()
 
 
 def _relative_weights(weights: Floats, classes: NDArray[np.uint32]) -> Floats | None:

@@ -10,8 +10,8 @@ from scipy.special import expit, log_expit, softmax
 
 from vicinal.arrays import Indices, Matrix, Scores
 from vicinal.forest.attributes import Attributes
-from vicinal.forest.filling import Filling
-from vicinal.forest.imputation import GapFiller
+from vicinal.forest.gaps.chained import GapFiller
+from vicinal.forest.gaps.paper import Filling
 from vicinal.forest.scoring import Rule
 from vicinal.forest.trees import Forest
 from vicinal.stats.calibration import Calibration
@@ -45,7 +45,7 @@ class Model:
 
     def score(self, x: Matrix, n_jobs: int | None) -> Scores:
         """One score for each row with two classes; otherwise a column for each class."""
-        return self.shaped(self.rule.score(self.forest, self.prepared(x, n_jobs), n_jobs))
+        return self.shaped(self.rule.score(self.prepared(x, n_jobs), n_jobs))
 
     def shaped(self, scores: Scores) -> Scores:
         return scores[:, 0] if len(self.classes) == 2 else scores

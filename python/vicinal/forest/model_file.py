@@ -8,18 +8,19 @@ from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
-from safetensors import SafetensorError, safe_open
+from safetensors import safe_open
 from safetensors.numpy import save
 
 from vicinal._core import forest as core
 from vicinal.errors import InputError
 from vicinal.forest.attributes import Attributes
-from vicinal.forest.filling import Filling
+from vicinal.forest.gaps.paper import Filling
 from vicinal.forest.model import Model
 from vicinal.forest.scoring import LeafRule, NeighborRule, Rule
 from vicinal.forest.training import TrainingRows
 from vicinal.forest.trees import Forest
 from vicinal.io.atomic import StrPath, replacing
+from vicinal.io.records import check_version, reading_stored, require
 from vicinal.stats.calibration import Calibration
 
 FORMAT_VERSION = 1
@@ -77,31 +78,14 @@ def read_model(path: StrPath) -> tuple[Model, dict[str, Any], dict[str, Any]]:
     """A model, its parameters and its notes. Nothing in the file is executed or trusted."""
     if not Path(path).is_file():
         raise InputError("there is no such model file", path)
-    try:
+    with reading_stored(path, "this is not a vicinal model, or it is damaged"):
         with safe_open(path, framework="numpy") as file:
             header = json.loads((file.metadata() or {})[_KEY])
-            if (version := header["version"]) > FORMAT_VERSION:
-                raise InputError(
-                    f"this model has format version {version}, and this vicinal reads up to "
-                    f"{FORMAT_VERSION}; upgrade vicinal",
-                    path,
-                )
+            check_version(header["version"], FORMAT_VERSION, path)
             arrays = {name: file.get_tensor(name) for name in list(file.keys())}
-        _require(digest(header["content"], arrays) == header["sha256"], "its checksum is wrong")
+        require(digest(header["content"], arrays) == header["sha256"], "its checksum")
         model, extras = _assemble(header["content"], arrays), header["content"]["extras"]
         return model, dict(extras["parameters"]), dict(extras["notes"])
-    except InputError:
-        raise
-    except (
-        SafetensorError,
-        LookupError,
-        TypeError,
-        ValueError,
-        AttributeError,
-        ArithmeticError,
-        RecursionError,
-    ) as error:
-        raise InputError(f"this is not a vicinal model, or it is damaged ({error})", path) from None
 
 
 def digest(content: Any, arrays: Arrays) -> str:
@@ -115,23 +99,21 @@ def digest(content: Any, arrays: Arrays) -> str:
 def _assemble(content: dict[str, Any], arrays: Arrays) -> Model:
     def array(name: str, dtype: type[np.generic], *shape: int) -> NDArray[Any]:
         found = arrays[name]
-        _require(
-            found.dtype == dtype and found.shape == shape, f"{name} has the wrong shape or type"
-        )
+        require(found.dtype == dtype and found.shape == shape, f"the shape or type of {name}")
         return found
 
     def finite(name: str, dtype: type[np.generic], *shape: int) -> NDArray[Any]:
-        _require(np.isfinite(array(name, dtype, *shape)).all(), f"{name} is not finite")
+        require(np.isfinite(array(name, dtype, *shape)).all(), f"the values of {name}")
         return arrays[name]
 
     levels = tuple(None if own is None else tuple(map(str, own)) for own in content["levels"])
     names = None if content["names"] is None else tuple(map(str, content["names"]))
     attributes, classes = Attributes(names, levels), np.array(content["classes"])
-    _require(
+    require(
         len(set(attributes.labels)) == len(attributes.labels) == attributes.width and names != (),
         "names",
     )
-    _require(classes.ndim == 1 and len(set(classes.tolist())) == len(classes) > 1, "classes")
+    require(classes.ndim == 1 and len(set(classes.tolist())) == len(classes) > 1, "classes")
 
     def forest_of(prefix: str) -> core.Forest:
         own = {
@@ -141,7 +123,7 @@ def _assemble(content: dict[str, Any], arrays: Arrays) -> Model:
         }
         trees = core.Forest.from_arrays(own)
         fits = own["categorical"].astype(bool).tolist() == attributes.categorical
-        _require(fits and trees.n_classes == len(classes), f"{prefix} do not fit the attributes")
+        require(fits and trees.n_classes == len(classes), f"the attributes of {prefix}")
         return trees
 
     n_rows, trees = len(arrays["x"]), forest_of("trees")
@@ -153,24 +135,25 @@ def _assemble(content: dict[str, Any], arrays: Arrays) -> Model:
         finite("weights", np.float64, n_rows) if "weights" in arrays else None,
     )
     grown_on, indexed = (array(name, np.uint8, n_rows) > 0 for name in ("grown_on", "indexed"))
-    _require(grown_on.any() and indexed.any() and rows.classes.max() < len(classes), "rows")
+    require(grown_on.any() and indexed.any() and rows.classes.max() < len(classes), "rows")
     for column, own in zip(rows.x.T, levels, strict=True):
         is_valid = ~np.isinf(column) if own is None else np.isin(column, np.arange(len(own)))
-        _require((is_valid | np.isnan(column)).all(), "a training value is impossible")
-    _require(rows.weights is None or (rows.weights > 0).all(), "weights")
+        require((is_valid | np.isnan(column)).all(), "the training values")
+    require(rows.weights is None or (rows.weights > 0).all(), "weights")
     seed, k, width = content["seed"], content["k"], len(rows.targets)
-    _require(type(seed) is int and 0 <= seed < 2**63, "seed")
+    require(type(seed) is int and 0 <= seed < 2**63, "seed")
 
+    forest = Forest(trees, rows, grown_on, indexed, seed)
     rule: Rule
     if k is not None:
-        _require(type(k) is int and 0 < k < 2**63, "k")
-        rule = NeighborRule(k)
+        require(type(k) is int and 0 < k < 2**63, "k")
+        rule = NeighborRule(forest.neighbors, k)
     else:
-        rule = LeafRule(finite("values", np.float32, trees.leaf_starts[-1], width))
+        rule = LeafRule(trees, finite("values", np.float32, trees.leaf_starts[-1], width))
         if "small_values" in arrays:
             small = forest_of("small_trees")
             small_values = finite("small_values", np.float32, small.leaf_starts[-1], width)
-            rule = LeafRule(rule.values, small, small_values)
+            rule = LeafRule(trees, rule.values, small, small_values)
 
     filling = votes = None
     if "starts" in arrays:
@@ -180,14 +163,14 @@ def _assemble(content: dict[str, Any], arrays: Arrays) -> Model:
         votes = array("held_out_votes", np.float64, n_rows, len(classes))
 
     prevalence, threshold = content["prevalence"], float(content["threshold"])
-    _require(
+    require(
         np.isfinite(threshold) and (0 < prevalence < 1 if width == 1 else not prevalence), "cutoff"
     )
     return Model(
         attributes,
         classes,
         array("kept", np.int64, n_rows),
-        Forest(trees, rows, grown_on, indexed, seed),
+        forest,
         rule,
         array("held_out", np.float64, n_rows, width),
         Calibration(*array("calibration", np.float64, 2, arrays["calibration"].shape[-1])),
@@ -200,8 +183,3 @@ def _assemble(content: dict[str, Any], arrays: Arrays) -> Model:
 
 def _prefixed(prefix: str, arrays: Arrays) -> Arrays:
     return {f"{prefix}.{name}": array for name, array in arrays.items()}
-
-
-def _require(holds: object, what: str) -> None:
-    if not holds:
-        raise ValueError(what)

@@ -5,7 +5,7 @@ from collections.abc import Iterable
 import numpy as np
 
 from vicinal.arrays import Floats
-from vicinal.forest.trees import Forest
+from vicinal.forest.trees import Forest, IndexedRows
 from vicinal.runtime import control
 
 _NEIGHBORS = 100
@@ -24,7 +24,7 @@ def outlier_scores(forest: Forest, n_jobs: int | None, classes: Iterable[int] = 
     for own in classes or range(rows.n_classes):
         members = rows.classes == own
         x, barred = rows.x[members], draws[members]
-        index, squares = forest.index_of(rows.take(members), n_jobs), []
+        index, squares = IndexedRows(forest.trees, rows.take(members)).index(n_jobs), []
         for part in np.array_split(np.arange(len(x), dtype=np.uint32), 1 + len(x) // _CHUNK):
             values, _, offsets = index.sparse(
                 control(n_jobs), x[part], 0, _NEIGHBORS, own=part, barred=barred[part]

@@ -1,49 +1,92 @@
-"""What the forest's estimators check of their parameters, in scikit-learn's terms."""
+"""The parameters of the forest's estimators: what each may be, and what they come to."""
 
-from numbers import Integral, Real
-from typing import Any
+from collections.abc import Collection, Sequence
+from numbers import Integral
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
-from sklearn.utils._param_validation import Interval, RealNotInt, StrOptions
+from numpy.typing import NDArray
 
+from vicinal.errors import InputError, Span, check_choice
 from vicinal.forest.attributes import Attributes
-from vicinal.forest.filling import MISSING
-from vicinal.forest.scoring import SCORINGS
+from vicinal.forest.fitting import SCORINGS
+from vicinal.forest.gaps.paper import MISSING
 from vicinal.forest.thresholds import CUTOFFS
+from vicinal.forest.training import TrainingRows
+from vicinal.forest.trees import Growth, feature_count
+from vicinal.stats.curves import parse_prevalence
+
+if TYPE_CHECKING:
+    from vicinal.forest.classifier import SimilarityForestClassifier
 
 MAX_TREES = 65_535
 
-_COUNT = Interval(Integral, 1, 2**31, closed="left")
-_FEATURES = [_COUNT, Interval(RealNotInt, 0, 1, closed="right"), StrOptions({"sqrt", "log2"}), None]
-
-SHARED_CONSTRAINTS: dict[str, list[Any]] = {
-    "categorical_features": [StrOptions({"from_dtype"}), "array-like", None],
-    "n_jobs": [Integral, None],
-    "random_state": [
-        Interval(Integral, 0, None, closed="left"),
-        "random_state",
-        np.random.Generator,
-    ],
-}
-
-CLASSIFIER_CONSTRAINTS: dict[str, list[Any]] = {
-    "n_estimators": [Interval(Integral, 1, MAX_TREES, closed="both")],
-    "n_neighbors": [_COUNT, StrOptions({"auto"})],
-    "scoring": [StrOptions(set(SCORINGS))],
-    "missing": [StrOptions(set(MISSING))],
-    "criterion": [StrOptions({"gini", "entropy"})],
+_COUNT, _SHARE = Span(1, 2**31 - 1, whole=True), Span(0, 1, above=True)
+_FEATURES = [_COUNT, _SHARE, "sqrt", "log2", None]
+_CHOICES: dict[str, Sequence[object]] = {
+    "n_estimators": [Span(1, MAX_TREES, whole=True)],
+    "n_neighbors": [_COUNT, "auto"],
+    "scoring": SCORINGS,
+    "missing": MISSING,
+    "criterion": ["gini", "entropy"],
     "max_features": _FEATURES,
     "max_features_per_tree": _FEATURES,
     "max_depth": [_COUNT, None],
-    "max_leaf_nodes": [Interval(Integral, 2, 2**31, closed="left"), None],
+    "max_leaf_nodes": [_COUNT._replace(least=2), None],
     "min_samples_leaf": [_COUNT],
-    "reference_fraction": [Interval(Real, 0, 1, closed="right"), None],
-    "prevalence": [Interval(Real, 0, 1, closed="neither"), str, None],
-    "cutoff": [StrOptions(set(CUTOFFS))],
-    "cutoff_target": [Interval(Real, 0, 1, closed="right")],
-    "class_weight": [dict, StrOptions({"balanced"}), None],
-    **SHARED_CONSTRAINTS,
+    "reference_fraction": [_SHARE, None],
+    "prevalence": [_SHARE._replace(below=True), str, None],
+    "cutoff": CUTOFFS,
+    "cutoff_target": [_SHARE],
+    "class_weight": [dict, "balanced", None],
+    "categorical_features": ["from_dtype", Collection, None],
+    "n_jobs": [Span(-(2**31), whole=True), None],
+    "random_state": [Span(0, whole=True), np.random.RandomState, np.random.Generator, None],
 }
+
+
+def check_parameters(estimator: Any) -> None:
+    for name, choices in _CHOICES.items():
+        if hasattr(estimator, name):
+            check_choice(name, getattr(estimator, name), choices)
+
+
+def growth_of(estimator: SimilarityForestClassifier, width: int) -> Growth:
+    per_tree = feature_count("max_features_per_tree", estimator.max_features_per_tree, width)
+    return Growth(
+        n_trees=estimator.n_estimators,
+        max_features=feature_count(
+            "max_features",
+            estimator.max_features,
+            width if isinstance(estimator.max_features, Integral) else per_tree,
+        ),
+        features_per_tree=per_tree,
+        criterion=estimator.criterion,
+        max_depth=estimator.max_depth,
+        max_leaves=estimator.max_leaf_nodes,
+        min_leaf_rows=estimator.min_samples_leaf,
+    )
+
+
+def prevalence_of(
+    estimator: SimilarityForestClassifier, rows: TrainingRows, classes: NDArray[Any]
+) -> float | None:
+    if rows.n_classes == 2:
+        if estimator.prevalence is None:
+            return float(rows.class_shares[1])
+        stated = parse_prevalence(estimator.prevalence)
+        if isinstance(classes[1], str) and stated < 0.5 < rows.class_shares[1]:
+            raise InputError(
+                f"prevalence is that of the label that sorts last, {str(classes[1])!r}, which "
+                "is the common one here; pass y as booleans, true for the positives"
+            )
+        return stated
+    if estimator.prevalence is not None or (estimator.cutoff, estimator.cutoff_target) != (
+        "probability",
+        0.5,
+    ):
+        raise InputError(f"prevalence and cutoff need two classes, and y has {rows.n_classes}")
+    return None
 
 
 def adopt_attributes(estimator: Any, attributes: Attributes) -> Attributes:

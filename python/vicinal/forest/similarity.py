@@ -1,6 +1,5 @@
 """Similarity matrices and nearest neighbours."""
 
-from collections.abc import Callable
 from typing import Any
 
 import numpy as np
@@ -8,9 +7,9 @@ from scipy.sparse import csr_array
 
 from vicinal._core.similarity import LeafIndex
 from vicinal.arrays import Floats, Indices, Matrix
-from vicinal.errors import InputError
+from vicinal.errors import InputError, Span, check_choice
 from vicinal.forest.training import TrainingRows
-from vicinal.forest.trees import Forest
+from vicinal.forest.trees import Forest, IndexedRows
 from vicinal.runtime import control, report_progress, require_memory
 
 type Similarity = Floats | csr_array
@@ -31,9 +30,7 @@ def between(
     """Eq. 2 for each row of ``x`` against each row of ``y``."""
     rows = forest.rows
     columns = TrainingRows(y, rows.categorical, np.zeros(len(y), np.uint32), rows.n_classes)
-    return _matrix(
-        lambda: forest.index_of(columns, n_jobs), len(y), {"x": x}, {}, threshold, top_k, n_jobs
-    )
+    return _matrix(IndexedRows(forest.trees, columns), {"x": x}, {}, threshold, top_k, n_jobs)
 
 
 def among_training_rows(
@@ -44,16 +41,13 @@ def among_training_rows(
     if kind == "plain":
         return between(forest, rows.x, rows.x, threshold, top_k, n_jobs)
     draws = forest.draws(n_jobs)
-
-    def index() -> LeafIndex:
-        # Out-of-bag similarity meets rows where they were not drawn, and GAP where they were.
-        return forest.index_of(
-            rows, n_jobs, draws if kind == "oob" else (draws == 0).view(np.uint8)
-        )
-
+    # Out-of-bag similarity meets rows where they were not drawn, and GAP where they were.
+    columns = IndexedRows(
+        forest.trees, rows, draws if kind == "oob" else (draws == 0).view(np.uint8)
+    )
     measure = {"kind": kind, "draws": draws, "weights": rows.weights}
     queries = {"x": rows.x, "barred": draws}
-    similarity = _matrix(index, len(rows), queries, measure, threshold, top_k, n_jobs)
+    similarity = _matrix(columns, queries, measure, threshold, top_k, n_jobs)
     never_out = np.flatnonzero(draws.all(axis=1))
     if kind == "oob" and len(never_out):  # such a row is still identical to itself
         ones = csr_array((np.ones(len(never_out)), (never_out, never_out)), shape=similarity.shape)
@@ -73,7 +67,7 @@ def nearest(forest: Forest, x: Matrix | None, k: int, n_jobs: int | None) -> tup
     if k > n_rows - (x is None):
         raise InputError(f"{k} neighbours were asked for, of {n_rows - (x is None)} reference rows")
     require_memory(n_queries * k * 64, f"{k:,} neighbours of {n_queries:,} rows", "ask for fewer")
-    found = _sparse(forest.index(n_jobs), queries, {}, 0.0, k, n_jobs)
+    found = _sparse(forest.neighbors.index(n_jobs), queries, {}, 0.0, k, n_jobs)
 
     filled = np.arange(k) < np.diff(found.indptr)[:, None]
     values, rows = np.zeros((n_queries, k)), np.zeros((n_queries, k), dtype=np.int64)
@@ -94,21 +88,19 @@ def nearest(forest: Forest, x: Matrix | None, k: int, n_jobs: int | None) -> tup
 
 
 def _matrix(
-    build_index: Callable[[], LeafIndex],
-    n_columns: int,
+    columns: IndexedRows,
     queries: dict[str, Any],
     measure: dict[str, Any],
     threshold: float | None,
     top_k: int | None,
     n_jobs: int | None,
 ) -> Similarity:
-    if threshold is not None and not 0 <= threshold <= 1:
-        raise InputError(f"threshold is a similarity between 0 and 1, not {threshold!r}")
-    if top_k is not None and top_k < 1:
-        raise InputError(f"top_k must be at least 1, not {top_k!r}")
+    check_choice("threshold", threshold, [Span(0, 1), None])
+    check_choice("top_k", top_k, [Span(1, whole=True), None])
+    n_columns = len(columns.rows)
     if threshold is not None or top_k is not None:
         return _sparse(
-            build_index(), queries, measure, threshold or 0.0, top_k or n_columns, n_jobs
+            columns.index(n_jobs), queries, measure, threshold or 0.0, top_k or n_columns, n_jobs
         )
     n_queries = len(queries["x"])
     require_memory(
@@ -116,7 +108,9 @@ def _matrix(
         f"a dense {n_queries:,} x {n_columns:,} similarity matrix",
         "pass top_k or threshold for a sparse one",
     )
-    return build_index().dense(control(n_jobs, "Measuring similarity"), **queries, **measure)
+    return columns.index(n_jobs).dense(
+        control(n_jobs, "Measuring similarity"), **queries, **measure
+    )
 
 
 def _sparse(

@@ -1,7 +1,9 @@
 """A grown forest, with the rows that it and its index were made from."""
 
 import math
+from collections.abc import Sequence
 from dataclasses import asdict, dataclass, field, replace
+from functools import cached_property
 from numbers import Integral
 from typing import Any, Self
 
@@ -10,7 +12,7 @@ from numpy.typing import NDArray
 
 from vicinal._core import forest as core
 from vicinal._core.similarity import LeafIndex
-from vicinal.arrays import Mask, Singles
+from vicinal.arrays import Floats, Mask, Matrix, Singles, singles
 from vicinal.errors import InputError
 from vicinal.forest.training import TrainingRows
 from vicinal.runtime import control, free_memory, require_memory, thread_count
@@ -37,16 +39,23 @@ class Growth:
     def grow(
         self, rows: TrainingRows, seed: int, n_jobs: int | None, stage: str | None = None
     ) -> core.Forest:
-        return core.Forest.grow(
-            control(n_jobs, stage),
-            rows.x,
-            rows.classes,
-            rows.weights,
-            categorical=rows.categorical,
-            n_classes=rows.n_classes,
-            seed=seed,
+        settings: dict[str, Any] = {
+            "categorical": rows.categorical,
+            "n_classes": rows.n_classes,
             **asdict(self),
-        )
+        }
+        work = control(n_jobs, stage)
+        return core.Forest.grow(work, rows.x, rows.classes, rows.weights, seed=seed, **settings)
+
+    def grow_regression(
+        self, x: Matrix, categorical: Sequence[bool], targets: Floats, seed: int, n_jobs: int | None
+    ) -> tuple[core.Forest, Singles]:
+        """Trees that predict a number, and a column with each leaf's mean of it."""
+        low, span = targets.min(), np.ptp(targets)
+        shares = (targets - low) / (span or 1)
+        settings: dict[str, Any] = {"categorical": categorical, "n_classes": 2, **asdict(self)}
+        trees = core.Forest.grow(control(n_jobs), x, shares, None, seed=seed, **settings)
+        return trees, singles(low + span * leaf_shares(trees)[:, 1:])
 
 
 def feature_count(name: str, value: str | float | None, available: int) -> int:
@@ -63,15 +72,40 @@ def feature_count(name: str, value: str | float | None, available: int) -> int:
 
 
 @dataclass
+class IndexedRows:
+    """Rows that can be a query's neighbours in some trees, less the trees ``barred`` to each."""
+
+    trees: core.Forest
+    rows: TrainingRows
+    barred: NDArray[np.uint8] | None = None
+    _index: LeafIndex | None = field(default=None, repr=False)
+
+    def __getstate__(self) -> dict[str, Any]:
+        return {**self.__dict__, "_index": None}
+
+    def index(self, n_jobs: int | None) -> LeafIndex:
+        """The paper's index, built when first needed."""
+        if self._index is None:
+            trees, rows = self.trees, self.rows
+            require_memory(
+                len(rows) * trees.n_trees * _INDEX_BYTES_PER_ROW_AND_TREE,
+                f"an index of {len(rows):,} rows in {trees.n_trees:,} trees",
+                "use fewer rows or trees",
+            )
+            work = control(n_jobs, "Indexing leaves")
+            self._index = LeafIndex(work, trees, rows.x, rows.classes, rows.weights, self.barred)
+        return self._index
+
+
+@dataclass
 class Forest:
-    """The trees, their training rows, and the paper's index over the reference rows."""
+    """The trees and their training rows, of which some grew them and some are indexed."""
 
     trees: core.Forest
     rows: TrainingRows
     grown_on: Mask
     indexed: Mask
     seed: int
-    _index: LeafIndex | None = field(default=None, repr=False)
 
     @classmethod
     def grow(
@@ -95,9 +129,6 @@ class Forest:
         trees = growth.grow(growing, seed, n_jobs, "Growing trees")
         return cls(trees, rows, grown_on, indexed, seed)
 
-    def __getstate__(self) -> dict[str, Any]:
-        return {**self.__dict__, "_index": None}
-
     def draws(self, n_jobs: int | None) -> NDArray[np.uint8]:
         """How often each tree drew each training row: zero where the row is out of its bag."""
         n_trees = self.trees.n_trees
@@ -108,27 +139,14 @@ class Forest:
         draws[self.grown_on] = drawn
         return draws
 
-    def index(self, n_jobs: int | None) -> LeafIndex:
-        """The index of the reference rows, built when first needed."""
-        if self._index is None:
-            self._index = self.index_of(self.rows.take(self.indexed), n_jobs)
-        return self._index
-
-    def index_of(
-        self, rows: TrainingRows, n_jobs: int | None, barred: NDArray[np.uint8] | None = None
-    ) -> LeafIndex:
-        require_memory(
-            len(rows) * self.trees.n_trees * _INDEX_BYTES_PER_ROW_AND_TREE,
-            f"an index of {len(rows):,} rows in {self.trees.n_trees:,} trees",
-            "use fewer rows or trees",
-        )
-        work = control(n_jobs, "Indexing leaves")
-        return LeafIndex(work, self.trees, rows.x, rows.classes, rows.weights, barred)
+    @cached_property
+    def neighbors(self) -> IndexedRows:
+        return IndexedRows(self.trees, self.rows.take(self.indexed))
 
     def reference_queries(self, n_jobs: int | None) -> dict[str, Any]:
         """The reference rows as queries that meet neither themselves nor a tree grown on them."""
         return {
-            "x": self.rows.take(self.indexed).x,
+            "x": self.neighbors.rows.x,
             "barred": self.draws(n_jobs) if self.grown_on.all() else None,
             "own": np.arange(self.indexed.sum(), dtype=np.uint32),
         }

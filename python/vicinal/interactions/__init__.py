@@ -2,6 +2,8 @@
 
 A `Study` names the files; `prepare` reads them; `train` makes the cross-fitted model; a `Run` joins
 the two to score and explain pairs. `vicinal.predict` does it all, into a folder.
+
+The folders follow a run: ``inputs``, ``evidence``, ``study``, ``learning``, ``results``.
 """
 
 from typing import TYPE_CHECKING
@@ -21,35 +23,35 @@ if TYPE_CHECKING:
     from vicinal.interactions.evidence import Profiles as Profiles
     from vicinal.interactions.evidence import Scores as Scores
     from vicinal.interactions.evidence import Screen as Screen
-    from vicinal.interactions.explain import Explanation as Explanation
     from vicinal.interactions.inputs import PairInput as PairInput
     from vicinal.interactions.inputs import SetInput as SetInput
     from vicinal.interactions.inputs import TableInput as TableInput
-    from vicinal.interactions.model import CrossFitModel as CrossFitModel
-    from vicinal.interactions.preparation import prepare as prepare
-    from vicinal.interactions.prepared import PreparedStudy as PreparedStudy
-    from vicinal.interactions.reading import Reading as Reading
-    from vicinal.interactions.reading import SourceReport as SourceReport
-    from vicinal.interactions.run import Run as Run
-    from vicinal.interactions.settings import Training as Training
-    from vicinal.interactions.shards import Workers as Workers
-    from vicinal.interactions.study import Study as Study
-    from vicinal.interactions.training import train as train
+    from vicinal.interactions.inputs.report import Reading as Reading
+    from vicinal.interactions.inputs.report import SourceReport as SourceReport
+    from vicinal.interactions.learning.crossfit import train as train
+    from vicinal.interactions.learning.model import CrossFitModel as CrossFitModel
+    from vicinal.interactions.results.explain import Explanation as Explanation
+    from vicinal.interactions.results.run import Run as Run
+    from vicinal.interactions.study.data import PreparedStudy as PreparedStudy
+    from vicinal.interactions.study.file import Study as Study
+    from vicinal.interactions.study.loading import prepare as prepare
+    from vicinal.interactions.study.settings import Training as Training
+    from vicinal.interactions.workers import Workers as Workers
 
 _NAMES = {
     "evidence": "Annotations Categories Domains Evidence GeneOntology Members Numbers Profiles "
     "Scores Screen",
-    "explain": "Explanation",
     "inputs": "PairInput SetInput TableInput",
-    "model": "CrossFitModel",
-    "preparation": "prepare",
-    "prepared": "PreparedStudy",
-    "reading": "Reading SourceReport",
-    "run": "Run",
-    "settings": "Training",
-    "shards": "Workers",
-    "study": "Study",
-    "training": "train",
+    "inputs.report": "Reading SourceReport",
+    "learning.crossfit": "train",
+    "learning.model": "CrossFitModel",
+    "results.explain": "Explanation",
+    "results.run": "Run",
+    "study.data": "PreparedStudy",
+    "study.file": "Study",
+    "study.loading": "prepare",
+    "study.settings": "Training",
+    "workers": "Workers",
 }
 _HOMES = {name: f".{part}" for part, names in _NAMES.items() for name in names.split()}
 

@@ -4,11 +4,12 @@ Every kind of evidence is made of four kernels: `Listed`, `Paths`, `Property` an
 They hold only arrays, so a run can store them, and each is symmetric in the pair.
 """
 
+from abc import ABC, abstractmethod
 from collections import Counter
 from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import cached_property
-from typing import Any, Literal
+from typing import Any, ClassVar, Literal
 
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
@@ -21,10 +22,47 @@ from vicinal.interactions.pairs import Keys, pair_ends
 from vicinal.runtime import control
 
 BAIT, PREY = 1, 2
+KERNELS: dict[str, type[Kernel]] = {}
+"""Every kind of kernel, by its tag."""
 
 
 @dataclass(frozen=True)
-class Listed:
+class Kernel(ABC):
+    """One way to compute attributes of a pair. All that differs between kernels is asked of them.
+
+    Attributes
+    ----------
+    tag
+        What a run folder calls the kind. It can never change.
+    is_direct
+        Whether it speaks of a pair itself, and not of what its proteins have in common.
+    """
+
+    tag: ClassVar[str]
+    is_direct: ClassVar[bool] = False
+    name: str
+
+    def __init_subclass__(cls) -> None:
+        KERNELS.setdefault(cls.tag, cls)
+
+    @property
+    def column_names(self) -> list[str]:
+        return [self.name]
+
+    def links(self, values: Singles) -> Mask | None:
+        """Which values of its first column belong to a pair that it lists or links, if any do."""
+        return None
+
+    def support(self, values: Singles, highest_usual: float) -> Mask:
+        """Which values of its first column speak for their pair."""
+        return values > highest_usual
+
+    @abstractmethod
+    def add_to(self, table: core.AttributeTable) -> None: ...
+
+
+@dataclass(frozen=True)
+class Listed(Kernel):
     """A value for each listed pair.
 
     Attributes
@@ -36,20 +74,24 @@ class Listed:
         tested and gets 0; any other unlisted pair is missing.
     """
 
-    name: str
+    tag = "Listed"
+    is_direct = True
     entries: sparse.csr_array
     roles: NDArray[np.uint8]
 
-    def speaks_for(self, values: NDArray[np.floating]) -> Mask:
-        """Which of its values belong to a listed pair. Where no pair counts as tested, 0 does."""
+    def links(self, values: Singles) -> Mask:
+        """Where no pair counts as tested, even a 0 was listed."""
         return np.abs(values) > 0 if self.roles.any() else ~np.isnan(values)
 
-    def _add_to(self, table: core.AttributeTable) -> None:
+    def support(self, values: Singles, highest_usual: float) -> Mask:
+        return self.links(values)
+
+    def add_to(self, table: core.AttributeTable) -> None:
         table.add_listed(_csr(self.entries), np.ascontiguousarray(self.roles, dtype=np.uint8))
 
 
 @dataclass(frozen=True)
-class Paths:
+class Paths(Kernel):
     """The entry for the pair in a product of sparse matrices, which should be symmetric.
 
     Attributes
@@ -62,43 +104,49 @@ class Paths:
         With ``max``, the heaviest path counts instead of the sum of all.
     """
 
-    name: str
+    tag = "Paths"
     steps: Sequence[sparse.csr_array]
     scales: NDArray[np.floating]
     combine: Literal["sum", "max"] = "sum"
 
-    def speaks_for(self, values: NDArray[np.floating]) -> Mask:
-        """Which of its values belong to a pair that a path links."""
+    def links(self, values: Singles) -> Mask:
         return np.abs(values) > 0
 
-    def _add_to(self, table: core.AttributeTable) -> None:
+    def add_to(self, table: core.AttributeTable) -> None:
         table.add_paths([_csr(step) for step in self.steps], self.combine, singles(self.scales))
 
 
 @dataclass(frozen=True)
-class Property:
+class Property(Kernel):
     """Two proteins' values made into one. NaN in either makes it missing, except for ``larger``."""
 
-    name: str
+    tag = "Property"
     values: NDArray[np.floating]
     reduction: Literal["smaller", "larger", "sum", "difference", "same"]
 
-    def _add_to(self, table: core.AttributeTable) -> None:
+    def support(self, values: Singles, highest_usual: float) -> Mask:
+        return np.zeros(len(values), dtype=bool)
+
+    def add_to(self, table: core.AttributeTable) -> None:
         table.add_property(singles(self.values), self.reduction)
 
 
 @dataclass(frozen=True)
-class Correlation:
+class Correlation(Kernel):
     """The correlation of two standardised profiles over the points that both have.
 
     With ``ranks`` and ``levels`` (see `ranked`) it gives a second attribute, the mutual rank.
     """
 
-    name: str
+    tag = "Correlation"
     profiles: NDArray[np.floating]
     min_overlap: int
     ranks: NDArray[np.uint32] | None = None
     levels: Singles | None = None
+
+    @property
+    def column_names(self) -> list[str]:
+        return [self.name] if self.ranks is None else [self.name, "mutual_rank"]
 
     def ranked(self, n_jobs: int | None) -> Correlation:
         """Add the mutual rank: exact for each protein's nearest partners, interpolated beyond."""
@@ -109,12 +157,9 @@ class Correlation:
         levels = core.correlations_at_ranks(work, profiles, self.min_overlap, ranks)
         return Correlation(self.name, profiles, self.min_overlap, ranks, levels)
 
-    def _add_to(self, table: core.AttributeTable) -> None:
+    def add_to(self, table: core.AttributeTable) -> None:
         knots = None if self.ranks is None or self.levels is None else (self.ranks, self.levels)
         table.add_correlation(singles(self.profiles), self.min_overlap, knots)
-
-
-Kernel = Listed | Paths | Property | Correlation
 
 
 def extremes(name: str, values: ArrayLike) -> list[Kernel]:
@@ -144,7 +189,7 @@ class PairAttributes:
             (source, name)
             for source, own in kernels.items()
             for kernel in own
-            for name in _column_names(kernel)
+            for name in kernel.column_names
         ]
         self.names = [f"{source}.{name}" for source, name in columns]
         self.sources = [source for source, _ in columns]
@@ -172,16 +217,11 @@ class PairAttributes:
         table = core.AttributeTable(self.n_proteins)
         for own in self.kernels.values():
             for kernel in own:
-                kernel._add_to(table)
+                kernel.add_to(table)
         return table
 
     def __reduce__(self) -> tuple[Any, ...]:
         return PairAttributes, (self.n_proteins, self.kernels)
-
-
-def _column_names(kernel: Kernel) -> list[str]:
-    is_ranked = isinstance(kernel, Correlation) and kernel.ranks is not None
-    return [kernel.name, "mutual_rank"] if is_ranked else [kernel.name]
 
 
 def _csr(matrix: sparse.csr_array) -> tuple[Any, Any, Any, int]:

@@ -68,7 +68,7 @@ class Proteins:
 
     def index(self, protein: str) -> int:
         """The index of one protein, by any of its ids or names."""
-        if (found := self.matcher.find(protein)) == AMBIGUOUS:
+        if (found := self.matcher.find(protein := str(protein))) == AMBIGUOUS:
             raise InputError(f"{protein!r} names several proteins; give the id of one")
         if found == UNKNOWN:
             close = get_close_matches(protein.upper(), self.names, n=1, cutoff=0.75)

@@ -230,7 +230,10 @@ def read_table(path: StrPath, **options: Any) -> Table:
 
 def match_cells(matcher: Matcher, ids: pl.Series | Sequence[str]) -> NDArray[np.int32]:
     """`Matcher.find` for a whole column."""
-    cells = pl.Series(ids, dtype=pl.String, strict=False)
+    try:
+        cells = pl.Series(ids, strict=False).cast(pl.String)
+    except (TypeError, ValueError, pl.exceptions.PolarsError) as error:
+        raise InputError(f"ids must be a list of texts or numbers ({error})") from None
     if len(cells) <= _FEW_IDS:
         return np.array([matcher.find(cell or "") for cell in cells.to_list()], dtype=np.int32)
     cells = cells.fill_null("")
@@ -281,11 +284,10 @@ def _iter_parquet(path: Path) -> Iterator[Table]:
                 batch.validate(full=True)  # Polars trusts text to be UTF-8, and panics if it is not
                 yield Table(pl.DataFrame(batch.replace_schema_metadata()), path, places, unnamed)
                 row += batch.num_rows
-    except (
-        pa.ArrowException,
-        pl.exceptions.PolarsError,
-        OSError,
-        UnicodeError,
-        IndexError,
-    ) as error:
+            if row - 1 != (announced := file.metadata.num_rows):
+                cause = (
+                    f"this file is damaged: it announces {announced:,} rows, and has {row - 1:,}"
+                )
+                raise InputError(cause, path)
+    except (pa.ArrowException, pl.exceptions.PolarsError, OSError, UnicodeDecodeError) as error:
         raise InputError(f"this does not read as Parquet: {error}", path) from None

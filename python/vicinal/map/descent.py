@@ -11,6 +11,16 @@ _ALL_ROUNDS = 1 << 30
 _TOLERANCE = 3e-6
 _MOST_FOR_BOLD_STEPS = 2000
 """Bolder steps and a stiffer field help a small map, and leave a large one in a worse minimum."""
+_STEPS, _RELATIVE_STEPS = 260, 300
+_BOLD_RATES, _CAREFUL_RATES, _UNEVEN_LAST_RATE = (0.25, 0.08), (0.1, 0.04), 0.01
+_CAREFUL_FIELD = 1.0
+_RELATIVE_RATE = 0.1
+_RELATIVE_SOFTENING, _WIDEST_SPACING = 0.3, 0.1  # in spacings, which count up to the widest
+_LEAST_SOFTENING = 1e-7
+_SOFTENING_PACE = 1.5
+_FEWEST_ROUNDS, _POINTS_PER_ROUND = 2, 3000
+_PASSES = {"fast": 10, "relative": 20, "even": 40, "uneven": 200}
+_MOST_PASSES, _AFFORDABLE_PAIRS = 500, 20_000_000
 
 
 def point_spacing(n: int, dims: int) -> float:
@@ -24,7 +34,9 @@ def schedule(
     """Rows of rate, softening and field. The softening reaches its end at two thirds."""
     time = np.linspace(0, 1, steps)
     rate = rates[0] * (rates[1] / rates[0]) ** time
-    softening = softenings[0] * (softenings[1] / softenings[0]) ** np.minimum(1.5 * time, 1)
+    softening = softenings[0] * (softenings[1] / softenings[0]) ** np.minimum(
+        _SOFTENING_PACE * time, 1
+    )
     return singles(np.column_stack([rate, softening, field * time]))
 
 
@@ -44,7 +56,8 @@ class Landscape:
     ) -> None:
         self.n, self.dims, self.seed = len(terms.targets), dims, seed
         self.relative, self._fast = relative, fast
-        self.softening = 0.3 * min(point_spacing(self.n, 2), 0.1) if relative else 1e-7
+        spacing = min(point_spacing(self.n, 2), _WIDEST_SPACING)
+        self.softening = _RELATIVE_SOFTENING * spacing if relative else _LEAST_SOFTENING
         # With equal weights a few of each point's pairs estimate its gradient well.
         self._is_even = terms.weights is None and not relative
         self._control = control(n_jobs, "Placing points")
@@ -62,21 +75,24 @@ class Landscape:
         Under the relative loss the map starts out blurred over ``softening``.
         """
         if self.relative:
-            steps, rates = 300, (0.1 * softening**0.5, 0.1 * self.softening)
-        elif self.n <= _MOST_FOR_BOLD_STEPS:
-            steps, rates = 260, (0.25, 0.08 if self._is_even else 0.01)
+            steps = _RELATIVE_STEPS
+            rates = _RELATIVE_RATE * softening**0.5, _RELATIVE_RATE * self.softening
         else:
-            steps, rates, field = 260, (0.1, 0.04 if self._is_even else 0.01), min(field, 1.0)
-        softening = softening if self.relative else self.softening
+            steps, rates, softening = _STEPS, _BOLD_RATES, self.softening
+            if self.n > _MOST_FOR_BOLD_STEPS:
+                rates, field = _CAREFUL_RATES, min(field, _CAREFUL_FIELD)
+            rates = rates if self._is_even else (rates[0], _UNEVEN_LAST_RATE)
         plan = schedule(steps // (1 + self._fast), rates, (softening, self.softening), field)
-        rounds = 2 + self.n // 3000 if self._is_even else _ALL_ROUNDS
+        rounds = _FEWEST_ROUNDS + self.n // _POINTS_PER_ROUND if self._is_even else _ALL_ROUNDS
         return self._energy.descend(self._control, singles(y), plan, rounds=rounds)
 
     def minimize(self, y: Singles) -> tuple[float, Singles]:
         """The nearest minimum, and Q there."""
-        passes = 10 if self._fast else 20 if self.relative else 40 if self._is_even else 200
-        # Small problems can afford to converge fully.
-        passes = max(passes, min(500, 20_000_000 // self.n**2))
+        loss = "relative" if self.relative else "even" if self._is_even else "uneven"
+        passes = _PASSES["fast" if self._fast else loss]
+        passes = max(
+            passes, min(_MOST_PASSES, _AFFORDABLE_PAIRS // self.n**2)
+        )  # small maps converge
         return self._energy.minimize(
             self._control, singles(y), self.softening, passes=passes, tolerance=_TOLERANCE
         )

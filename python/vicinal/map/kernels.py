@@ -10,7 +10,7 @@ from numpy.typing import NDArray
 
 from vicinal._core import map as core
 from vicinal.arrays import Floats, Singles, singles
-from vicinal.errors import InputError
+from vicinal.errors import InputError, checking
 from vicinal.runtime import control
 
 type Kernel = str | Callable[[Floats], Any] | NDArray[np.floating]
@@ -44,12 +44,13 @@ class Named:
 type Parsed = Named | Callable[[Floats], Any] | Floats
 
 
-def parse_kernel(kernel: Kernel, role: str, n: int) -> Parsed:
+def parse_kernel(kernel: Kernel | None, role: str, n: int) -> Parsed | None:
     """Check a kernel; ``role`` is ``distance`` or ``weight``."""
-    if callable(kernel):
+    if kernel is None or callable(kernel):
         return kernel
     if not isinstance(kernel, str):
-        values = np.asarray(kernel, dtype=np.float64)
+        with checking(f"the {role} kernel"):
+            values = np.asarray(kernel, dtype=np.float64)
         if values.shape != (n, n) or not np.allclose(values, values.T, atol=0, equal_nan=True):
             raise InputError(f"an array as {role} kernel must be symmetric, and {n:,} by {n:,}")
         return values

@@ -16,14 +16,27 @@ FEWEST_POINTS = 64
 _NEIGHBORS = 15
 _UNLISTED_RANK = 3 * _NEIGHBORS
 """Assumed for a row that is not on its neighbour's own list."""
-_NEAR_DECAY = 0.6
-"""A near pair's weight falls as this power of the rank."""
+_NEAR_STRENGTH, _RANK_OFFSET, _NEAR_DECAY = 4.7, 10, 0.6
+"""A near pair's weight falls as this power of its rank plus the offset."""
+_NEAR_SOFTENING = 1.7  # in spacings
+_TUNED_POINTS, _GROWTH = 6000, 0.3
+"""Strength and softening hold for this many points, and grow as this power of their number."""
+_CLOSE_RANK, _ROUND_DIMENSIONS, _FLATNESS_POWER = 4, 6, 0.6
+"""Data with fewer local dimensions, as seen from this rank outwards, is softened more."""
+_STEPS, _FAST_STEPS = 300, 120
+_FIRST_RATE, _FIRST_SOFTENING = 0.07, 0.4
+_LAST_RATE, _LAST_SOFTENING = 0.08, 0.3  # in spacings
+_START_RADIUS, _LEAST_RADIUS = 0.6, 1e-20
+_BULK_SHARE, _OUTLIER_RADII = 0.9, 3
+_GRID_SIDE, _ROWS_PER_CELL = 16, 100
 _FAR_STRENGTH = 18
-_FAR_DECAY = 5
+_FAR_DECAY, _FAR_FLOOR = 5, 0.005
 """A landmark's weight is this power of the share of distances that are longer."""
 _FAR_SOFTENING = 1.0
 _POOLING = 0.4
 """A landmark's rank is partly that among all distances, which lets outliers lie outside."""
+_POOL_SIZE = 128
+_LAST_CODE = np.iinfo(np.uint8).max
 
 
 def arrange(space: Space, start: Singles, seed: int, *, fast: bool) -> Singles:
@@ -34,36 +47,39 @@ def arrange(space: Space, start: Singles, seed: int, *, fast: bool) -> Singles:
     ranks = _mutual_ranks(neighbors, space.n_jobs)
     # The near pairs also stand for the middle ranks, of which a larger map has more. Their pull
     # is softened over some spacings, or it would break an even cloud into islands.
-    growth = (n / 6000) ** 0.3
-    weights = singles(4.7 * growth * (n / (ranks.data + 10)) ** _NEAR_DECAY)
+    growth = (n / _TUNED_POINTS) ** _GROWTH
+    weights = singles(_NEAR_STRENGTH * growth * (n / (ranks.data + _RANK_OFFSET)) ** _NEAR_DECAY)
     near = ranks.indptr.astype(np.int64), ranks.indices.astype(np.uint32), weights
     landmarks = _spread_landmarks(start, seed)
     far_weights, unit = _far_weights(space, landmarks, seed)
+    rates = _FIRST_RATE, _LAST_RATE * spacing
+    softenings = _FIRST_SOFTENING, _LAST_SOFTENING * spacing
     return core.descend_sparse(
         control(space.n_jobs, "Arranging neighbours"),
         start,
-        schedule(120 if fast else 300, (0.07, 0.08 * spacing), (0.4, 0.3 * spacing)),
-        (*near, 1.7 * growth * _extra_softening(neighbors[1]) * spacing),
+        schedule(_FAST_STEPS if fast else _STEPS, rates, softenings),
+        (*near, _NEAR_SOFTENING * growth * _extra_softening(neighbors[1]) * spacing),
         (landmarks.astype(np.uint32), far_weights, unit, _FAR_SOFTENING),
     )
 
 
 def _extra_softening(distances: Singles) -> float:
     """From 1 to 2. Data that is locally flat has all its neighbours at hand, and clumps sooner."""
-    near, far = distances[:, 3], distances[:, -1]
+    near, far = distances[:, _CLOSE_RANK - 1], distances[:, -1]
     known = (near > 0) & (far > 0)
     if not known.any():
         return 1.0
     # In d dimensions, the distance to the kth neighbour grows as k^(1/d).
-    inverse_dimension = np.median(np.log(far[known] / near[known])) / np.log(_NEIGHBORS / 4)
-    return float(np.clip((6 * inverse_dimension) ** 0.6, 1, 2))
+    widening = np.median(np.log(far[known] / near[known]))
+    inverse_dimension = widening / np.log(_NEIGHBORS / _CLOSE_RANK)
+    return float(np.clip((_ROUND_DIMENSIONS * inverse_dimension) ** _FLATNESS_POWER, 1, 2))
 
 
 def _spread_landmarks(start: Singles, seed: int) -> Indices:
     """One row from each cell of a grid whose cells hold equally many, which steadies the map."""
     n = len(start)
-    side = 8 if n < 256 else 16
-    rows = some_rows(n, 100 * side**2, seed)
+    side = _GRID_SIDE // 2 if n < _GRID_SIDE**2 else _GRID_SIDE
+    rows = some_rows(n, _ROWS_PER_CELL * side**2, seed)
     middles = (np.arange(side) + 0.5) / side
     strips = np.array_split(rows[np.argsort(start[rows, 0], kind="stable")], side)
     ordered = (strip[np.argsort(start[strip, -1], kind="stable")] for strip in strips)
@@ -73,12 +89,14 @@ def _spread_landmarks(start: Singles, seed: int) -> Indices:
 def _far_weights(space: Space, landmarks: Indices, seed: int) -> tuple[NDArray[np.uint8], float]:
     """Each row's weight with each landmark, in a byte, and the weight that 1 stands for."""
     n, count = len(space), len(landmarks)
-    table = _FAR_STRENGTH * (np.linspace(1, 0, 256) ** _FAR_DECAY + 0.005) * n / count
-    unit = table[0] / 255
+    table = (
+        _FAR_STRENGTH * (np.linspace(1, 0, _LAST_CODE + 1) ** _FAR_DECAY + _FAR_FLOOR) * n / count
+    )
+    unit = table[0] / _LAST_CODE
     codes = np.round(table / unit).astype(np.uint8)
-    sample = space.block(some_rows(n, 128, seed), landmarks)
+    sample = space.block(some_rows(n, _POOL_SIZE, seed), landmarks)
     sample = np.sort(np.append(sample[sample >= 0], np.float32(0)))
-    pool = sample[np.linspace(0, len(sample) - 1, 128).astype(int)]
+    pool = sample[np.linspace(0, len(sample) - 1, _POOL_SIZE).astype(int)]
     weights = np.empty((n, count), np.uint8)
     for rows in row_blocks(n, count):
         distances = space.block(rows, landmarks)
@@ -104,10 +122,10 @@ def _mutual_ranks(neighbors: Neighbors, n_jobs: int | None) -> sparse.csr_array:
 
 
 def _of_unit_size(points: Singles) -> Singles:
-    """Centred, with a mean radius of 0.6. Outliers are drawn in, so that they shrink nothing."""
+    """Centred, at the start's mean radius. Outliers are drawn in, so that they shrink nothing."""
     points = singles(points - np.median(points, axis=0))
-    radii = np.linalg.norm(points, axis=1) + 1e-20
-    limit = 3 * np.quantile(radii, 0.9)
+    radii = np.linalg.norm(points, axis=1) + _LEAST_RADIUS
+    limit = _OUTLIER_RADII * np.quantile(radii, _BULK_SHARE)
     kept = np.minimum(radii, limit)
-    points *= singles(0.6 / kept.mean() * kept / radii)[:, None]
+    points *= singles(_START_RADIUS / kept.mean() * kept / radii)[:, None]
     return singles(points - points.mean(axis=0))

@@ -3,37 +3,26 @@
 import warnings
 from collections.abc import Iterable, Sequence
 from contextlib import AbstractContextManager
-from dataclasses import replace
-from numbers import Integral, Real
 from typing import Any, Literal, Self
 
 import numpy as np
 from numpy.typing import ArrayLike
-from scipy import sparse
 from sklearn.base import BaseEstimator
 from sklearn.exceptions import ConvergenceWarning
-from sklearn.utils.validation import check_is_fitted, validate_data
+from sklearn.utils.validation import check_is_fitted
 
-from vicinal._core import network as _core
 from vicinal.arrays import Floats, Indices, Mask, Singles
-from vicinal.errors import InputError, check_choice
-from vicinal.network import posterior, stability
-from vicinal.network.genes import Genes
+from vicinal.errors import InputError, Span, check_choice, checking
+from vicinal.network import inference, stability
 from vicinal.network.observations import MIN_SAMPLES, Observations, from_correlation, from_samples
+from vicinal.network.parameters import EDGE_COST, LARGEST, SAMPLERS, check_settings, checked_data
 from vicinal.network.prior import NetworkPrior
-from vicinal.network.problem import Network, Problem, default_edge_cost
+from vicinal.network.problem import Network
 from vicinal.runtime import (
     RandomState,
     blas_threads,
-    control,
     draw_seed,
-    require_memory,
-    thread_count,
 )
-
-SEARCHES = ("greedy", "anneal")
-SAMPLERS = ("metropolis", "hybrid", "gibbs")
-MAX_GENES = 50_000
 
 _NEVER = -1e9
 
@@ -156,8 +145,8 @@ class GaussianNetwork(BaseEstimator):
         names : list of str, optional
             The genes' names, where ``X`` has none.
         """
-        self.check_settings()
-        X = self._validate(X, names, reset=True)
+        check_settings(self)
+        X = checked_data(self, X, names, reset=True)
         ranks = (
             False if edges is not None and self.rank_transform == "auto" else self.rank_transform
         )
@@ -173,11 +162,11 @@ class GaussianNetwork(BaseEstimator):
         names: Sequence[str] | None = None,
     ) -> Self:
         """Like `fit`, from a correlation or covariance matrix and the number of its samples."""
-        self.check_settings()
-        _check_number("n_samples", n_samples, Integral, MIN_SAMPLES)
+        check_settings(self)
+        check_choice("n_samples", n_samples, [Span(MIN_SAMPLES, LARGEST, whole=True)])
         if self.rank_transform is True:
             raise InputError("a rank transform needs the samples, not their correlations")
-        matrix = self._validate(correlation, names, reset=True, least_rows=2)
+        matrix = checked_data(self, correlation, names, reset=True, least_rows=2)
         if matrix.shape != matrix.T.shape:
             raise InputError(f"a correlation matrix must be square, not of shape {matrix.shape}")
         with self._blas_threads(matrix):
@@ -199,17 +188,18 @@ class GaussianNetwork(BaseEstimator):
         check_is_fitted(self)
         problem = self.network_.problem
         usual = problem.edge_cost + np.array([32, 16, 8, 4, 2, 1, 0, -0.5, -1])
-        costs = list(usual if edge_costs is None else edge_costs)
+        with checking("edge_costs"):
+            costs = list(usual if edge_costs is None else edge_costs)
         for cost in costs:
-            _check_number("an edge cost", cost, Real, -1e6)
+            check_choice("an edge cost", cost, [EDGE_COST])
         return stability.path(problem, costs)
 
     def stability(self, X: Any, n_resamples: int = 100) -> Singles:
         """For each pair, the share of bootstrap resamples of ``X`` whose greedy network has it."""
         check_is_fitted(self)
-        _check_number("n_resamples", n_resamples, Integral, 1)
+        check_choice("n_resamples", n_resamples, [Span(1, LARGEST, whole=True)])
         problem, seed = self.network_.problem, draw_seed(self.random_state)
-        X = self._validate(X, None, reset=False)
+        X = checked_data(self, X, None, reset=False)
         with self._blas_threads(X):
             shares = stability.bootstrap(problem, X, n_resamples, seed, rank_transform=self.ranked_)
         return problem.spread(shares, 0)
@@ -243,110 +233,33 @@ class GaussianNetwork(BaseEstimator):
         return tags
 
     def _fit(self, observations: Observations, edges: Any) -> Self:
-        problem = self._problem(observations)
-        self._posterior: posterior.Posterior | None = None
-        self.diagnostics_: posterior.Diagnostics | None = None
-        self.acceptance_: Floats | None = None
-        self.edge_probabilities_: Singles | None = None
-        if edges is not None:
-            graph = problem.genes.required(edges, "the edges")
-            network = problem.with_gaps_filled(graph).fit(graph)
-            scores = np.zeros(problem.correlation.shape, dtype=np.float32)
-            first, second = network.inner_edges.T
-            scores[first, second] = scores[second, first] = abs(network.edge_partial_correlations)
-        elif self.method in SAMPLERS:
-            network, scores = self._sample(*problem.search())
-        else:
-            network, scores = problem.search()
-            if self.method == "anneal":
-                network, scores = self._anneal(network)
-        self.network_ = network
-        self.score_name_: str | None = None
-        if edges is None:
-            self.score_name_ = "log_odds" if self.method in SEARCHES else "probability"
-        self.edge_scores_ = problem.spread(scores, _NEVER if self.score_name_ == "log_odds" else 0)
+        self._note_genes(observations)
+        problem = inference.pose(self, observations, self._names())
+        found = inference.infer(self, problem) if edges is None else inference.given(problem, edges)
+        network, chains = found.network, found.posterior
+        self.network_, self._posterior = network, chains
+        self.score_name_, self.acceptance_ = found.score_name, found.acceptance
+        unscored = _NEVER if found.score_name == "log_odds" else 0
+        self.edge_scores_ = problem.spread(found.scores, unscored)
+        self.diagnostics_ = chains.diagnostics if chains else None
+        self.edge_probabilities_ = problem.spread(chains.probabilities, 0) if chains else None
         self.modules_: Indices | None = None
         if network.modules is not None:
             self.modules_ = np.full(self.n_features_in_, -1)
             self.modules_[observations.usable] = np.unique(network.modules, return_inverse=True)[1]
-        if not network.converged:
-            message = "the fit stopped short of its tolerance: some genes are almost collinear"
+        for message in found.doubts():
             warnings.warn(message, ConvergenceWarning, stacklevel=3)
         return self
 
-    def _anneal(self, start: Network) -> tuple[Network, Singles]:
-        problem = start.problem
-        sweeps = self.n_sweeps
-        if sweeps == "auto":
-            sweeps = posterior.default_sweeps("anneal", len(problem.correlation)) // 2
-        fit, scores, acceptance = _core.anneal(
-            control(self.n_jobs, "Annealing"),
-            problem,
-            start.inner_edges,
-            self.n_chains,
-            sweeps,
-            draw_seed(self.random_state),
-        )
-        self.acceptance_ = np.array(acceptance)
-        return Network(problem, **fit), scores
-
-    def _sample(self, start: Network, log_odds: Singles) -> tuple[Network, Singles]:
-        problem, cost = start.problem, self.edge_cost
-        if cost == "auto":
-            cost = default_edge_cost(self.method, problem.n_samples, len(problem.correlation))
-        self._posterior = found = posterior.sample(
-            replace(problem, edge_cost=cost),
-            start.inner_edges,
-            self.method,
-            chains=self.n_chains,
-            sweeps=None if self.n_sweeps == "auto" else self.n_sweeps,
-            slab=None if self.slab_scale == "auto" else self.slab_scale,
-            seed=draw_seed(self.random_state),
-        )
-        self.diagnostics_, self.acceptance_ = found.diagnostics, found.diagnostics.acceptance
-        self.edge_probabilities_ = problem.spread(found.probabilities, 0)
-        if not found.diagnostics.converged:
-            warnings.warn(
-                f"the chains disagree (R-hat {found.diagnostics.r_hat:.2f}, error of an edge's "
-                f"probability {found.diagnostics.probability_error:.2f}); run more than "
-                f"{found.diagnostics.edge_counts.shape[1]} sweeps",
-                ConvergenceWarning,
-                stacklevel=4,
-            )
-        # Pairs that no chain ever visited still have an order: that of the greedy search.
-        unseen = 1e-7 / (1 + np.logaddexp(0, -log_odds)) if self.method != "gibbs" else 0
-        scores = np.where(found.probabilities > 0, found.probabilities, unseen)
-        np.fill_diagonal(scores, 0)
-        if self.method != "gibbs":  # whose cost is no term of H(E)
-            problem = replace(problem, edge_cost=cost)
-        return problem.fit(posterior.select(problem, found.probabilities)), scores
-
-    def _problem(self, observations: Observations) -> Problem:
+    def _note_genes(self, observations: Observations) -> None:
         names = self._names()
-        genes, n_samples = Genes(names, observations.usable), observations.effective_samples
         self.n_samples_, self.duplicates_ = observations.n_samples, observations.duplicates
         self.ranked_ = observations.is_ranked
-        aside = np.setdiff1d(np.arange(len(names)), genes.usable, assume_unique=True)
-        self.constant_ = np.setdiff1d(aside, np.array(list(self.duplicates_), dtype=np.int64))
+        self.constant_ = np.setdiff1d(range(len(names)), [*observations.usable, *self.duplicates_])
         copies = [f"{names[copy]} (of {names[first]})" for copy, first in self.duplicates_.items()]
-        _warn_of(
-            [str(names[gene]) for gene in self.constant_.tolist()], "constant or almost unmeasured"
-        )
+        constant = [str(names[gene]) for gene in self.constant_.tolist()]
+        _warn_of(constant, "constant or almost unmeasured")
         _warn_of(copies, "duplicates")
-        cost = self.edge_cost
-        if cost == "auto" or self.method in SAMPLERS:
-            cost = default_edge_cost("greedy", n_samples, len(genes.usable))
-        return Problem(
-            observations=observations,
-            genes=genes,
-            prior=NetworkPrior.of(self.prior).terms(genes, max(int(n_samples), 6)),
-            n_samples=n_samples,
-            edge_cost=cost,
-            inverse=self.inverse,
-            likelihood=self.likelihood,
-            tol=self.tol,
-            n_jobs=self.n_jobs,
-        )
 
     def _blas_threads(self, X: Floats) -> AbstractContextManager[object]:
         """After a small product, idle BLAS threads would spin for longer than they saved."""
@@ -356,64 +269,6 @@ class GaussianNetwork(BaseEstimator):
         if hasattr(self, "feature_names_in_"):
             return self.feature_names_in_.tolist()
         return range(self.n_features_in_)
-
-    def _validate(
-        self, X: Any, names: Sequence[str] | None, *, reset: bool, least_rows: int = MIN_SAMPLES
-    ) -> Floats:
-        if hasattr(X, "var_names"):  # AnnData
-            names, X = list(X.var_names), X.to_memory().X if X.isbacked else X.X
-        if len(shape := getattr(X, "shape", ())) == 2:
-            self._check_size(*shape)
-        with warnings.catch_warnings():
-            warnings.filterwarnings("ignore", "X does not have valid feature names")
-            X = validate_data(
-                self,
-                X.toarray() if sparse.issparse(X) else X,
-                reset=reset,
-                dtype=np.float64,
-                ensure_all_finite="allow-nan",
-                ensure_min_samples=least_rows,
-                ensure_min_features=2 if reset else 1,
-            )
-        if reset and names is not None:
-            if len(names) != X.shape[1]:
-                raise InputError(f"there are {len(names)} names for {X.shape[1]} genes")
-            self.feature_names_in_ = np.array(names, dtype=object)
-        return X
-
-    def _check_size(self, n_samples: int, n_genes: int) -> None:
-        advice = "keep only the genes that vary most"
-        if n_genes > MAX_GENES:
-            raise InputError(
-                f"{n_genes:,} genes are more than the limit of {MAX_GENES:,}; {advice}"
-            )
-        per_pair = 32 + (0 if self.method == "greedy" else 24 * self.n_chains)
-        needed = per_pair * n_genes**2 + 32 * n_samples * n_genes
-        require_memory(needed, f"a network of {n_genes:,} genes", advice)
-
-    def check_settings(self) -> None:
-        """Refuse a wrong setting now; `fit` does so too."""
-        check_choice("method", self.method, SEARCHES + SAMPLERS)
-        check_choice("inverse", self.inverse, ["low-rank", "jacobi"])
-        check_choice("likelihood", self.likelihood, ["auto", "full", "pseudo"])
-        check_choice("rank_transform", self.rank_transform, ["auto", False, True])
-        thread_count(self.n_jobs)
-        NetworkPrior.of(self.prior)
-        _check_number("n_chains", self.n_chains, Integral, 2)
-        _check_number("tol", self.tol, Real, 1e-12)
-        for name, kind, least in (
-            ("edge_cost", Real, -1e6),
-            ("n_sweeps", Integral, 4),
-            ("slab_scale", Real, 1e-6),
-        ):
-            if getattr(self, name) != "auto":
-                _check_number(name, getattr(self, name), kind, least)
-
-
-def _check_number(name: str, value: Any, kind: type, least: float) -> None:
-    if not (isinstance(value, kind) and least <= value < 1e12):  # type: ignore[operator]
-        number = "a whole number" if kind is Integral else "a number"
-        raise InputError(f"{name} must be {number} of at least {least:g}, not {value!r}")
 
 
 def _warn_of(genes: list[str], fault: str) -> None:

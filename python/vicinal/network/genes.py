@@ -9,7 +9,7 @@ import numpy as np
 from scipy import sparse
 
 from vicinal.arrays import Indices
-from vicinal.errors import InputError
+from vicinal.errors import InputError, checking
 
 
 @dataclass(frozen=True)
@@ -23,7 +23,8 @@ class Genes:
         """Columns of the input, from pairs of names or of positions, or an adjacency matrix."""
         if sparse.issparse(edges):
             edges = edges.toarray()
-        table = np.asarray(edges) if hasattr(edges, "shape") else np.array(list(edges), object)
+        with checking(what):
+            table = np.asarray(edges) if hasattr(edges, "shape") else np.array(list(edges), object)
         # With two genes, a symmetric table of numbers means the same either way.
         if table.shape != (len(self.names),) * 2 or isinstance(table.flat[0], str):
             return self.listed(table, what)
@@ -38,7 +39,8 @@ class Genes:
                 f"{what} must be pairs of genes or an adjacency matrix of {len(self.names)} rows "
                 f"and columns, not of shape {table.shape}"
             )
-        positions = [self._position(gene, what) for gene in table.ravel().tolist()]
+        with checking(what):
+            positions = [self._position(gene, what) for gene in table.ravel().tolist()]
         pairs = np.array(positions, dtype=np.int64).reshape(-1, 2)
         if len(loops := pairs[pairs[:, 0] == pairs[:, 1], 0]):
             raise InputError(f"{what} join {self.names[loops[0]]!r} to itself")

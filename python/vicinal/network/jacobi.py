@@ -5,7 +5,7 @@ from numpy.typing import ArrayLike
 
 from vicinal._core import network as _core
 from vicinal.arrays import Floats
-from vicinal.errors import InputError
+from vicinal.errors import InputError, checking
 from vicinal.runtime import control
 
 
@@ -30,10 +30,11 @@ def jacobi_inverse(
     inverse : array of shape (p, p)
     n_steps : int
     """
-    matrix = np.ascontiguousarray(precision, dtype=np.float64)
-    guess = np.zeros_like(matrix) if start is None else np.ascontiguousarray(start, np.float64)
-    if not (np.isfinite(matrix).all() and np.isfinite(guess).all()):
-        raise InputError("the matrix and the start must be finite")
+    with checking("the matrix and the start"):
+        matrix = np.ascontiguousarray(precision, np.float64)
+        guess = np.ascontiguousarray(np.zeros_like(matrix) if start is None else start, np.float64)
+    if guess.shape != matrix.shape or not (np.isfinite(matrix) & np.isfinite(guess)).all():
+        raise InputError("the matrix and the start must be finite, and of one shape")
     if matrix.ndim != 2 or matrix.shape != matrix.T.shape or not np.allclose(matrix, matrix.T):
         raise InputError("the matrix must be square and symmetric")
     return _core.jacobi(control(n_jobs), matrix, guess, tol)

@@ -3,14 +3,14 @@
 import math
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass, fields, replace
-from numbers import Integral, Real
+from numbers import Real
 from typing import Any
 
 import numpy as np
 from scipy import sparse
 
 from vicinal.arrays import Floats, Indices
-from vicinal.errors import InputError, check_choice
+from vicinal.errors import InputError, Span, check_choice, checking
 from vicinal.network.genes import Genes
 
 PRESETS: dict[str, dict[str, Any]] = {
@@ -21,7 +21,7 @@ PRESETS: dict[str, dict[str, Any]] = {
     "trees": {"trees": 3.0},
     "modules": {"modules": True},
 }
-_LARGEST = 1e9
+_LARGEST = 10**9
 
 
 @dataclass(frozen=True, eq=False)
@@ -65,16 +65,11 @@ class NetworkPrior:
     edge_odds: Any = None
 
     def __post_init__(self) -> None:
-        if self.density is not None and not _is_between(self.density, 0, 1):
-            raise InputError(f"density must lie between 0 and 1, not {self.density!r}")
-        if not (isinstance(self.hubs, bool) or _is_between(self.hubs, 0, _LARGEST)):
-            raise InputError(f"hubs must be True, False or a positive number, not {self.hubs!r}")
+        check_choice("density", self.density, [Span(0, 1, above=True, below=True), None])
+        check_choice("hubs", self.hubs, [True, False, Span(0, _LARGEST, above=True)])
         for name in ("degree_penalty", "triangles", "trees"):
-            if (cost := getattr(self, name)) != 0 and not _is_between(cost, 0, _LARGEST):
-                raise InputError(f"{name} must be a number, 0 or more, not {cost!r}")
-        cap = self.max_degree
-        if cap is not None and not (isinstance(cap, Integral) and cap > 0):
-            raise InputError(f"max_degree must be a positive whole number, not {cap!r}")
+            check_choice(name, getattr(self, name), [Span(0, _LARGEST)])
+        check_choice("max_degree", self.max_degree, [Span(1, whole=True), None])
 
     @classmethod
     def of(cls, prior: NetworkPrior | str | Iterable[str] | None, **more: Any) -> NetworkPrior:
@@ -85,7 +80,9 @@ class NetworkPrior:
         if isinstance(prior, NetworkPrior):
             return replace(prior, **more)
         settings: dict[str, Any] = {}
-        for name in [prior] if isinstance(prior, str) else prior or ():
+        with checking("prior"):
+            names = [prior] if isinstance(prior, str) else list(() if prior is None else prior)
+        for name in names:
             check_choice("a prior", name, PRESETS)
             settings |= PRESETS[name]
         return cls(**settings | more)
@@ -105,7 +102,8 @@ class NetworkPrior:
 
     def terms(self, genes: Genes, n_samples: int) -> PriorTerms:
         """The prior as the core takes it."""
-        pairs, log_odds = self._pair_odds(genes)
+        with checking("the prior"):
+            (pairs, log_odds), modules = self._pair_odds(genes), self._module_numbers(genes)
         return PriorTerms(
             density=self.density,
             learn_hubs=self.hubs is True,
@@ -115,7 +113,7 @@ class NetworkPrior:
             triangles=self.triangles,
             trees=self.trees,
             learn_modules=self.modules is True,
-            modules=self._module_numbers(genes),
+            modules=modules,
             pairs=pairs,
             log_odds=log_odds,
         )
@@ -161,10 +159,6 @@ class PriorTerms:
     modules: list[int] | None
     pairs: Indices
     log_odds: Floats
-
-
-def _is_between(value: object, low: float, high: float) -> bool:
-    return isinstance(value, Real) and low < float(value) < high
 
 
 def _read_odds(odds: Any, genes: Genes) -> tuple[Indices, Floats]:

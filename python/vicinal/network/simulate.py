@@ -5,7 +5,7 @@ from scipy import linalg, sparse
 from scipy.sparse.linalg import eigsh
 
 from vicinal.arrays import Floats, Indices, Mask
-from vicinal.errors import check_choice
+from vicinal.errors import Span, check_choice
 
 FAMILIES = ("random", "scale-free", "cluster")
 CLUSTER_SIZE = 20
@@ -29,6 +29,8 @@ def simulate_network(
     X : array of shape (n_samples, n_genes)
     adjacency : boolean array of shape (n_genes, n_genes)
     """
+    check_choice("n_genes", n_genes, [Span(2, whole=True)])
+    check_choice("n_samples", n_samples, [Span(1, whole=True)])
     check_choice("family", family, FAMILIES)
     random = np.random.default_rng(random_state)
     edges = _draw_edges(family, n_genes, random)

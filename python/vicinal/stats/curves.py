@@ -90,7 +90,7 @@ class Curve:
         return float(min(self.thresholds[point : point + 2].mean(), just_below))
 
 
-class Ranking:
+class SortedScores:
     """Scored rows, sorted once, from which curves can be drawn under any weights."""
 
     def __init__(self, labels: ArrayLike, scores: ArrayLike) -> None:
@@ -114,7 +114,7 @@ def precision_recall(
     weights: ArrayLike | None = None,
 ) -> Curve:
     """The curve of Eq. 4, with the negatives weighted so that positives have ``prevalence``."""
-    return Ranking(labels, scores).curve(prevalence, weights)
+    return SortedScores(labels, scores).curve(prevalence, weights)
 
 
 def bootstrap(

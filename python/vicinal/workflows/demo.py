@@ -10,8 +10,9 @@ from vicinal.errors import InputError
 from vicinal.io.atomic import StrPath
 from vicinal.io.tables import read_table
 from vicinal.workflows.folders import claim_folder, describe_file, read_record
-from vicinal.workflows.predict import PredictSummary, predict
-from vicinal.workflows.run_tables import RANKED
+from vicinal.workflows.predict.job import predict
+from vicinal.workflows.predict.summary import PredictSummary
+from vicinal.workflows.predict.tables import RANKED
 from vicinal.workflows.summary import Summary
 
 

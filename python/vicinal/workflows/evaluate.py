@@ -15,11 +15,11 @@ from vicinal.evaluation import Evaluation, StudyProblem, TableProblem, cross_val
 from vicinal.evaluation.gold_standard import attribute_coverage, positive_outliers
 from vicinal.evaluation.problems import Problem
 from vicinal.forest import SimilarityForestClassifier
-from vicinal.interactions.preparation import prepare
+from vicinal.interactions.inputs.report import Reading
+from vicinal.interactions.learning.crossfit import check_trainable
 from vicinal.interactions.proteins import Proteins
-from vicinal.interactions.reading import Reading
-from vicinal.interactions.study import ComplexInput, Study
-from vicinal.interactions.training import check_trainable
+from vicinal.interactions.study.file import ComplexInput, Study
+from vicinal.interactions.study.loading import prepare
 from vicinal.io.atomic import StrPath
 from vicinal.io.attribute_tables import read_labelled_table
 from vicinal.io.output import write_table
@@ -28,10 +28,9 @@ from vicinal.io.text import format_suffix
 from vicinal.report.interactions import write_report
 from vicinal.stats.curves import format_prevalence, parse_prevalence
 from vicinal.workflows.folders import OutputFolder, claim_folder
-from vicinal.workflows.lines import aligned
-from vicinal.workflows.run_report import REPORT
-from vicinal.workflows.run_tables import source_table
-from vicinal.workflows.summary import Summary, plain
+from vicinal.workflows.predict.report import REPORT
+from vicinal.workflows.predict.tables import source_table
+from vicinal.workflows.summary import Summary, aligned, plain
 from vicinal.workflows.train import TableSummary
 
 _N_LISTED, _N_DOUBTFUL = 2000, 200

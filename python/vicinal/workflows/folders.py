@@ -15,6 +15,7 @@ from filelock import FileLock, Timeout
 
 from vicinal.errors import InputError
 from vicinal.io.atomic import StrPath, check_writable, replacing
+from vicinal.io.records import check_version, reading_stored, require
 from vicinal.workflows.summary import plain
 
 RECORD = "vicinal.json"
@@ -201,16 +202,11 @@ def _move_all(moves: list[tuple[Path, Path]]) -> None:
 def _own_record(path: Path, command: str) -> dict[str, Any] | None:
     if not (path / RECORD).is_file():
         return None
-    try:
+    with reading_stored(path / RECORD, "this record is damaged, or is not vicinal's"):
         record = json.loads((path / RECORD).read_bytes())
-        maker, is_newer = record["command"], record["format"] > FORMAT
-        is_sound = is_newer or all(map(_is_output_name, record.setdefault("outputs", [])))
-    except ValueError, KeyError, TypeError, RecursionError:
-        is_sound = False
-    if not is_sound:
-        raise InputError("this record is damaged, or is not vicinal's", path / RECORD)
-    if is_newer:
-        raise InputError("a newer vicinal made this folder; upgrade to use it", path)
+        maker = record["command"]
+        check_version(record["format"], FORMAT, path)
+        require(all(map(_is_output_name, record.setdefault("outputs", []))), "its outputs")
     if maker != command:
         raise InputError(f"this folder was made by `vicinal {maker}`, not `{command}`", path)
     return dict(record)

@@ -53,7 +53,7 @@ def score(
 ) -> Summary:
     """Write each row's ids, ``score``, ``probability`` and ``interacts``, in the table's order."""
     if Path(model).is_dir():
-        from vicinal.workflows.score_pairs import score_pairs  # costly, and only a run needs it
+        from vicinal.workflows.predict.lookup import score_pairs  # costly; only a run needs it
 
         return score_pairs(model, table, out, ids=ids, n_jobs=n_jobs)
     check_writable(out, inputs=[model, table])

@@ -13,8 +13,8 @@ from vicinal.interactions.attributes import Kernel, Paths, extremes
 from vicinal.interactions.evidence.base import Evidence
 from vicinal.interactions.evidence.graphs import present, weighted
 from vicinal.interactions.inputs import DataPath, Many, SetInput
+from vicinal.interactions.inputs.report import Reading
 from vicinal.interactions.inputs.sets import Separator
-from vicinal.interactions.reading import Reading
 
 Aspect = Literal["process", "component", "function"]
 PROTEIN_BINDING = "GO:0005515"

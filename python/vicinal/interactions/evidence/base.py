@@ -8,7 +8,7 @@ from pydantic import Field
 
 from vicinal.interactions.attributes import Kernel
 from vicinal.interactions.inputs import Section
-from vicinal.interactions.reading import Reading
+from vicinal.interactions.inputs.report import Reading
 
 _PLUGINS = "vicinal.evidence"
 _KINDS: dict[str, type[Evidence]] = {}

@@ -13,8 +13,8 @@ from vicinal.interactions.attributes import Kernel, Paths
 from vicinal.interactions.evidence.base import Evidence
 from vicinal.interactions.evidence.graphs import present, weighted
 from vicinal.interactions.inputs import SetInput, TableInput
+from vicinal.interactions.inputs.report import Reading
 from vicinal.interactions.inputs.tables import labels_in
-from vicinal.interactions.reading import Reading
 
 
 class Domains(Evidence, SetInput):

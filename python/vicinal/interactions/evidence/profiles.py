@@ -10,7 +10,7 @@ from vicinal.interactions.attributes import Correlation, Kernel
 from vicinal.interactions.evidence.base import Evidence
 from vicinal.interactions.inputs import Input
 from vicinal.interactions.inputs.matrices import read_matrix_input
-from vicinal.interactions.reading import Reading
+from vicinal.interactions.inputs.report import Reading
 from vicinal.stats.correlation import MIN_OVERLAP, ranks, standardize
 
 

@@ -10,7 +10,7 @@ from vicinal.interactions.attributes import BAIT, PREY, Kernel, Listed
 from vicinal.interactions.evidence.base import Evidence
 from vicinal.interactions.evidence.graphs import neighbourhood, upper_triangle
 from vicinal.interactions.inputs import Column, Many, PairInput
-from vicinal.interactions.reading import Reading
+from vicinal.interactions.inputs.report import Reading
 
 
 class Scores(Evidence, PairInput):

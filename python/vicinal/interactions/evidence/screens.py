@@ -11,7 +11,7 @@ from vicinal.interactions.attributes import BAIT, PREY, Kernel, Listed, Paths
 from vicinal.interactions.evidence.base import Evidence
 from vicinal.interactions.evidence.graphs import neighbourhood, present, upper_triangle, weighted
 from vicinal.interactions.inputs import PairInput, PairRows, TableInput
-from vicinal.interactions.reading import Reading
+from vicinal.interactions.inputs.report import Reading
 
 
 class Screen(Evidence, PairInput):

@@ -7,8 +7,8 @@ from numpy.typing import NDArray
 
 from vicinal.arrays import Floats
 from vicinal.expression import group_means
+from vicinal.interactions.inputs.report import Reading
 from vicinal.interactions.inputs.tables import Input
-from vicinal.interactions.reading import Reading
 from vicinal.io.matrices import read_matrix
 from vicinal.io.tables import Table
 from vicinal.runtime import require_memory

@@ -13,9 +13,9 @@ from numpy.typing import NDArray
 
 from vicinal.arrays import Floats, Mask
 from vicinal.errors import InputError
+from vicinal.interactions.inputs.report import Reading
 from vicinal.interactions.inputs.tables import Column, TableInput, column_name, numbers_in
 from vicinal.interactions.pairs import Keys, pair_keys
-from vicinal.interactions.reading import Reading
 from vicinal.io.interactions import READERS, interaction_format
 from vicinal.io.tables import Table, plain_name
 

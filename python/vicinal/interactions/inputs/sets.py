@@ -12,8 +12,8 @@ from pydantic import Field, model_validator
 from vicinal.annotations.gene_sets import GeneSets, incidence
 from vicinal.arrays import Mask
 from vicinal.interactions.inputs.matrices import read_matrix_input
+from vicinal.interactions.inputs.report import Reading
 from vicinal.interactions.inputs.tables import TableInput, labels_in, split_cells
-from vicinal.interactions.reading import Reading
 from vicinal.io.gmt import read_gmt
 from vicinal.io.text import MAX_HELD_BYTES, format_suffix, open_text
 

@@ -20,8 +20,8 @@ from pydantic import (
 
 from vicinal.arrays import Mask
 from vicinal.errors import InputError
-from vicinal.interactions.reading import Reading
-from vicinal.interactions.sections import DataPath, Many, Section
+from vicinal.interactions.inputs.report import Reading
+from vicinal.interactions.inputs.sections import DataPath, Many, Section
 from vicinal.io.numbers import as_levels
 from vicinal.io.tables import Table, iter_tables
 from vicinal.io.text import is_text

@@ -17,6 +17,7 @@ from vicinal.io.matrices import read_matrix
 from vicinal.io.output import write_table
 from vicinal.network import GaussianNetwork, NetworkPrior
 from vicinal.network.observations import MIN_SAMPLES
+from vicinal.network.parameters import check_settings
 from vicinal.network.ranking import top_pairs
 from vicinal.report.network import write_network_page
 from vicinal.workflows.folders import claim_folder
@@ -102,7 +103,7 @@ def infer_network(
     """
     knowledge, options = knowledge or PriorFiles(), MatrixOptions(**reading)
     model = model or GaussianNetwork(random_state=0)
-    model.check_settings()
+    check_settings(model)
     settings = model.get_params()
     if correlation_samples is not None and (n_resamples or options.top_genes):
         raise InputError("resampling and choosing genes need the samples, not their correlations")
@@ -111,9 +112,7 @@ def infer_network(
         data = read_matrix(matrix, **options.reading)
         with about(matrix):
             if correlation_samples is None:
-                advice = (
-                    "if it holds correlations, give their samples' number with --correlation-of"
-                )
+                advice = "if it holds correlations of N samples, add --correlation-of N"
                 data, read = options.profiles(data, least_samples=MIN_SAMPLES, if_symmetric=advice)
             else:
                 data = data.squared("a correlation matrix")

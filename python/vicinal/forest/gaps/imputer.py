@@ -1,0 +1,99 @@
+"""The scikit-learn transformer that fills gaps, and measures similarity without labels."""
+
+from typing import Any, Self
+
+import numpy as np
+from sklearn.base import BaseEstimator, OneToOneFeatureMixin, TransformerMixin
+from sklearn.utils import Tags
+from sklearn.utils.validation import check_is_fitted
+
+from vicinal.errors import InputError
+from vicinal.forest import similarity
+from vicinal.forest.attributes import Attributes, CategoricalFeatures
+from vicinal.forest.gaps.chained import N_TREES, GapFiller
+from vicinal.forest.parameters import adopt_attributes, check_parameters
+from vicinal.forest.training import TrainingRows
+from vicinal.forest.trees import Forest, Growth, feature_count
+from vicinal.runtime import RandomState, draw_seed
+
+_SIMILARITY_TREES = 200
+_SIMILARITY_LEAF_ROWS = 5
+
+
+class SimilarityImputer(OneToOneFeatureMixin, TransformerMixin, BaseEstimator):
+    """Fills gaps in numbers and categories from the rows that share leaves in a forest.
+
+    The forest is unsupervised, so no label can leak into an attribute. Tables come back as the
+    kind that they went in, with their observed values untouched.
+
+    Parameters
+    ----------
+    n_estimators : int
+        The trees for each attribute.
+    categorical_features : "from_dtype", None, or a list of names, positions or booleans
+    n_jobs : int or None
+        Threads; -1 is every core. Results do not depend on it.
+    random_state : int, RandomState, Generator or None
+    """
+
+    def __init__(
+        self,
+        n_estimators: int = N_TREES,
+        *,
+        categorical_features: CategoricalFeatures = "from_dtype",
+        n_jobs: int | None = -1,
+        random_state: RandomState = None,
+    ) -> None:
+        self.n_estimators = n_estimators
+        self.categorical_features = categorical_features
+        self.n_jobs = n_jobs
+        self.random_state = random_state
+
+    def __sklearn_tags__(self) -> Tags:
+        tags = super().__sklearn_tags__()
+        tags.input_tags.allow_nan = True
+        tags.transformer_tags.preserves_dtype = ["float64", "float32"]
+        return tags
+
+    def fit(self, X: Any, y: object = None) -> Self:
+        """Remember the rows to draw values from. Labels may be given, and are never read."""
+        check_parameters(self)
+        attributes = Attributes.learn(X, self.categorical_features)
+        x = attributes.encode(X)
+        if not x.size:
+            raise InputError(f"X has the shape {x.shape}: there is nothing to learn from")
+        self.attributes_ = adopt_attributes(self, attributes)
+        seed = draw_seed(self.random_state)
+        self.filler_ = GapFiller(x.copy(), attributes.categorical, seed, self.n_estimators)
+        return self
+
+    def transform(self, X: Any) -> Any:
+        """``X`` with its gaps filled. An attribute that had no value in `fit` keeps its gaps."""
+        check_is_fitted(self)
+        x = self.attributes_.encode(X, type(self).__name__)
+        return self.attributes_.restore(X, self.filler_.fill(x, self.n_jobs))
+
+    def similarity(
+        self,
+        X: Any = None,
+        Y: Any = None,
+        *,
+        threshold: float | None = None,
+        top_k: int | None = None,
+    ) -> similarity.Similarity:
+        """Eq. 2 for unlabelled rows, by default the training ones; as in the classifier.
+
+        The trees tell the training rows from a copy in which each column is shuffled, and so
+        split on what the attributes have in common (Breiman 2003).
+        """
+        check_is_fitted(self)
+        real, categorical, seed = self.filler_.x, self.filler_.categorical, self.filler_.seed
+        x = real if X is None else self.attributes_.encode(X, type(self).__name__)
+        y = x if Y is None else self.attributes_.encode(Y, type(self).__name__)
+        shuffled, width = np.random.default_rng(seed).permuted(real, axis=0), real.shape[1]
+        classes = np.repeat(np.array([1, 0], dtype=np.uint32), len(real))
+        rows = TrainingRows(np.ascontiguousarray(np.r_[real, shuffled]), categorical, classes, 2)
+        per_node = feature_count("max_features", "sqrt", width)
+        growth = Growth(_SIMILARITY_TREES, per_node, width, min_leaf_rows=_SIMILARITY_LEAF_ROWS)
+        forest = Forest.grow(rows, growth, seed=seed, n_jobs=self.n_jobs)
+        return similarity.between(forest, x, y, threshold, top_k, self.n_jobs)

@@ -1,0 +1,154 @@
+"""What a fitted forest tells besides its scores: leaves, neighbours, gaps and importances."""
+
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+from sklearn.utils.validation import check_is_fitted
+
+from vicinal.arrays import Floats, Indices, Matrix
+from vicinal.errors import InputError, Span, check_choice
+from vicinal.forest import similarity
+from vicinal.forest.importance import impurity_importance, top_level_share
+from vicinal.forest.model import Model
+from vicinal.forest.outliers import outlier_scores
+from vicinal.forest.scoring import NeighborRule
+from vicinal.forest.trees import Forest
+from vicinal.runtime import control, require_memory
+
+DEFAULT_NEIGHBORS = 15
+
+
+class ForestInspection:
+    """The methods of an estimator that read only its forest."""
+
+    model_: Model
+    n_neighbors: int | str
+    n_jobs: int | None
+
+    def apply(self, X: Any) -> NDArray[np.int32]:
+        """The paper's Z: each row's leaf in each tree, numbered from 0 within the tree."""
+        x = self._encode(X)
+        trees = self.model_.forest.trees
+        require_memory(4 * len(x) * trees.n_trees, f"the leaves of {len(x):,} rows", "pass fewer")
+        return trees.apply(control(self.n_jobs), x)
+
+    def kneighbors(self, X: Any = None, n_neighbors: int | None = None) -> tuple[Floats, Indices]:
+        """The most similar reference rows, by Eq. 2.
+
+        Without ``X`` the queries are `reference_rows_`, each without itself and without the trees
+        that were grown on it.
+
+        Returns
+        -------
+        similarities : ndarray of shape (n_queries, n_neighbors)
+            Highest first; of tied rows, the earlier.
+        rows : ndarray of shape (n_queries, n_neighbors)
+            Their places in the table given to `fit`.
+        """
+        reference = self.reference_rows_
+        if n_neighbors is None:
+            n_neighbors = min(self.n_neighbors_, len(reference) - (X is None))
+        check_choice("n_neighbors", n_neighbors, [Span(1, whole=True)])
+        if X is None:
+            self._forest_as_observed()
+        x = None if X is None else self._encode(X)
+        values, rows = similarity.nearest(self.model_.forest, x, int(n_neighbors), self.n_jobs)
+        return values, reference[rows]
+
+    def similarity(
+        self,
+        X: Any = None,
+        Y: Any = None,
+        *,
+        kind: str | None = None,
+        threshold: float | None = None,
+        top_k: int | None = None,
+    ) -> similarity.Similarity:
+        """Eq. 2 between the rows of ``X`` and those of ``Y``, which defaults to ``X``.
+
+        Parameters
+        ----------
+        X, Y : tables
+            Without them, the similarity among the training rows (those of non-zero weight).
+        kind : {"oob", "gap", "plain"}
+            Among the training rows, where Eq. 2 ("plain") is optimistic. "oob", the default, uses
+            the trees that drew neither row; "gap" gives the weights behind the out-of-bag vote.
+            A row that is never out of bag is similar to no other.
+        threshold, top_k
+            Keep the entries of at least ``threshold``, and each row's ``top_k`` highest.
+
+        Returns
+        -------
+        A sparse CSR array if ``threshold`` or ``top_k`` is given, otherwise a dense one.
+        """
+        check_is_fitted(self)
+        forest = self.model_.forest
+        if X is None and Y is None:
+            check_choice("kind", kind or "oob", similarity.KINDS)
+            return similarity.among_training_rows(
+                self._forest_as_observed(), kind or "oob", threshold, top_k, self.n_jobs
+            )
+        if X is None or kind not in (None, "plain"):
+            raise InputError(
+                "give X, or X and Y, for new rows; give kind alone for the training rows"
+            )
+        x = self._encode(X)
+        y = x if Y is None else self._encode(Y)
+        return similarity.between(forest, x, y, threshold, top_k, self.n_jobs)
+
+    def impute(self, X: Any) -> Any:
+        """``X``, as the same kind of table, with its gaps filled from the training rows.
+
+        The trees are those of `SimilarityImputer`, which know no label, so that the training rows
+        themselves can be passed.
+        """
+        attributes = self._fitted.attributes
+        x = attributes.encode(X, type(self).__name__)
+        return attributes.restore(X, self.model_.gap_filler.fill(x, self.n_jobs))
+
+    def outlier_scores(self) -> Floats:
+        """How unlike the rest of its class each training row is, in robust standard deviations.
+
+        A high score, from about 3, marks a label worth a second look.
+        """
+        return outlier_scores(self._forest_as_observed(), self.n_jobs)
+
+    @property
+    def n_neighbors_(self) -> int:
+        """The k of Eq. 3; under the other rules, only the default of `kneighbors`."""
+        if isinstance(rule := self._fitted.rule, NeighborRule):
+            return rule.k
+        return DEFAULT_NEIGHBORS if isinstance(self.n_neighbors, str) else self.n_neighbors
+
+    @property
+    def reference_rows_(self) -> Indices:
+        """The places, in the table given to `fit`, of the rows that can be neighbours."""
+        return self._fitted.kept[self.model_.forest.indexed]
+
+    @property
+    def feature_importances_(self) -> Floats:
+        """Each attribute's share of the fall in impurity."""
+        return impurity_importance(self._fitted.forest.trees)
+
+    @property
+    def top_level_importances_(self) -> Floats:
+        """The paper's measure: each attribute's share of the splits in the top four levels."""
+        return top_level_share(self._fitted.forest.trees)
+
+    @property
+    def _fitted(self) -> Model:
+        check_is_fitted(self)
+        return self.model_
+
+    def _forest_as_observed(self) -> Forest:
+        if self._fitted.filling is not None:
+            raise InputError(
+                "the training rows were filled by a forest that knew their labels, so their "
+                "similarity would mislead; fit with missing='learn' for it"
+            )
+        return self.model_.forest
+
+    def _encode(self, X: Any) -> Matrix:
+        x = self._fitted.attributes.encode(X, type(self).__name__)
+        return self.model_.prepared(x, self.n_jobs)

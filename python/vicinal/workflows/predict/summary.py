@@ -1,0 +1,105 @@
+"""What `vicinal predict` read and found."""
+
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+
+from vicinal.interactions.results.ranking import Ranking
+from vicinal.interactions.results.run import Run
+from vicinal.stats.curves import format_prevalence
+from vicinal.workflows.predict.report import REPORT
+from vicinal.workflows.predict.tables import RANKED, source_table
+from vicinal.workflows.summary import Summary, aligned, share
+
+_HEADING = ["source", "rows", "ids not resolved", "proteins covered", "known pairs supported"]
+
+
+@dataclass(frozen=True)
+class PredictSummary(Summary):
+    """What a run read and found.
+
+    Attributes
+    ----------
+    cutoff
+        The lowest score of the ``n_predicted`` pairs whose estimated precision is ``precision``.
+    known_share, recall
+        The share of those pairs that is known, and the share of the known ones that is among them.
+    n_resumed_shards
+        The shards that an interrupted run had already scored.
+    """
+
+    out: Path
+    n_proteins: int
+    n_pairs: int
+    n_known: int
+    n_attributes: int
+    prevalence: float
+    precision: float
+    cutoff: float
+    n_predicted: int
+    n_new: int
+    known_share: float
+    recall: float
+    sources: list[dict[str, Any]]
+    n_resumed_shards: int
+
+    def lines(self) -> list[str]:
+        sources = [
+            [
+                s["source"],
+                f"{s['rows_read']:,}",
+                f"{s['ids_unresolved']:,}",
+                share(s["coverage"]),
+                share(s["known_supported"]),
+            ]
+            for s in self.sources
+        ]
+        found = [
+            f"No cutoff reaches an estimated precision of {self.precision:g}; "
+            "the best pairs are listed all the same."
+        ]
+        if self.n_predicted:
+            found = [
+                f"{self.n_predicted:,} pairs pass the cutoff for an estimated precision of "
+                f"{self.precision:g}; {self.n_new:,} are new.",
+                f"They include {self.recall:.0%} of the known interactions, "
+                "each scored by a forest that never saw it.",
+                f"Known pairs make up {self.known_share:.1%} of them; "
+                "that reads lower, since most interactions are unknown.",
+            ]
+        resumed = [f"Resumed: {self.n_resumed_shards:,} shards were already done."]
+        return [
+            *aligned([_HEADING, *sources]),
+            "",
+            *(resumed if self.n_resumed_shards else []),
+            f"Scored {self.n_pairs:,} pairs of {self.n_proteins:,} proteins "
+            f"on {self.n_attributes} attributes, from {self.n_known:,} known interactions.",
+            f"The figures assume a prevalence of {format_prevalence(self.prevalence)}.",
+            *found,
+            f"The ranked list is {self.out / RANKED}.",
+            f"The report is {self.out / REPORT}.",
+        ]
+
+
+def summarise(
+    out: Path, run: Run, passing: Ranking, precision: float, n_resumed: int
+) -> PredictSummary:
+    study, n_found = run.study, int(passing.known.sum())
+    return PredictSummary(
+        out=out,
+        n_proteins=len(study.proteins),
+        n_pairs=study.space.size,
+        n_known=len(study.positives),
+        n_attributes=len(study.attributes.names),
+        prevalence=study.prevalence,
+        precision=precision,
+        cutoff=run.cutoff,
+        n_predicted=len(passing.keys),
+        n_new=len(passing.keys) - n_found,
+        known_share=n_found / len(passing.keys) if n_found else np.nan,
+        recall=n_found / len(study.positives),
+        sources=source_table(study.reports).to_dicts(),
+        n_resumed_shards=n_resumed,
+    )
