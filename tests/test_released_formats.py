@@ -11,7 +11,8 @@ import pytest
 import safetensors.numpy
 
 import vicinal
-from vicinal.interactions.results.stored import pack_model, pack_study
+from vicinal.interactions.results.stored import RECORDS, pack_study
+from vicinal.io.records import pack
 
 STORED = Path(__file__).parent / "stored/version-1"
 EXPECTED = json.loads((STORED / "expected.json").read_text())
@@ -52,6 +53,6 @@ def content_of(packed):
 
 def test_a_run_is_written_as_version_1_was():
     run = vicinal.open_run(STORED / "run")
-    for name, packed in (("study", pack_study(run.study)), ("model", pack_model(run.model))):
+    for name, packed in (("study", pack_study(run.study)), ("model", pack(run.model, RECORDS))):
         stored = (STORED / f"run/model/{name}.safetensors").read_bytes()
         assert content_of(packed) == content_of(stored)

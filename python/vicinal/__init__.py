@@ -3,12 +3,12 @@
 from importlib import import_module
 from typing import TYPE_CHECKING, Any
 
-from vicinal.lazy import loader
+from vicinal.lazy import exports, loader
 
 if TYPE_CHECKING:
     from vicinal.errors import InputError as InputError
-    from vicinal.forest import SimilarityForestClassifier as SimilarityForestClassifier
-    from vicinal.forest import SimilarityImputer as SimilarityImputer
+    from vicinal.forest.classifier import SimilarityForestClassifier as SimilarityForestClassifier
+    from vicinal.forest.gaps.imputer import SimilarityImputer as SimilarityImputer
     from vicinal.interactions import Study as Study
     from vicinal.map import SimilarityMap as SimilarityMap
     from vicinal.network import GaussianNetwork as GaussianNetwork
@@ -17,26 +17,14 @@ if TYPE_CHECKING:
     from vicinal.workflows.predict.folder import open_run as open_run
     from vicinal.workflows.predict.job import predict as predict
 
-_HOMES = {
-    "InputError": ".errors",
-    "SimilarityForestClassifier": ".forest",
-    "SimilarityImputer": ".forest",
-    "SimilarityMap": ".map",
-    "Study": ".interactions",
-    "evaluate": ".workflows.evaluate",
-    "open_run": ".workflows.predict.folder",
-    "predict": ".workflows.predict.job",
-    "GaussianNetwork": ".network",
-    "NetworkPrior": ".network",
-}
-
-__all__ = list(_HOMES)
+__all__ = list(exports(__name__))
+_load = loader(__name__)
 
 
 def __getattr__(name: str) -> Any:
     if name == "__version__":
         return import_module("importlib.metadata").version("vicinal")
-    return loader(__name__, **_HOMES)(name)
+    return _load(name)
 
 
 def __dir__() -> list[str]:

@@ -7,6 +7,9 @@ type Floats = NDArray[np.float64]
 type Singles = NDArray[np.float32]
 type Indices = NDArray[np.int64]
 type Mask = NDArray[np.bool_]
+type Bytes = NDArray[np.uint8]
+type Codes = NDArray[np.uint32]
+"""Numbers of classes, rows or proteins, as the Rust core takes them."""
 
 type Matrix = Singles
 """Rows of attributes, as trees read them, with NaN for a gap."""

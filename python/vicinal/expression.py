@@ -43,6 +43,11 @@ class Expression:
     genes_in: str = "rows"
     repeated: tuple[str, ...] = ()
 
+    @property
+    def symbols(self) -> list[str]:
+        """The first word of each description: a probe has its gene's name beside it."""
+        return [text.partition(" ")[0] for text in self.descriptions or ()]
+
     def describe(self) -> str:
         """One sentence that says what was read, and which way round."""
         rows, columns = self.values.shape

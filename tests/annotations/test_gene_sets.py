@@ -1,5 +1,3 @@
-import math
-
 import numpy as np
 import pytest
 from scipy import stats
@@ -88,9 +86,7 @@ def as_dict(sets):
 def test_annotations_are_filtered_followed_and_propagated(files):
     sets = read_gene_sets(*files).align(list("abcdef"))
     assert as_dict(sets) == {"GO:1": set("abc"), "GO:2": set("ab"), "GO:3": {"d"}}
-    assert dict(zip(sets.term_names, sets.information_content(), strict=True)) == pytest.approx(
-        {"broad": math.log(4 / 3), "narrow": math.log(2), "other": math.log(4)}
-    )
+    assert sorted(sets.term_names) == ["broad", "narrow", "other"]
     assert sets.rows_read == 8
     assert sets.dropped == {
         "NOT": 1,

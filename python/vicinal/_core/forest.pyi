@@ -4,30 +4,22 @@ from typing import Any, final
 import numpy as np
 from numpy.typing import NDArray
 
+from vicinal.arrays import Bytes, Codes, Floats, Indices, Singles
+from vicinal.forest.trees import Growth
+
 from .runtime import Control
 
-def bootstrap_draws(
-    control: Control, seed: int, n_rows: int, n_trees: int
-) -> NDArray[np.uint8]: ...
+def bootstrap_draws(control: Control, seed: int, n_rows: int, n_trees: int) -> Bytes: ...
 
 @final
 class Forest:
     @staticmethod
     def grow(
         control: Control,
-        x: NDArray[np.float32],
-        targets: NDArray[np.uint32] | NDArray[np.float64],
-        weights: NDArray[np.float64] | None,
-        *,
+        x: Singles,
         categorical: Sequence[bool],
-        n_classes: int,
-        n_trees: int,
-        max_features: int,
-        features_per_tree: int,
-        criterion: str,
-        max_depth: int | None,
-        max_leaves: int | None,
-        min_leaf_rows: int,
+        targets: tuple[Codes, int, Floats | None] | Floats,
+        growth: Growth,
         seed: int,
     ) -> Forest: ...
     @staticmethod
@@ -40,24 +32,18 @@ class Forest:
     @property
     def n_classes(self) -> int: ...
     @property
-    def leaf_starts(self) -> NDArray[np.int64]: ...
+    def leaf_starts(self) -> Indices: ...
     @property
-    def leaf_weights(self) -> NDArray[np.float32]: ...
+    def leaf_weights(self) -> Singles: ...
     def learn_leaf_values(
         self,
         control: Control,
-        x: NDArray[np.float32],
-        classes: NDArray[np.uint32],
-        weights: NDArray[np.float64] | None,
+        x: Singles,
+        classes: Codes,
+        weights: Floats | None,
         targets: Sequence[int],
-    ) -> NDArray[np.float32]: ...
-    def apply(
-        self, control: Control, x: NDArray[np.float32], barred: NDArray[np.uint8] | None = None
-    ) -> NDArray[np.int32]: ...
+    ) -> Singles: ...
+    def apply(self, control: Control, x: Singles) -> NDArray[np.int32]: ...
     def leaf_means(
-        self,
-        control: Control,
-        x: NDArray[np.float32],
-        values: NDArray[np.float32],
-        barred: NDArray[np.uint8] | None = None,
-    ) -> NDArray[np.float64]: ...
+        self, control: Control, x: Singles, values: Singles, barred: Bytes | None = None
+    ) -> Floats: ...

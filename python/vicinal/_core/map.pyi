@@ -1,13 +1,10 @@
 from typing import final
 
-import numpy as np
-from numpy.typing import NDArray
-
-from vicinal.arrays import Singles
+from vicinal.arrays import Bytes, Codes, Floats, Indices, Singles
 
 from .runtime import Control
 
-type _Found = tuple[NDArray[np.uint32], Singles]
+type _Found = tuple[Codes, Singles]
 
 __all__ = [
     "Energy",
@@ -47,7 +44,7 @@ class Energy:
         control: Control,
         start: Singles,
         softening: float,
-        temperatures: NDArray[np.float64],
+        temperatures: Floats,
         *,
         leaps: int,
         draws: int,
@@ -57,16 +54,12 @@ class Energy:
 
 def distances(control: Control, rows: Singles, columns: Singles | None = None) -> Singles: ...
 def paired_distances(
-    control: Control,
-    rows: Singles,
-    columns: Singles,
-    first: NDArray[np.uint32],
-    second: NDArray[np.uint32],
+    control: Control, rows: Singles, columns: Singles, first: Codes, second: Codes
 ) -> Singles: ...
 def row_ranks(control: Control, distances: Singles, *, skip_diagonal: bool) -> Singles: ...
 def look_up_quantiles(
-    control: Control, distances: Singles, pool: Singles, pooling: float, table: NDArray[np.uint8]
-) -> NDArray[np.uint8]: ...
+    control: Control, distances: Singles, pool: Singles, pooling: float, table: Bytes
+) -> Bytes: ...
 def nearest(
     control: Control, points: Singles, k: int, queries: Singles | None = None
 ) -> _Found: ...
@@ -80,13 +73,13 @@ def descend_sparse(
     control: Control,
     start: Singles,
     schedule: Singles,
-    near: tuple[NDArray[np.int64], NDArray[np.uint32], Singles, float],
-    far: tuple[NDArray[np.uint32], NDArray[np.uint8], float, float],
+    near: tuple[Indices, Codes, Singles, float],
+    far: tuple[Codes, Bytes, float, float],
 ) -> Singles: ...
 def place(
     control: Control,
     embedding: Singles,
-    anchors: NDArray[np.uint32] | None,
+    anchors: Codes | None,
     targets: Singles,
     weights: Singles | None,
     *,

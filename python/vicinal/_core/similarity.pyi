@@ -1,8 +1,8 @@
 from collections.abc import Sequence
 from typing import final
 
-import numpy as np
-from numpy.typing import NDArray
+from vicinal.arrays import Bytes, Codes, Floats, Indices, Singles
+from vicinal.forest.similarity import Measure
 
 from .forest import Forest
 from .runtime import Control
@@ -13,59 +13,46 @@ class LeafIndex:
         cls,
         control: Control,
         forest: Forest,
-        x: NDArray[np.float32],
-        classes: NDArray[np.uint32],
-        weights: NDArray[np.float64] | None = None,
-        barred: NDArray[np.uint8] | None = None,
+        x: Singles,
+        classes: Codes,
+        weights: Floats | None = None,
+        barred: Bytes | None = None,
     ) -> LeafIndex: ...
     @property
     def n_rows(self) -> int: ...
     def class_sums(
         self,
         control: Control,
-        x: NDArray[np.float32],
+        x: Singles,
         ks: Sequence[int],
-        barred: NDArray[np.uint8] | None = None,
-        own: NDArray[np.uint32] | None = None,
-    ) -> NDArray[np.float64]: ...
+        barred: Bytes | None = None,
+        own: Codes | None = None,
+    ) -> Floats: ...
     def dense(
-        self,
-        control: Control,
-        x: NDArray[np.float32],
-        *,
-        barred: NDArray[np.uint8] | None = None,
-        kind: str = "plain",
-        draws: NDArray[np.uint8] | None = None,
-        weights: NDArray[np.float64] | None = None,
-    ) -> NDArray[np.float64]: ...
+        self, control: Control, x: Singles, *, barred: Bytes | None = None, measure: Measure = None
+    ) -> Floats: ...
     def sparse(
         self,
         control: Control,
-        x: NDArray[np.float32],
+        x: Singles,
         at_least: float,
         highest: int,
         *,
-        own: NDArray[np.uint32] | None = None,
-        barred: NDArray[np.uint8] | None = None,
-        kind: str = "plain",
-        draws: NDArray[np.uint8] | None = None,
-        weights: NDArray[np.float64] | None = None,
-    ) -> tuple[NDArray[np.float64], NDArray[np.int64], NDArray[np.int64]]: ...
+        own: Codes | None = None,
+        barred: Bytes | None = None,
+        measure: Measure = None,
+    ) -> tuple[Floats, Indices, Indices]: ...
 
 @final
 class Donors:
     def __new__(
-        cls,
-        control: Control,
-        forest: Forest,
-        filled: NDArray[np.float32],
-        observed: NDArray[np.float32],
+        cls, control: Control, forest: Forest, filled: Singles, observed: Singles
     ) -> Donors: ...
     def settle(
         self,
         control: Control,
-        start: NDArray[np.float32],
-        observed: NDArray[np.float32],
+        start: Singles,
+        observed: Singles,
         max_rounds: int,
-        barred: NDArray[np.uint8] | None = None,
-    ) -> NDArray[np.float32]: ...
+        barred: Bytes | None = None,
+    ) -> Singles: ...

@@ -8,7 +8,7 @@ import numpy as np
 from numpy.typing import ArrayLike
 from scipy import sparse
 
-from vicinal.arrays import Floats, Indices, Mask
+from vicinal.arrays import Indices, Mask
 from vicinal.names import Matcher
 
 
@@ -87,15 +87,6 @@ class GeneSets:
     def of_aspect(self, aspect: str) -> GeneSets:
         """Only the terms of ``process``, ``function`` or ``component``."""
         return self.keep_terms([own == aspect for own in self.aspects])
-
-    def information_content(self) -> Floats:
-        """For each term, -ln of its share of the genes annotated in its aspect; 0 if unused."""
-        content = np.zeros(len(self.terms))
-        aspects, sizes = np.array(self.aspects), self.sizes
-        for aspect in set(self.aspects):
-            used = (aspects == aspect) & (sizes > 0)
-            content[used] = np.log(self.of_aspect(aspect).annotated.sum() / sizes[used])
-        return content
 
     def regroup(self, links: ArrayLike, genes: Sequence[str]) -> GeneSets:
         """Move to other rows. Each link is (position in ``genes``, position in ``self.genes``).

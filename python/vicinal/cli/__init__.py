@@ -11,9 +11,14 @@ from typing import Annotated
 
 import typer
 
-from vicinal.cli import demo, download, limits, lookup, network, predict
+from vicinal.cli import console, limits
+from vicinal.cli.demo import demo
+from vicinal.cli.download import download
 from vicinal.cli.evaluate import evaluate
+from vicinal.cli.lookup import explain, partners
 from vicinal.cli.map import map_genes
+from vicinal.cli.network import network
+from vicinal.cli.predict import predict
 from vicinal.cli.score import score
 from vicinal.cli.train import train
 from vicinal.errors import InputError
@@ -25,16 +30,8 @@ app = typer.Typer(
     rich_markup_mode=None,
     context_settings={"help_option_names": ["-h", "--help"]},
 )
-app.command()(demo.demo)
-app.command()(predict.predict)
-app.command()(lookup.partners)
-app.command()(lookup.explain)
-app.command()(download.download)
-app.command()(train)
-app.command()(score)
-app.command()(evaluate)
-app.command("map")(map_genes)
-app.command()(network.network)
+for job in (demo, predict, partners, explain, download, train, score, evaluate, map_genes, network):
+    app.command("map" if job is map_genes else None)(console.command(job))
 
 
 def _show_version(asked: bool) -> None:

@@ -5,21 +5,26 @@ import sys
 import warnings
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
-from typing import TYPE_CHECKING
+from inspect import Parameter, signature
+from typing import Any
 
-if TYPE_CHECKING:
-    from vicinal.workflows.summary import Summary
+from vicinal.cli.options import Json
 
 
-def run(workflow: Callable[[], Summary], *, as_json: bool) -> None:
-    """Run a workflow and print its summary."""
-    warnings.showwarning = lambda message, *_, **__: print(f"warning: {message}", file=sys.stderr)
-    with _progress_bars():
-        summary = workflow()
-    if as_json:
-        print(json.dumps(summary.as_dict(), indent=2))
-    else:
-        print("\n".join(summary.lines()))
+def command(job: Callable[..., Any]) -> Callable[..., None]:
+    """A command from a function that returns a summary. It gains the flag ``--json``."""
+
+    def run(as_json: bool, **options: Any) -> None:
+        warnings.showwarning = lambda text, *_, **__: print(f"warning: {text}", file=sys.stderr)
+        with _progress_bars():
+            summary = job(**options)
+        print(json.dumps(summary.as_dict(), indent=2) if as_json else "\n".join(summary.lines()))
+
+    own = signature(job)
+    flag = Parameter("as_json", Parameter.KEYWORD_ONLY, default=False, annotation=Json)
+    vars(run)["__signature__"] = own.replace(parameters=[*own.parameters.values(), flag])
+    run.__name__, run.__doc__, run.__annotations__ = job.__name__, job.__doc__, {}
+    return run
 
 
 @contextmanager

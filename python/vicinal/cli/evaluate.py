@@ -1,45 +1,29 @@
 from pathlib import Path
 from typing import Annotated
 
-import typer
-
-from vicinal.cli import console, options
 from vicinal.cli import forest_options as forest
+from vicinal.cli import options
+from vicinal.cli.options import argument, flag, switch
 
 
 def evaluate(
-    source: Annotated[
-        Path, typer.Argument(metavar="TABLE_OR_STUDY", help="Labelled pairs, or a study's .toml.")
-    ],
-    out: Annotated[
-        Path | None, typer.Option(metavar="DIR", help="The folder for the report and its tables.")
-    ] = None,
+    source: Annotated[Path, argument("TABLE_OR_STUDY", "Labelled pairs, or a study's .toml.")],
+    out: Annotated[Path | None, flag("DIR", "The folder for the report and its tables.")] = None,
     prevalence: forest.Prevalence = None,
-    folds: Annotated[
-        int, typer.Option(metavar="N", min=2, max=100, help="Folds of each repeat.")
-    ] = 5,
-    repeats: Annotated[
-        int, typer.Option(metavar="N", min=1, max=100, help="Times to deal the folds.")
-    ] = 1,
-    precision: Annotated[
-        float, typer.Option(metavar="X", help="Report the recall at this precision.")
-    ] = 0.5,
+    folds: Annotated[int, flag("N", "Folds of each repeat.", min=2, max=100)] = 5,
+    repeats: Annotated[int, flag("N", "Times to deal the folds.", min=1, max=100)] = 1,
+    precision: Annotated[float, flag("X", "Report the recall at this precision.")] = 0.5,
     baselines: Annotated[
-        bool, typer.Option("--baselines", help="Also compare with scikit-learn's classifiers.")
+        bool, switch("--baselines", "Also compare with scikit-learn's classifiers.")
     ] = False,
     complexes: Annotated[
-        Path | None,
-        typer.Option(metavar="FILE", help="Hold these out whole: GMT, or protein and complex."),
+        Path | None, flag("FILE", "Hold these out whole: GMT, or protein and complex.")
     ] = None,
     scoring: options.Scoring = None,
     data_dir: options.DataDir = None,
     positives: options.Positives = None,
-    label: Annotated[
-        str | None, typer.Option(metavar="COLUMN", help="The column of labels. [default: label]")
-    ] = None,
-    group: Annotated[
-        str | None, typer.Option(metavar="COLUMN", help="Hold out rows with one value together.")
-    ] = None,
+    label: Annotated[str | None, flag("COLUMN", "The column of labels. [default: label]")] = None,
+    group: Annotated[str | None, flag("COLUMN", "Hold out rows with one value together.")] = None,
     ids: forest.Ids = None,
     ignore: forest.Ignore = None,
     categorical: forest.Categorical = None,
@@ -52,8 +36,7 @@ def evaluate(
     gaps: forest.Gaps = "learn",
     threads: options.Threads = -1,
     seed: options.Seed = 0,
-    as_json: options.Json = False,
-) -> None:
+) -> object:
     """Cross-validate a table or a study, against controls.
 
     The options from --label to --gaps are for a table.
@@ -75,21 +58,18 @@ def evaluate(
         "positive": positive,
         "weight": weight,
     }
-    console.run(
-        lambda: workflow(
-            source,
-            out,
-            estimator=estimator,
-            prevalence=prevalence,
-            scoring=scoring,
-            folds=folds,
-            repeats=repeats,
-            precision=precision,
-            baselines=baselines,
-            complexes=complexes,
-            seed=seed,
-            n_jobs=threads,
-            **{name: value for name, value in reading.items() if value},
-        ),
-        as_json=as_json,
+    return workflow(
+        source,
+        out,
+        estimator=estimator,
+        prevalence=prevalence,
+        scoring=scoring,
+        folds=folds,
+        repeats=repeats,
+        precision=precision,
+        baselines=baselines,
+        complexes=complexes,
+        seed=seed,
+        n_jobs=threads,
+        **{name: value for name, value in reading.items() if value},
     )

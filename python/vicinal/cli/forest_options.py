@@ -2,56 +2,44 @@
 
 from typing import TYPE_CHECKING, Annotated, Literal
 
-import typer
-
+from vicinal.cli.options import flag
 from vicinal.errors import InputError
 
 if TYPE_CHECKING:
-    from vicinal.forest import SimilarityForestClassifier
+    from vicinal.forest.classifier import SimilarityForestClassifier
 
 
-def _columns(flag: str, help: str) -> object:
-    return typer.Option(flag, metavar="COLUMN", help=f"{help} Repeatable.")
+def _columns(name: str, help: str) -> object:
+    return flag("COLUMN", f"{help} Repeatable.", name)
 
 
 Ids = Annotated[list[str] | None, _columns("--id", "An id, besides protein_a and protein_b.")]
 Ignore = Annotated[list[str] | None, _columns("--ignore", "A column that is not an attribute.")]
 Categorical = Annotated[list[str] | None, _columns("--categorical", "A column of categories.")]
-Positive = Annotated[
-    str | None, typer.Option(metavar="LABEL", help="The positive label, if it is not plain.")
-]
-Weight = Annotated[str | None, typer.Option(metavar="COLUMN", help="The column of row weights.")]
+Positive = Annotated[str | None, flag("LABEL", "The positive label, if it is not plain.")]
+Weight = Annotated[str | None, flag("COLUMN", "The column of row weights.")]
 Prevalence = Annotated[
-    str | None,
-    typer.Option(metavar="1:N", help="Positives to negatives in use. [default: the table's own]"),
+    str | None, flag("1:N", "Positives to negatives in use. [default: the table's own]")
 ]
-Trees = Annotated[int, typer.Option(metavar="N", min=1, max=65_535, help="Trees in the forest.")]
+Trees = Annotated[int, flag("N", "Trees in the forest.", min=1, max=65_535)]
 Neighbors = Annotated[
-    int | None,
-    typer.Option(metavar="N", min=1, max=10**6, help="k, with --scoring knn. [default: learned]"),
+    int | None, flag("N", "k, with --scoring knn. [default: learned]", min=1, max=10**6)
 ]
 ReferenceFraction = Annotated[
     float | None,
-    typer.Option(
-        metavar="X",
-        min=0.01,
-        max=1,
-        help="Index this share of rows and grow on the rest; 0.5 is the paper's.",
+    flag(
+        "X", "Index this share of rows and grow on the rest; 0.5 is the paper's.", min=0.01, max=1
     ),
 ]
 Gaps = Annotated[
     Literal["learn", "paper", "proximity"],
-    typer.Option(
-        help="Learn a direction for gaps, or fill them as the paper does, or label-blind."
-    ),
+    flag(None, "Learn a direction for gaps, or fill them as the paper does, or label-blind."),
 ]
 Cutoff = Annotated[
     Literal["probability", "precision", "recall", "f1"],
-    typer.Option(help="Call a row from this measure's --target, or for the best F1."),
+    flag(None, "Call a row from this measure's --target, or for the best F1."),
 ]
-Target = Annotated[
-    float, typer.Option(metavar="X", min=1e-9, max=1, help="The value that --cutoff aims for.")
-]
+Target = Annotated[float, flag("X", "The value that --cutoff aims for.", min=1e-9, max=1)]
 
 
 def estimator(
@@ -61,7 +49,7 @@ def estimator(
     reference_fraction: float | None,
     gaps: str,
 ) -> SimilarityForestClassifier:
-    from vicinal.forest import SimilarityForestClassifier
+    from vicinal.forest.classifier import SimilarityForestClassifier
 
     if neighbors and scoring != "knn":
         raise InputError("--neighbors needs --scoring knn")

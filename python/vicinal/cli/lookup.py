@@ -1,45 +1,34 @@
 from pathlib import Path
 from typing import Annotated
 
-import typer
+from vicinal.cli import options
+from vicinal.cli.options import argument, flag
 
-from vicinal.cli import console, options
-
-Run = Annotated[Path, typer.Argument(metavar="RUN", help="A folder that `vicinal predict` made.")]
-Protein = Annotated[
-    str, typer.Argument(metavar="PROTEIN", help="Any id or name that the study knows.")
-]
+Run = Annotated[Path, argument("RUN", "A folder that `vicinal predict` made.")]
+Protein = Annotated[str, argument("PROTEIN", "Any id or name that the study knows.")]
 
 
 def partners(
     run: Run,
     protein: Protein,
-    top: Annotated[int, typer.Option(metavar="N", min=1, help="How many partners to list.")] = 20,
-    out: Annotated[
-        Path | None, typer.Option("--out", metavar="FILE", help="Also write them to this file.")
-    ] = None,
+    top: Annotated[int, flag("N", "How many partners to list.", min=1)] = 20,
+    out: Annotated[Path | None, flag("FILE", "Also write them to this file.")] = None,
     threads: options.Threads = -1,
-    as_json: options.Json = False,
-) -> None:
+) -> object:
     """List a protein's likeliest partners."""
     from vicinal.workflows.predict.lookup import partners
 
-    console.run(lambda: partners(run, protein, top=top, out=out, n_jobs=threads), as_json=as_json)
+    return partners(run, protein, top=top, out=out, n_jobs=threads)
 
 
 def explain(
     run: Run,
     first: Protein,
     second: Protein,
-    similar: Annotated[
-        int, typer.Option(metavar="N", min=1, help="How many known pairs to show.")
-    ] = 5,
+    similar: Annotated[int, flag("N", "How many known pairs to show.", min=1)] = 5,
     threads: options.Threads = -1,
-    as_json: options.Json = False,
-) -> None:
+) -> object:
     """Show why a pair scored as it did."""
     from vicinal.workflows.predict.lookup import explain
 
-    console.run(
-        lambda: explain(run, first, second, n_similar=similar, n_jobs=threads), as_json=as_json
-    )
+    return explain(run, first, second, n_similar=similar, n_jobs=threads)

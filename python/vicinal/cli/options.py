@@ -1,11 +1,24 @@
 """The flags that mean the same in every command."""
 
 from pathlib import Path
-from typing import Annotated, Literal
+from typing import Annotated, Any, Literal
 
 import typer
 
 from vicinal.cli import limits
+
+
+def flag(metavar: str | None, text: str, *names: str, **limits: Any) -> Any:
+    """An option that is called after its parameter, unless it is given ``names``."""
+    return typer.Option(*names, metavar=metavar, help=text, **limits)
+
+
+def switch(name: str, text: str) -> Any:
+    return typer.Option(name, help=text)
+
+
+def argument(metavar: str, text: str) -> Any:
+    return typer.Argument(metavar=metavar, help=text)
 
 
 def _use_threads(threads: int) -> int:
@@ -16,43 +29,23 @@ def _use_threads(threads: int) -> int:
     return threads
 
 
-Threads = Annotated[
-    int,
-    typer.Option(
-        "--threads", metavar="N", callback=_use_threads, help="Threads; -1 is every core."
-    ),
-]
-Seed = Annotated[
-    int, typer.Option("--seed", metavar="N", min=0, help="The same seed gives the same result.")
-]
-Json = Annotated[bool, typer.Option("--json", help="Print the summary as JSON.")]
+Threads = Annotated[int, flag("N", "Threads; -1 is every core.", callback=_use_threads)]
+Seed = Annotated[int, flag("N", "The same seed gives the same result.", min=0)]
+Json = Annotated[bool, switch("--json", "Print the summary as JSON.")]
 Scoring = Annotated[
     Literal["learned", "knn", "vote", "log_odds"] | None,
-    typer.Option(help="The scoring rule; knn is the paper's Eq. 3. [default: learned]"),
+    flag(None, "The scoring rule; knn is the paper's Eq. 3. [default: learned]"),
 ]
-DataDir = Annotated[
-    Path | None,
-    typer.Option("--data-dir", metavar="DIR", help="Where the study file's paths start."),
-]
-Positives = Annotated[
-    Path | None,
-    typer.Option("--positives", metavar="FILE", help="Pairs that replace the known interactions."),
-]
+DataDir = Annotated[Path | None, flag("DIR", "Where the study file's paths start.")]
+Positives = Annotated[Path | None, flag("FILE", "Pairs that replace the known interactions.")]
 Missing = Annotated[
-    list[str] | None,
-    typer.Option(
-        "--missing", metavar="TEXT", help="Text that means 'no value', besides NA. Repeatable."
-    ),
+    list[str] | None, flag("TEXT", "Text that means 'no value', besides NA. Repeatable.")
 ]
 GenesIn = Annotated[
     Literal["auto", "rows", "columns"],
-    typer.Option(
-        "--genes-in",
-        metavar="rows|columns",
-        help="Which way round the matrix is. By default, a leading column of ids means rows.",
+    flag(
+        "rows|columns",
+        "Which way round the matrix is. By default, a leading column of ids means rows.",
     ),
 ]
-IdColumn = Annotated[
-    str | None,
-    typer.Option("--id-column", metavar="NAME", help="The column of ids, if not the first."),
-]
+IdColumn = Annotated[str | None, flag("NAME", "The column of ids, if not the first.")]

@@ -1,18 +1,15 @@
 from pathlib import Path
 from typing import Annotated
 
-import typer
-
-from vicinal.cli import console, options
 from vicinal.cli import forest_options as forest
+from vicinal.cli import options
+from vicinal.cli.options import argument, flag
 
 
 def train(
-    table: Annotated[
-        Path, typer.Argument(metavar="TABLE", help="CSV, TSV or Parquet, gzipped or not.")
-    ],
-    out: Annotated[Path, typer.Option(metavar="MODEL", help="The model file to write.")],
-    label: Annotated[str, typer.Option(metavar="COLUMN", help="The column of labels.")] = "label",
+    table: Annotated[Path, argument("TABLE", "CSV, TSV or Parquet, gzipped or not.")],
+    out: Annotated[Path, flag("MODEL", "The model file to write.")],
+    label: Annotated[str, flag("COLUMN", "The column of labels.")] = "label",
     prevalence: forest.Prevalence = None,
     ids: forest.Ids = None,
     ignore: forest.Ignore = None,
@@ -29,8 +26,7 @@ def train(
     target: forest.Target = 0.5,
     threads: options.Threads = -1,
     seed: options.Seed = 0,
-    as_json: options.Json = False,
-) -> None:
+) -> object:
     """Train a model on a table of labelled pairs."""
     from vicinal.stats.curves import parse_prevalence
     from vicinal.workflows.train import train as workflow
@@ -42,18 +38,15 @@ def train(
         n_jobs=threads,
         random_state=seed,
     )
-    console.run(
-        lambda: workflow(
-            table,
-            label,
-            out,
-            estimator,
-            ids=ids or (),
-            ignore=ignore or (),
-            categorical=categorical or (),
-            missing=missing or (),
-            positive=positive,
-            weight=weight,
-        ),
-        as_json=as_json,
+    return workflow(
+        table,
+        label,
+        out,
+        estimator,
+        ids=ids or (),
+        ignore=ignore or (),
+        categorical=categorical or (),
+        missing=missing or (),
+        positive=positive,
+        weight=weight,
     )

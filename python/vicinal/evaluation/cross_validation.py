@@ -210,6 +210,5 @@ def _precision_and_recall(
 ) -> tuple[float, float]:
     weights = weights_at_prevalence(labels, prevalence, weights)
     hits = weights[labels & called].sum()
-    return float(hits / weights[called].sum()) if called.any() else np.nan, float(
-        hits / weights[labels].sum()
-    )
+    precision = float(hits / weights[called].sum()) if called.any() else np.nan
+    return precision, float(hits / weights[labels].sum())

@@ -8,19 +8,15 @@ from vicinal.evaluation.controls import capped
 from vicinal.evaluation.problems import Problem
 from vicinal.forest.outliers import outlier_scores
 from vicinal.forest.training import TrainingRows
-from vicinal.forest.trees import Forest, Growth, feature_count
+from vicinal.forest.trees import Forest, Growth
 
 
 def positive_outliers(problem: Problem, seed: int) -> Floats:
     """The outlier score of each positive, in a forest grown on them and on random negatives."""
-    used, width = (
-        capped(problem, np.ones(len(problem.labels), dtype=bool), seed),
-        len(problem.names),
-    )
-    rows = TrainingRows(problem.x, problem.categorical, problem.labels.astype(np.uint32), 2).take(
-        used
-    )
-    growth = Growth(200, feature_count("max_features", "sqrt", width), width)
+    used = capped(problem, np.ones(len(problem.labels), dtype=bool), seed)
+    classes = problem.labels.astype(np.uint32)
+    rows = TrainingRows(problem.x, problem.categorical, classes, 2).take(used)
+    growth = Growth.usual(200, len(problem.names))
     forest = Forest.grow(rows, growth, seed=seed, n_jobs=problem.n_jobs)
     return outlier_scores(forest, problem.n_jobs, classes=[1])[rows.classes == 1]
 

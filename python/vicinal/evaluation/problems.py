@@ -13,8 +13,8 @@ from sklearn.base import clone
 from vicinal._core import forest as core
 from vicinal.arrays import Floats, Indices, Mask, Matrix
 from vicinal.errors import InputError, checking
-from vicinal.forest import SimilarityForestClassifier
 from vicinal.forest.attributes import Attributes
+from vicinal.forest.classifier import SimilarityForestClassifier
 from vicinal.forest.labels import row_weights
 from vicinal.interactions.learning.crossfit import train
 from vicinal.interactions.learning.model import CrossFitModel
@@ -179,10 +179,8 @@ class StudyProblem(Problem):
         self.keys = np.union1d(study.positives, negatives)
         self.labels = locate(self.keys, study.positives) >= 0
         self.x, self.names = study.attributes.rows(self.keys, n_jobs), study.attributes.names
-        self.categorical, self.sources = (
-            [False] * len(self.names),
-            study.attributes.columns_by_source(),
-        )
+        self.categorical = [False] * len(self.names)
+        self.sources = study.attributes.columns_by_source()
         self.weights, self.prevalence = np.ones(len(self.keys)), study.prevalence
         self.ends, self.groups = np.column_stack(pair_ends(self.keys)), None
         if study.groups is not None:

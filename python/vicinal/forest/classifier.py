@@ -1,5 +1,6 @@
 """The scikit-learn classifier: its parameters, fitting, scores and file."""
 
+from dataclasses import KW_ONLY, dataclass
 from numbers import Integral
 from typing import Any, Self
 
@@ -27,6 +28,7 @@ from vicinal.stats.calibration import Calibration
 from vicinal.stats.curves import Curve, precision_recall
 
 
+@dataclass(repr=False, eq=False)
 class SimilarityForestClassifier(ForestInspection, ClassifierMixin, BaseEstimator):
     """Classification by random-forest similarity (Qi, Klein-Seetharaman and Bar-Joseph 2005).
 
@@ -80,46 +82,25 @@ class SimilarityForestClassifier(ForestInspection, ClassifierMixin, BaseEstimato
         All that was learned; the other fitted attributes are read from it.
     """
 
-    def __init__(
-        self,
-        n_estimators: int = 200,
-        *,
-        n_neighbors: int | str = "auto",
-        scoring: str = "learned",
-        missing: str = "learn",
-        criterion: str = "gini",
-        max_features: int | float | str | None = "sqrt",
-        max_features_per_tree: int | float | str | None = None,
-        max_depth: int | None = None,
-        max_leaf_nodes: int | None = None,
-        min_samples_leaf: int = 1,
-        reference_fraction: float | None = None,
-        prevalence: float | str | None = None,
-        cutoff: str = "probability",
-        cutoff_target: float = 0.5,
-        class_weight: dict[Any, float] | str | None = None,
-        categorical_features: CategoricalFeatures = "from_dtype",
-        n_jobs: int | None = -1,
-        random_state: RandomState = None,
-    ) -> None:
-        self.n_estimators = n_estimators
-        self.n_neighbors = n_neighbors
-        self.scoring = scoring
-        self.missing = missing
-        self.criterion = criterion
-        self.max_features = max_features
-        self.max_features_per_tree = max_features_per_tree
-        self.max_depth = max_depth
-        self.max_leaf_nodes = max_leaf_nodes
-        self.min_samples_leaf = min_samples_leaf
-        self.reference_fraction = reference_fraction
-        self.prevalence = prevalence
-        self.cutoff = cutoff
-        self.cutoff_target = cutoff_target
-        self.class_weight = class_weight
-        self.categorical_features = categorical_features
-        self.n_jobs = n_jobs
-        self.random_state = random_state
+    n_estimators: int = 200
+    _: KW_ONLY
+    n_neighbors: int | str = "auto"
+    scoring: str = "learned"
+    missing: str = "learn"
+    criterion: str = "gini"
+    max_features: int | float | str | None = "sqrt"
+    max_features_per_tree: int | float | str | None = None
+    max_depth: int | None = None
+    max_leaf_nodes: int | None = None
+    min_samples_leaf: int = 1
+    reference_fraction: float | None = None
+    prevalence: float | str | None = None
+    cutoff: str = "probability"
+    cutoff_target: float = 0.5
+    class_weight: dict[Any, float] | str | None = None
+    categorical_features: CategoricalFeatures = "from_dtype"
+    n_jobs: int | None = -1
+    random_state: RandomState = None
 
     def __sklearn_tags__(self) -> Tags:
         tags = super().__sklearn_tags__()

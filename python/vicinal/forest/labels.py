@@ -9,7 +9,7 @@ from sklearn.utils import column_or_1d
 from sklearn.utils.class_weight import compute_class_weight
 from sklearn.utils.multiclass import check_classification_targets
 
-from vicinal.arrays import Floats, Indices, Matrix
+from vicinal.arrays import Codes, Floats, Indices, Matrix
 from vicinal.errors import InputError, checking
 from vicinal.forest.columns import level_name
 from vicinal.forest.training import TrainingRows
@@ -67,7 +67,7 @@ def row_weights(given: ArrayLike | None, n_rows: int, name: str = "sample_weight
     return np.broadcast_to(weights, n_rows).copy()
 
 
-def _relative_weights(weights: Floats, classes: NDArray[np.uint32]) -> Floats | None:
+def _relative_weights(weights: Floats, classes: Codes) -> Floats | None:
     """Weights in units of a row of the rarest class, which is what priors are measured against."""
     if np.ptp(weights) == 0:
         return None

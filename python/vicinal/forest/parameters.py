@@ -1,5 +1,6 @@
 """The parameters of the forest's estimators: what each may be, and what they come to."""
 
+import math
 from collections.abc import Collection, Sequence
 from numbers import Integral
 from typing import TYPE_CHECKING, Any
@@ -13,7 +14,7 @@ from vicinal.forest.fitting import SCORINGS
 from vicinal.forest.gaps.paper import MISSING
 from vicinal.forest.thresholds import CUTOFFS
 from vicinal.forest.training import TrainingRows
-from vicinal.forest.trees import Growth, feature_count
+from vicinal.forest.trees import Growth
 from vicinal.stats.curves import parse_prevalence
 
 if TYPE_CHECKING:
@@ -52,20 +53,24 @@ def check_parameters(estimator: Any) -> None:
 
 
 def growth_of(estimator: SimilarityForestClassifier, width: int) -> Growth:
-    per_tree = feature_count("max_features_per_tree", estimator.max_features_per_tree, width)
-    return Growth(
-        n_trees=estimator.n_estimators,
-        max_features=feature_count(
-            "max_features",
-            estimator.max_features,
-            width if isinstance(estimator.max_features, Integral) else per_tree,
-        ),
-        features_per_tree=per_tree,
-        criterion=estimator.criterion,
-        max_depth=estimator.max_depth,
-        max_leaves=estimator.max_leaf_nodes,
-        min_leaf_rows=estimator.min_samples_leaf,
-    )
+    per_tree = _feature_count("max_features_per_tree", estimator.max_features_per_tree, width)
+    available = width if isinstance(estimator.max_features, Integral) else per_tree
+    per_node = _feature_count("max_features", estimator.max_features, available)
+    limits = estimator.max_depth, estimator.max_leaf_nodes, estimator.min_samples_leaf
+    return Growth(estimator.n_estimators, per_node, per_tree, estimator.criterion, *limits)
+
+
+def _feature_count(name: str, value: str | float | None, available: int) -> int:
+    """Read ``max_features`` as scikit-learn does."""
+    if value is None:
+        return available
+    if isinstance(value, str):
+        return max(1, int({"sqrt": math.sqrt, "log2": math.log2}[value](available)))
+    if not isinstance(value, Integral):
+        return max(1, int(value * available))
+    if value > available:
+        raise InputError(f"{name} is {value}, and there are only {available} attributes")
+    return int(value)
 
 
 def prevalence_of(

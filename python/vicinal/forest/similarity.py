@@ -6,13 +6,15 @@ import numpy as np
 from scipy.sparse import csr_array
 
 from vicinal._core.similarity import LeafIndex
-from vicinal.arrays import Floats, Indices, Matrix
+from vicinal.arrays import Bytes, Floats, Indices, Matrix
 from vicinal.errors import InputError, Span, check_choice
 from vicinal.forest.training import TrainingRows
 from vicinal.forest.trees import Forest, IndexedRows
 from vicinal.runtime import control, report_progress, require_memory
 
 type Similarity = Floats | csr_array
+type Measure = tuple[str, Bytes, Floats | None] | None
+"""The kind, the draws and the weights; ``None`` is Eq. 2."""
 
 KINDS = ("oob", "gap", "plain")
 _SPARSE_BYTES_PER_ENTRY = 48  # the pieces, and the matrix that they are joined into
@@ -30,7 +32,7 @@ def between(
     """Eq. 2 for each row of ``x`` against each row of ``y``."""
     rows = forest.rows
     columns = TrainingRows(y, rows.categorical, np.zeros(len(y), np.uint32), rows.n_classes)
-    return _matrix(IndexedRows(forest.trees, columns), {"x": x}, {}, threshold, top_k, n_jobs)
+    return _matrix(IndexedRows(forest.trees, columns), {"x": x}, None, threshold, top_k, n_jobs)
 
 
 def among_training_rows(
@@ -45,7 +47,7 @@ def among_training_rows(
     columns = IndexedRows(
         forest.trees, rows, draws if kind == "oob" else (draws == 0).view(np.uint8)
     )
-    measure = {"kind": kind, "draws": draws, "weights": rows.weights}
+    measure = kind, draws, rows.weights
     queries = {"x": rows.x, "barred": draws}
     similarity = _matrix(columns, queries, measure, threshold, top_k, n_jobs)
     never_out = np.flatnonzero(draws.all(axis=1))
@@ -67,7 +69,7 @@ def nearest(forest: Forest, x: Matrix | None, k: int, n_jobs: int | None) -> tup
     if k > n_rows - (x is None):
         raise InputError(f"{k} neighbours were asked for, of {n_rows - (x is None)} reference rows")
     require_memory(n_queries * k * 64, f"{k:,} neighbours of {n_queries:,} rows", "ask for fewer")
-    found = _sparse(forest.neighbors.index(n_jobs), queries, {}, 0.0, k, n_jobs)
+    found = _sparse(forest.neighbors.index(n_jobs), queries, None, 0.0, k, n_jobs)
 
     filled = np.arange(k) < np.diff(found.indptr)[:, None]
     values, rows = np.zeros((n_queries, k)), np.zeros((n_queries, k), dtype=np.int64)
@@ -90,7 +92,7 @@ def nearest(forest: Forest, x: Matrix | None, k: int, n_jobs: int | None) -> tup
 def _matrix(
     columns: IndexedRows,
     queries: dict[str, Any],
-    measure: dict[str, Any],
+    measure: Measure,
     threshold: float | None,
     top_k: int | None,
     n_jobs: int | None,
@@ -109,14 +111,14 @@ def _matrix(
         "pass top_k or threshold for a sparse one",
     )
     return columns.index(n_jobs).dense(
-        control(n_jobs, "Measuring similarity"), **queries, **measure
+        control(n_jobs, "Measuring similarity"), **queries, measure=measure
     )
 
 
 def _sparse(
     index: LeafIndex,
     queries: dict[str, Any],
-    measure: dict[str, Any],
+    measure: Measure,
     at_least: float,
     highest: int,
     n_jobs: int | None,
@@ -129,7 +131,7 @@ def _sparse(
     while start < n_queries or not lengths:
         chunk = {name: a[start : start + size] for name, a in queries.items() if a is not None}
         found = index.sparse(
-            control(n_jobs), at_least=at_least, highest=highest, **chunk, **measure
+            control(n_jobs), at_least=at_least, highest=highest, **chunk, measure=measure
         )
         values.append(found[0])
         columns.append(found[1])

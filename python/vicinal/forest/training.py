@@ -5,16 +5,15 @@ from dataclasses import dataclass, replace
 from typing import Self
 
 import numpy as np
-from numpy.typing import NDArray
 
-from vicinal.arrays import Floats, Mask, Matrix
+from vicinal.arrays import Codes, Floats, Mask, Matrix
 
 
 @dataclass(frozen=True)
 class TrainingRows:
     x: Matrix
     categorical: Sequence[bool]
-    classes: NDArray[np.uint32]
+    classes: Codes
     n_classes: int
     weights: Floats | None = None
     """Positive; ``None`` weighs all rows alike."""

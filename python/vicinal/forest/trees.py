@@ -2,17 +2,15 @@
 
 import math
 from collections.abc import Sequence
-from dataclasses import asdict, dataclass, field, replace
+from dataclasses import dataclass, field, replace
 from functools import cached_property
-from numbers import Integral
 from typing import Any, Self
 
 import numpy as np
-from numpy.typing import NDArray
 
 from vicinal._core import forest as core
 from vicinal._core.similarity import LeafIndex
-from vicinal.arrays import Floats, Mask, Matrix, Singles, singles
+from vicinal.arrays import Bytes, Floats, Mask, Matrix, Singles, singles
 from vicinal.errors import InputError
 from vicinal.forest.training import TrainingRows
 from vicinal.runtime import control, free_memory, require_memory, thread_count
@@ -26,7 +24,7 @@ _BYTES_PER_LEAF, _BYTES_PER_LEAF_AND_CLASS = 200, 32
 
 @dataclass(frozen=True)
 class Growth:
-    """How to grow the trees."""
+    """How to grow the trees. The core reads these attributes by name."""
 
     n_trees: int
     max_features: int
@@ -36,16 +34,16 @@ class Growth:
     max_leaves: int | None = None
     min_leaf_rows: int = 1
 
+    @classmethod
+    def usual(cls, n_trees: int, width: int, **more: Any) -> Self:
+        """Every tree has all attributes, and each node draws the root of their number."""
+        return cls(n_trees, math.isqrt(width), width, **more)
+
     def grow(
         self, rows: TrainingRows, seed: int, n_jobs: int | None, stage: str | None = None
     ) -> core.Forest:
-        settings: dict[str, Any] = {
-            "categorical": rows.categorical,
-            "n_classes": rows.n_classes,
-            **asdict(self),
-        }
-        work = control(n_jobs, stage)
-        return core.Forest.grow(work, rows.x, rows.classes, rows.weights, seed=seed, **settings)
+        work, targets = control(n_jobs, stage), (rows.classes, rows.n_classes, rows.weights)
+        return core.Forest.grow(work, rows.x, rows.categorical, targets, self, seed)
 
     def grow_regression(
         self, x: Matrix, categorical: Sequence[bool], targets: Floats, seed: int, n_jobs: int | None
@@ -53,22 +51,8 @@ class Growth:
         """Trees that predict a number, and a column with each leaf's mean of it."""
         low, span = targets.min(), np.ptp(targets)
         shares = (targets - low) / (span or 1)
-        settings: dict[str, Any] = {"categorical": categorical, "n_classes": 2, **asdict(self)}
-        trees = core.Forest.grow(control(n_jobs), x, shares, None, seed=seed, **settings)
+        trees = core.Forest.grow(control(n_jobs), x, categorical, shares, self, seed)
         return trees, singles(low + span * leaf_shares(trees)[:, 1:])
-
-
-def feature_count(name: str, value: str | float | None, available: int) -> int:
-    """Read ``max_features`` as scikit-learn does."""
-    if value is None:
-        return available
-    if isinstance(value, str):
-        return max(1, int({"sqrt": math.sqrt, "log2": math.log2}[value](available)))
-    if not isinstance(value, Integral):
-        return max(1, int(value * available))
-    if value > available:
-        raise InputError(f"{name} is {value}, and there are only {available} attributes")
-    return int(value)
 
 
 @dataclass
@@ -77,7 +61,7 @@ class IndexedRows:
 
     trees: core.Forest
     rows: TrainingRows
-    barred: NDArray[np.uint8] | None = None
+    barred: Bytes | None = None
     _index: LeafIndex | None = field(default=None, repr=False)
 
     def __getstate__(self) -> dict[str, Any]:
@@ -129,7 +113,7 @@ class Forest:
         trees = growth.grow(growing, seed, n_jobs, "Growing trees")
         return cls(trees, rows, grown_on, indexed, seed)
 
-    def draws(self, n_jobs: int | None) -> NDArray[np.uint8]:
+    def draws(self, n_jobs: int | None) -> Bytes:
         """How often each tree drew each training row: zero where the row is out of its bag."""
         n_trees = self.trees.n_trees
         drawn = core.bootstrap_draws(control(n_jobs), self.seed, int(self.grown_on.sum()), n_trees)

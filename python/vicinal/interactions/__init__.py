@@ -8,9 +8,7 @@ The folders follow a run: ``inputs``, ``evidence``, ``study``, ``learning``, ``r
 
 from typing import TYPE_CHECKING
 
-from vicinal.interactions import attributes as attributes
-from vicinal.interactions import pairs as pairs
-from vicinal.lazy import loader
+from vicinal.lazy import exports, loader
 
 if TYPE_CHECKING:
     from vicinal.interactions.evidence import Annotations as Annotations
@@ -38,22 +36,5 @@ if TYPE_CHECKING:
     from vicinal.interactions.study.settings import Training as Training
     from vicinal.interactions.workers import Workers as Workers
 
-_NAMES = {
-    "evidence": "Annotations Categories Domains Evidence GeneOntology Members Numbers Profiles "
-    "Scores Screen",
-    "inputs": "PairInput SetInput TableInput",
-    "inputs.report": "Reading SourceReport",
-    "learning.crossfit": "train",
-    "learning.model": "CrossFitModel",
-    "results.explain": "Explanation",
-    "results.run": "Run",
-    "study.data": "PreparedStudy",
-    "study.file": "Study",
-    "study.loading": "prepare",
-    "study.settings": "Training",
-    "workers": "Workers",
-}
-_HOMES = {name: f".{part}" for part, names in _NAMES.items() for name in names.split()}
-
-__all__ = sorted(_HOMES)
-__getattr__ = loader(__name__, **_HOMES)
+__all__ = sorted(exports(__name__))
+__getattr__ = loader(__name__)

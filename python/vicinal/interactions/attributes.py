@@ -16,7 +16,7 @@ from numpy.typing import ArrayLike, NDArray
 from scipy import sparse
 
 from vicinal._core import pairs as core
-from vicinal.arrays import Mask, Singles, singles
+from vicinal.arrays import Bytes, Codes, Mask, Singles, singles
 from vicinal.errors import InputError
 from vicinal.interactions.pairs import Keys, pair_ends
 from vicinal.runtime import control
@@ -77,7 +77,7 @@ class Listed(Kernel):
     tag = "Listed"
     is_direct = True
     entries: sparse.csr_array
-    roles: NDArray[np.uint8]
+    roles: Bytes
 
     def links(self, values: Singles) -> Mask:
         """Where no pair counts as tested, even a 0 was listed."""
@@ -141,7 +141,7 @@ class Correlation(Kernel):
     tag = "Correlation"
     profiles: NDArray[np.floating]
     min_overlap: int
-    ranks: NDArray[np.uint32] | None = None
+    ranks: Codes | None = None
     levels: Singles | None = None
 
     @property

@@ -9,7 +9,7 @@ from dataclasses import dataclass
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
-from vicinal.arrays import Floats, Indices, Mask
+from vicinal.arrays import Codes, Floats, Indices, Mask
 
 type Keys = NDArray[np.int64]
 
@@ -20,7 +20,7 @@ def pair_keys(a: ArrayLike, b: ArrayLike) -> Keys:
     return np.minimum(a, b) << 32 | np.maximum(a, b)
 
 
-def pair_ends(keys: Keys) -> tuple[NDArray[np.uint32], NDArray[np.uint32]]:
+def pair_ends(keys: Keys) -> tuple[Codes, Codes]:
     """The lower and the higher protein index of each key."""
     return (keys >> 32).astype(np.uint32), keys.astype(np.uint32)
 

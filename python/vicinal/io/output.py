@@ -1,10 +1,12 @@
-"""Tables out, as TSV, CSV or Parquet."""
+"""Results out: tables as TSV, CSV or Parquet, and other values as JSON can hold them."""
 
 import gzip
-from collections.abc import Callable, Iterator
+import math
+from collections.abc import Callable, Iterator, Mapping
 from contextlib import ExitStack, contextmanager
-from typing import BinaryIO, cast
+from typing import Any, BinaryIO, cast
 
+import numpy as np
 import polars as pl
 
 from vicinal.errors import InputError
@@ -43,6 +45,24 @@ def write_table(frame: pl.DataFrame, path: StrPath) -> None:
     """Write a whole table; see `table_writer`."""
     with table_writer(path) as write:
         write(frame)
+
+
+def plain(value: Any, digits: int | None = None) -> Any:
+    """``value`` as JSON can hold it, with its floats whole or cut to significant ``digits``."""
+    if isinstance(value, float):
+        shown = float(f"{value:.{digits}g}" if digits else value)
+        return shown if math.isfinite(shown) else None
+    if isinstance(value, str | int | None):
+        return value
+    if isinstance(value, pl.DataFrame):
+        return {"names": value.columns, "columns": plain(value.get_columns(), digits)}
+    if isinstance(value, pl.Series | np.ndarray | np.generic):
+        return plain(value.to_list() if isinstance(value, pl.Series) else value.tolist(), digits)
+    if isinstance(value, Mapping):
+        return {str(key): plain(item, digits) for key, item in value.items()}
+    if isinstance(value, list | tuple | range):
+        return [plain(item, digits) for item in value]
+    return str(value)
 
 
 def _parquet_writer(stream: BinaryIO, stack: ExitStack) -> Write:

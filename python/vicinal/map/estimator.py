@@ -1,6 +1,7 @@
 """`SimilarityMap`, a scikit-learn transformer."""
 
 import warnings
+from dataclasses import KW_ONLY, dataclass
 from typing import Any, Literal, Self
 
 import numpy as np
@@ -25,6 +26,7 @@ class UnplacedWarning(UserWarning):
     """Some rows could not be placed on the map."""
 
 
+@dataclass(repr=False, eq=False)
 class SimilarityMap(MapResults, ClassNamePrefixFeaturesOutMixin, TransformerMixin, BaseEstimator):
     """A map on which similar rows lie close together, with soft clusters and feature scores.
 
@@ -80,36 +82,20 @@ class SimilarityMap(MapResults, ClassNamePrefixFeaturesOutMixin, TransformerMixi
         Rows with no known distance, such as constant profiles. They are put at the origin.
     """
 
-    def __init__(
-        self,
-        preset: str = "neighbors",
-        *,
-        metric: str = "correlation",
-        n_components: int = 2,
-        n_clusters: int | Literal["auto"] | None = None,
-        distance_kernel: Kernel | None = None,
-        weight_kernel: Kernel | None = None,
-        remedy: str = "auto",
-        method: str = "auto",
-        init: str | ArrayLike = "classical",
-        select_features: bool = False,
-        fast: bool = False,
-        n_jobs: int | None = -1,
-        random_state: RandomState = None,
-    ) -> None:
-        self.preset = preset
-        self.metric = metric
-        self.n_components = n_components
-        self.n_clusters = n_clusters
-        self.distance_kernel = distance_kernel
-        self.weight_kernel = weight_kernel
-        self.remedy = remedy
-        self.method = method
-        self.init = init
-        self.select_features = select_features
-        self.fast = fast
-        self.n_jobs = n_jobs
-        self.random_state = random_state
+    preset: str = "neighbors"
+    _: KW_ONLY
+    metric: str = "correlation"
+    n_components: int = 2
+    n_clusters: int | Literal["auto"] | None = None
+    distance_kernel: Kernel | None = None
+    weight_kernel: Kernel | None = None
+    remedy: str = "auto"
+    method: str = "auto"
+    init: str | ArrayLike = "classical"
+    select_features: bool = False
+    fast: bool = False
+    n_jobs: int | None = -1
+    random_state: RandomState = None
 
     def fit(self, X: Any, y: object = None) -> Self:
         """Map the rows of an array, a data frame, or an AnnData object's observations."""

@@ -1,11 +1,10 @@
 """The preset "neighbors" for many points: near pairs, and landmarks in place of the far ones."""
 
 import numpy as np
-from numpy.typing import NDArray
 from scipy import sparse
 
 from vicinal._core import map as core
-from vicinal.arrays import Indices, Singles, singles
+from vicinal.arrays import Bytes, Indices, Singles, singles
 from vicinal.map.algebra import row_blocks, some_rows
 from vicinal.map.descent import point_spacing, schedule
 from vicinal.map.spaces import Neighbors, Space
@@ -86,7 +85,7 @@ def _spread_landmarks(start: Singles, seed: int) -> Indices:
     return np.concatenate([strip[(middles * len(strip)).astype(int)] for strip in ordered])
 
 
-def _far_weights(space: Space, landmarks: Indices, seed: int) -> tuple[NDArray[np.uint8], float]:
+def _far_weights(space: Space, landmarks: Indices, seed: int) -> tuple[Bytes, float]:
     """Each row's weight with each landmark, in a byte, and the weight that 1 stands for."""
     n, count = len(space), len(landmarks)
     table = (

@@ -75,7 +75,6 @@ def plan_of(estimator: SimilarityMap, n: int) -> Plan:
 
 def cluster_count(n_clusters: int | str | None, n: int) -> int | None:
     """``None`` leaves it to the data."""
-    check_choice(
-        "n_clusters", n_clusters, [Span(1, min(n, MOST_CLUSTERS), whole=True), "auto", None]
-    )
+    counts = Span(1, min(n, MOST_CLUSTERS), whole=True)
+    check_choice("n_clusters", n_clusters, [counts, "auto", None])
     return None if isinstance(n_clusters, str) else n_clusters

@@ -12,12 +12,12 @@ import numpy as np
 from numpy.typing import NDArray
 
 from vicinal._core import map as core
-from vicinal.arrays import Indices, Mask, Singles, singles
+from vicinal.arrays import Codes, Indices, Mask, Singles, singles
 from vicinal.errors import InputError
 from vicinal.map.algebra import row_blocks
 from vicinal.runtime import control, require_memory
 
-type Neighbors = tuple[NDArray[np.uint32], Singles]
+type Neighbors = tuple[Codes, Singles]
 """Indices and distances, the nearest first. Where a distance is NaN the index means nothing."""
 
 _ROUNDING = 1e-5

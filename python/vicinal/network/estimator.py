@@ -3,6 +3,7 @@
 import warnings
 from collections.abc import Iterable, Sequence
 from contextlib import AbstractContextManager
+from dataclasses import KW_ONLY, dataclass
 from typing import Any, Literal, Self
 
 import numpy as np
@@ -18,15 +19,12 @@ from vicinal.network.observations import MIN_SAMPLES, Observations, from_correla
 from vicinal.network.parameters import EDGE_COST, LARGEST, SAMPLERS, check_settings, checked_data
 from vicinal.network.prior import NetworkPrior
 from vicinal.network.problem import Network
-from vicinal.runtime import (
-    RandomState,
-    blas_threads,
-    draw_seed,
-)
+from vicinal.runtime import RandomState, blas_threads, draw_seed
 
 _NEVER = -1e9
 
 
+@dataclass(repr=False, eq=False)
 class GaussianNetwork(BaseEstimator):
     """Find the direct couplings among genes: a sparse Gaussian graphical model.
 
@@ -102,34 +100,19 @@ class GaussianNetwork(BaseEstimator):
     [[0, 1], [1, 2], [2, 3]]
     """
 
-    def __init__(
-        self,
-        method: str = "greedy",
-        prior: NetworkPrior | str | Sequence[str] = "hubs",
-        inverse: str = "low-rank",
-        *,
-        rank_transform: bool | Literal["auto"] = "auto",
-        edge_cost: float | Literal["auto"] = "auto",
-        likelihood: str = "auto",
-        n_chains: int = 4,
-        n_sweeps: int | Literal["auto"] = "auto",
-        slab_scale: float | Literal["auto"] = "auto",
-        tol: float = 1e-6,
-        n_jobs: int | None = -1,
-        random_state: RandomState = None,
-    ) -> None:
-        self.method = method
-        self.prior = prior
-        self.inverse = inverse
-        self.rank_transform = rank_transform
-        self.edge_cost = edge_cost
-        self.likelihood = likelihood
-        self.n_chains = n_chains
-        self.n_sweeps = n_sweeps
-        self.slab_scale = slab_scale
-        self.tol = tol
-        self.n_jobs = n_jobs
-        self.random_state = random_state
+    method: str = "greedy"
+    prior: NetworkPrior | str | Sequence[str] = "hubs"
+    inverse: str = "low-rank"
+    _: KW_ONLY
+    rank_transform: bool | Literal["auto"] = "auto"
+    edge_cost: float | Literal["auto"] = "auto"
+    likelihood: str = "auto"
+    n_chains: int = 4
+    n_sweeps: int | Literal["auto"] = "auto"
+    slab_scale: float | Literal["auto"] = "auto"
+    tol: float = 1e-6
+    n_jobs: int | None = -1
+    random_state: RandomState = None
 
     def fit(
         self, X: Any, y: None = None, *, edges: Any = None, names: Sequence[str] | None = None

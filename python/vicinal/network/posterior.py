@@ -4,10 +4,9 @@ from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
-from numpy.typing import NDArray
 
 from vicinal._core import network as _core
-from vicinal.arrays import Floats, Indices, Singles
+from vicinal.arrays import Codes, Floats, Indices, Singles
 from vicinal.network.problem import Problem
 from vicinal.runtime import control
 
@@ -43,7 +42,7 @@ class Diagnostics:
     r_hat: float
     probability_error: float
     acceptance: Floats
-    edge_counts: NDArray[np.uint32]
+    edge_counts: Codes
 
     @property
     def converged(self) -> bool:
@@ -57,7 +56,7 @@ class Posterior:
 
     probabilities: Singles
     diagnostics: Diagnostics
-    draws: NDArray[np.uint32]
+    draws: Codes
     """The edges after every sweep of every chain, each as ``i * size + j``."""
 
     def graphs(self) -> list[Indices]:

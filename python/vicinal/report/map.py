@@ -16,7 +16,7 @@ from vicinal.annotations import GeneSets
 from vicinal.arrays import Floats, Indices
 from vicinal.io.atomic import StrPath
 from vicinal.report.figures import new_figure, save_figure
-from vicinal.report.page import write_page
+from vicinal.report.page import titled, write_page
 from vicinal.report.style import FAINT, INK, MUTED, PALETTE
 
 MOST_GENES = 50_000
@@ -95,25 +95,15 @@ def write_map_page(
             "leading": leading[: len(PALETTE)],
         },
         n_drawn=len(rows),
-        clusters=_titled(
+        clusters=titled(
             view.clusters.drop("term", strict=False).rename(
                 {"term_name": "leading_term"}, strict=False
             )
         ),
-        enrichment=None if enrichment is None else _titled(enrichment.drop("p_value", "aspect")),
+        enrichment=None if enrichment is None else titled(enrichment.drop("p_value", "aspect")),
         experiments=None
         if experiments is None
-        else _titled(experiments.drop("index", "x", "y", "z", strict=False)),
-    )
-
-
-def _titled(table: pl.DataFrame) -> pl.DataFrame:
-    return table.rename(
-        lambda name: (
-            name.replace("_value", "-value")
-            if name.endswith("_value")
-            else name.replace("_", " ").capitalize()
-        )
+        else titled(experiments.drop("index", "x", "y", "z", strict=False)),
     )
 
 

@@ -3,12 +3,11 @@
 from collections.abc import Mapping
 from typing import Any
 
-import numpy as np
 import polars as pl
-from numpy.typing import NDArray
 
+from vicinal.arrays import Codes
 from vicinal.io.atomic import StrPath
-from vicinal.report.page import write_page
+from vicinal.report.page import titled, write_page
 
 MAX_EDGES = 40_000
 """The page holds the likeliest edges up to this many; the files hold all."""
@@ -27,7 +26,7 @@ def write_network_page(
     genes: pl.DataFrame,
     correlated: pl.DataFrame,
     path: pl.DataFrame | None,
-    edge_counts: NDArray[np.uint32] | None,
+    edge_counts: Codes | None,
     facts: Mapping[str, Any],
 ) -> None:
     """Write the direct network beside the graph of as many of the strongest correlations."""
@@ -49,25 +48,20 @@ def write_network_page(
         direct=graph(edges, "partial_correlation"),
         correlated=graph(correlated, "correlation"),
         around=genes["gene"][0] if len(edges) > _MAX_DRAWN_WHOLE else None,
-        edges=_titled(edges),
-        genes=_titled(genes),
-        comparison=_titled(pl.DataFrame(summary.comparison)),
-        path=path if path is None else _titled(_sizes(path)),
+        edges=titled(edges),
+        genes=titled(genes),
+        comparison=titled(pl.DataFrame(summary.comparison)),
+        path=path if path is None else titled(_sizes(path)),
         traces=[] if edge_counts is None else _traces(edge_counts),
         facts=facts,
     )
-
-
-def _titled(table: pl.DataFrame) -> pl.DataFrame:
-    titles = {"gene_a": "Gene A", "gene_b": "Gene B"}
-    return table.rename(lambda name: titles.get(name, name.replace("_", " ").capitalize()))
 
 
 def _sizes(path: pl.DataFrame) -> pl.DataFrame:
     return path.group_by("edge_cost", maintain_order=True).len("edges")
 
 
-def _traces(edge_counts: NDArray[np.uint32]) -> list[dict[str, Any]]:
+def _traces(edge_counts: Codes) -> list[dict[str, Any]]:
     step = -(-edge_counts.shape[1] // _MAX_TRACE_POINTS)
     return [
         {"y": counts[::step], "x0": 1, "dx": step, "name": f"Chain {chain}", "line": {"width": 1.2}}

@@ -6,9 +6,7 @@ to a script with the ``json`` filter.
 """
 
 import json
-from collections.abc import Mapping
 from functools import cache
-from importlib.metadata import PackageNotFoundError, version
 from importlib.resources import files
 from typing import Any
 
@@ -17,10 +15,13 @@ import numpy as np
 import polars as pl
 from markupsafe import Markup
 
+from vicinal import __version__
 from vicinal.io.atomic import StrPath, replacing
+from vicinal.io.output import plain
 from vicinal.report import style
 
 _SIGNIFICANT_DIGITS = 5
+_TITLES = {"gene_a": "Gene A", "gene_b": "Gene B", "p_value": "p-value", "q_value": "q-value"}
 _JSON_ESCAPES = {ord(character): f"\\u{ord(character):04x}" for character in "<>&'"}
 
 
@@ -42,7 +43,7 @@ def environment() -> jinja2.Environment:
         lstrip_blocks=True,
     )
     templates.filters.update(json=embed_json, number=format_number)
-    templates.globals.update(asset=_asset, plotly_js=_plotly_js, style=style, version=_version())
+    templates.globals.update(asset=_asset, plotly_js=_plotly_js, style=style, version=__version__)
     return templates
 
 
@@ -52,8 +53,18 @@ def embed_json(value: Any) -> Markup:
     Arrays and series become lists, a data frame ``{"names": [...], "columns": [[...], ...]}``, and
     NaN null. Floats keep five significant digits.
     """
-    text = json.dumps(_plain(value), separators=(",", ":"), ensure_ascii=False, allow_nan=False)
+    text = json.dumps(
+        plain(value, _SIGNIFICANT_DIGITS),
+        separators=(",", ":"),
+        ensure_ascii=False,
+        allow_nan=False,
+    )
     return Markup(text.translate(_JSON_ESCAPES))
+
+
+def titled(table: pl.DataFrame) -> pl.DataFrame:
+    """With headings for people: ``Gene A``, ``q-value``, ``Partial correlation``."""
+    return table.rename(lambda name: _TITLES.get(name, name.replace("_", " ").capitalize()))
 
 
 def format_number(value: Any) -> str:
@@ -67,24 +78,6 @@ def format_number(value: Any) -> str:
     return "\N{EN DASH}" if value is None else str(value)
 
 
-def _plain(value: Any) -> Any:
-    if isinstance(value, float):
-        return float(f"{value:.{_SIGNIFICANT_DIGITS}g}") if value - value == 0 else None
-    if isinstance(value, str | int | None):
-        return value
-    if isinstance(value, pl.DataFrame):
-        return {"names": value.columns, "columns": [_plain(column) for column in value]}
-    if isinstance(value, pl.Series):
-        return _plain(value.to_list())
-    if isinstance(value, np.ndarray | np.generic):
-        return _plain(value.tolist())
-    if isinstance(value, Mapping):
-        return {str(key): _plain(item) for key, item in value.items()}
-    if isinstance(value, list | tuple | range):
-        return [_plain(item) for item in value]
-    return str(value)
-
-
 def _asset(name: str) -> Markup:
     return Markup((files("vicinal.report") / "templates" / name).read_text(encoding="utf-8"))
 
@@ -93,10 +86,3 @@ def _plotly_js() -> Markup:
     from plotly.offline import get_plotlyjs
 
     return Markup(get_plotlyjs())
-
-
-def _version() -> str:
-    try:
-        return version("vicinal")
-    except PackageNotFoundError:  # run from a checkout
-        return ""

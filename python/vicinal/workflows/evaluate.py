@@ -14,7 +14,7 @@ from vicinal.errors import InputError, about
 from vicinal.evaluation import Evaluation, StudyProblem, TableProblem, cross_validate
 from vicinal.evaluation.gold_standard import attribute_coverage, positive_outliers
 from vicinal.evaluation.problems import Problem
-from vicinal.forest import SimilarityForestClassifier
+from vicinal.forest.classifier import SimilarityForestClassifier
 from vicinal.interactions.inputs.report import Reading
 from vicinal.interactions.learning.crossfit import check_trainable
 from vicinal.interactions.proteins import Proteins
@@ -22,7 +22,7 @@ from vicinal.interactions.study.file import ComplexInput, Study
 from vicinal.interactions.study.loading import prepare
 from vicinal.io.atomic import StrPath
 from vicinal.io.attribute_tables import read_labelled_table
-from vicinal.io.output import write_table
+from vicinal.io.output import plain, write_table
 from vicinal.io.tables import Table, iter_tables
 from vicinal.io.text import format_suffix
 from vicinal.report.interactions import write_report
@@ -30,7 +30,7 @@ from vicinal.stats.curves import format_prevalence, parse_prevalence
 from vicinal.workflows.folders import OutputFolder, claim_folder
 from vicinal.workflows.predict.report import REPORT
 from vicinal.workflows.predict.tables import source_table
-from vicinal.workflows.summary import Summary, aligned, plain
+from vicinal.workflows.summary import Summary, aligned
 from vicinal.workflows.train import TableSummary
 
 _N_LISTED, _N_DOUBTFUL = 2000, 200

@@ -15,8 +15,8 @@ from filelock import FileLock, Timeout
 
 from vicinal.errors import InputError
 from vicinal.io.atomic import StrPath, check_writable, replacing
+from vicinal.io.output import plain
 from vicinal.io.records import check_version, reading_stored, require
-from vicinal.workflows.summary import plain
 
 RECORD = "vicinal.json"
 FORMAT = 1

@@ -1,13 +1,11 @@
 """What a workflow read and found."""
 
 import dataclasses
-import math
 from abc import ABC, abstractmethod
-from collections.abc import Collection, Mapping, Sequence
-from pathlib import PurePath
+from collections.abc import Collection, Sequence
 from typing import Any
 
-import numpy as np
+from vicinal.io.output import plain
 
 
 @dataclasses.dataclass(frozen=True)
@@ -21,19 +19,6 @@ class Summary(ABC):
     def as_dict(self) -> dict[str, Any]:
         """The fields, as JSON can hold them."""
         return {name: plain(value) for name, value in dataclasses.asdict(self).items()}
-
-
-def plain(value: Any) -> Any:
-    """``value`` as JSON can hold it."""
-    if isinstance(value, np.generic | np.ndarray):
-        value = value.tolist()
-    if isinstance(value, Mapping):
-        return {str(key): plain(item) for key, item in value.items()}
-    if isinstance(value, list | tuple):
-        return [plain(item) for item in value]
-    if isinstance(value, float) and not math.isfinite(value):
-        return None
-    return str(value) if isinstance(value, PurePath) else value
 
 
 def aligned(

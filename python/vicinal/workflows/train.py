@@ -8,7 +8,7 @@ import numpy as np
 import polars as pl
 
 from vicinal.errors import about
-from vicinal.forest import SimilarityForestClassifier
+from vicinal.forest.classifier import SimilarityForestClassifier
 from vicinal.io.atomic import StrPath, check_writable
 from vicinal.io.attribute_tables import LabelledTable, read_labelled_table
 from vicinal.stats.curves import format_prevalence

@@ -1,10 +1,11 @@
 //! NumPy arrays in and out, without copies.
 
-use numpy::ndarray::{Array2, Dimension};
+use numpy::ndarray::{Array2, Dimension, Ix2};
 use numpy::{Element, IntoPyArray, PyArray2, PyReadonlyArray, PyUntypedArrayMethods};
 use pyo3::prelude::*;
+use vicinal_core::Rows;
 
-use crate::control::InputError;
+use crate::control::{InputError, python_error};
 
 /// The values of an array in row-major order.
 pub fn row_major<'a, T: Element, D: Dimension>(
@@ -15,6 +16,10 @@ pub fn row_major<'a, T: Element, D: Dimension>(
         return Err(InputError::new_err("the array must be C-contiguous"));
     }
     Ok(array.as_slice()?)
+}
+
+pub fn rows_of<'a>(x: &'a PyReadonlyArray<f32, Ix2>) -> PyResult<Rows<'a>> {
+    Rows::new(row_major(x)?, x.shape()[1]).map_err(python_error)
 }
 
 /// Hands row-major values to NumPy as a matrix.

@@ -16,15 +16,15 @@ pyo3::import_exception!(vicinal.errors, NoMaximumError);
 const POLL_INTERVAL: Duration = Duration::from_millis(50);
 
 /// How to run one call: on how many threads, and whom to tell of its progress.
-#[pyclass(frozen, module = "vicinal._core.runtime")]
-pub struct Control {
+#[pyclass(frozen, name = "Control", module = "vicinal._core.runtime")]
+pub struct Settings {
     #[pyo3(get)]
     threads: usize,
     on_progress: Option<Py<PyAny>>,
 }
 
 #[pymethods]
-impl Control {
+impl Settings {
     #[new]
     #[pyo3(signature = (threads, on_progress=None))]
     pub fn new(threads: usize, on_progress: Option<Py<PyAny>>) -> Self {
@@ -35,14 +35,22 @@ impl Control {
     }
 }
 
-impl Control {
+/// The first argument of every long call. It also stands for the caller's hold on Python.
+#[derive(FromPyObject)]
+pub struct Control<'py>(pub Bound<'py, Settings>);
+
+impl<'py> Control<'py> {
+    pub fn py(&self) -> Python<'py> {
+        self.0.py()
+    }
+
     /// Runs `work` to its end, or until a signal handler or the progress callback raises.
     pub fn run<T: Send>(
         &self,
-        py: Python<'_>,
         work: impl FnOnce(&Job) -> vicinal_core::Result<T> + Send,
     ) -> PyResult<T> {
-        let pool = pool(py, self.threads)?;
+        let (py, settings) = (self.py(), self.0.get());
+        let pool = pool(py, settings.threads)?;
         let job = &Job::default();
         let outcome = py.detach(|| {
             pool.in_place_scope(|scope| {
@@ -52,7 +60,8 @@ impl Control {
                     match receiver.recv_timeout(POLL_INTERVAL) {
                         Ok(result) => return result.map_err(python_error),
                         Err(RecvTimeoutError::Timeout) => {
-                            Python::attach(|py| self.poll(py, job)).inspect_err(|_| job.cancel())?
+                            Python::attach(|py| settings.poll(py, job))
+                                .inspect_err(|_| job.cancel())?
                         }
                         // The work panicked; the scope passes that panic on as it closes.
                         Err(RecvTimeoutError::Disconnected) => {
@@ -62,10 +71,12 @@ impl Control {
                 }
             })
         })?;
-        self.poll(py, job)?;
+        settings.poll(py, job)?;
         Ok(outcome)
     }
+}
 
+impl Settings {
     fn poll(&self, py: Python<'_>, job: &Job) -> PyResult<()> {
         py.check_signals()?;
         if let Some(on_progress) = &self.on_progress {
@@ -81,6 +92,13 @@ pub fn python_error(error: Error) -> PyErr {
         Error::NoMaximum => NoMaximumError::new_err(error.to_string()),
         Error::Invalid(_) | Error::NoInverse => InputError::new_err(error.to_string()),
     }
+}
+
+/// The variant that Python means by `name`.
+pub fn choose<T, const N: usize>(name: &str, choices: [(&str, T); N]) -> PyResult<T> {
+    let chosen = choices.into_iter().find(|(own, _)| *own == name);
+    let unknown = || InputError::new_err(format!("{name:?} is not among the choices"));
+    Ok(chosen.ok_or_else(unknown)?.1)
 }
 
 /// Starting threads would double the cost of a small call, so the pools last used are kept.

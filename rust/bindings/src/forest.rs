@@ -6,10 +6,11 @@ use numpy::{
 };
 use pyo3::prelude::*;
 use pyo3::types::PyDict;
-use vicinal_core::forest::{self as core, Criterion, Queries, Rows, Settings, Stored, Training};
+use vicinal_core::forest::Criterion::{Entropy, Gini};
+use vicinal_core::forest::{self as core, Queries, Settings, Stored, Training};
 
-use crate::arrays::{matrix, optional, row_major};
-use crate::control::{Control, InputError, python_error};
+use crate::arrays::{matrix, optional, row_major, rows_of};
+use crate::control::{Control, InputError, choose, python_error};
 
 #[pymodule(submodule)]
 pub mod forest {
@@ -21,9 +22,8 @@ pub fn queries<'a>(
     x: &'a PyReadonlyArray2<f32>,
     barred: &'a Option<PyReadonlyArray2<u8>>,
 ) -> PyResult<Queries<'a>> {
-    let rows = Rows::new(row_major(x)?, x.shape()[1]).map_err(python_error)?;
     Ok(Queries {
-        rows,
+        rows: rows_of(x)?,
         barred: optional(barred)?,
         order: None,
     })
@@ -31,21 +31,37 @@ pub fn queries<'a>(
 
 #[pyfunction]
 fn bootstrap_draws<'py>(
-    py: Python<'py>,
-    control: &Control,
+    control: Control<'py>,
     seed: u64,
     n_rows: usize,
     n_trees: usize,
 ) -> PyResult<Bound<'py, PyArray2<u8>>> {
-    let draws = control.run(py, |job| core::bootstrap_draws(seed, n_rows, n_trees, job))?;
-    Ok(matrix(py, draws, n_rows, n_trees))
+    let draws = control.run(|job| core::bootstrap_draws(seed, n_rows, n_trees, job))?;
+    Ok(matrix(control.py(), draws, n_rows, n_trees))
 }
 
 #[derive(FromPyObject)]
 enum Targets<'py> {
-    Classes(PyReadonlyArray1<'py, u32>),
+    /// Each row's class, the number of classes, and each row's weight.
+    Classes(
+        PyReadonlyArray1<'py, u32>,
+        usize,
+        Option<PyReadonlyArray1<'py, f64>>,
+    ),
     /// Numbers between 0 and 1 to regress on; the rows then have no weights.
     Shares(PyReadonlyArray1<'py, f64>),
+}
+
+/// Read from the attributes of `vicinal.forest.trees.Growth`.
+#[derive(FromPyObject)]
+struct Growth {
+    n_trees: usize,
+    max_features: usize,
+    features_per_tree: usize,
+    criterion: String,
+    max_depth: Option<usize>,
+    max_leaves: Option<usize>,
+    min_leaf_rows: usize,
 }
 
 #[pyclass(frozen, module = "vicinal._core.forest")]
@@ -54,64 +70,39 @@ pub struct Forest(pub Arc<core::Forest>);
 #[pymethods]
 impl Forest {
     #[staticmethod]
-    #[pyo3(signature = (
-        control, x, targets, weights, *, categorical, n_classes, n_trees, max_features,
-        features_per_tree, criterion, max_depth, max_leaves, min_leaf_rows, seed
-    ))]
-    #[allow(clippy::too_many_arguments)]
     fn grow(
-        py: Python<'_>,
-        control: &Control,
+        control: Control,
         x: PyReadonlyArray2<f32>,
-        targets: Targets,
-        weights: Option<PyReadonlyArray1<f64>>,
         categorical: Vec<bool>,
-        n_classes: usize,
-        n_trees: usize,
-        max_features: usize,
-        features_per_tree: usize,
-        criterion: &str,
-        max_depth: Option<usize>,
-        max_leaves: Option<usize>,
-        min_leaf_rows: usize,
-
+        targets: Targets,
+        growth: Growth,
         seed: u64,
     ) -> PyResult<Self> {
-        let criterion = match criterion {
-            "gini" => Criterion::Gini,
-            "entropy" => Criterion::Entropy,
-            other => {
-                return Err(InputError::new_err(format!(
-                    "criterion is 'gini' or 'entropy', not {other:?}"
-                )));
-            }
-        };
-        let (rows, categorical) = (queries(&x, &None)?.rows, &categorical[..]);
+        let (rows, categorical) = (rows_of(&x)?, &categorical[..]);
         let settings = Settings {
-            n_trees,
-            max_features,
-            features_per_tree,
-            criterion,
-            max_depth,
-            max_leaves,
-            min_leaf_rows,
+            n_trees: growth.n_trees,
+            max_features: growth.max_features,
+            features_per_tree: growth.features_per_tree,
+            criterion: choose(&growth.criterion, [("gini", Gini), ("entropy", Entropy)])?,
+            max_depth: growth.max_depth,
+            max_leaves: growth.max_leaves,
+            min_leaf_rows: growth.min_leaf_rows,
             seed,
         };
         let forest = match &targets {
-            Targets::Classes(classes) => {
-                let (classes, weights) = (row_major(classes)?, optional(&weights)?);
+            Targets::Classes(classes, n_classes, weights) => {
                 let training = Training {
                     rows,
                     categorical,
-                    classes,
-                    n_classes,
-                    weights,
+                    classes: row_major(classes)?,
+                    n_classes: *n_classes,
+                    weights: optional(weights)?,
                 };
-                control.run(py, |job| core::Forest::grow(training, &settings, job))?
+                control.run(|job| core::Forest::grow(training, &settings, job))?
             }
             Targets::Shares(shares) => {
                 let shares = row_major(shares)?;
-                control.run(py, |job| {
+                control.run(|job| {
                     core::Forest::grow_regression(rows, categorical, shares, &settings, job)
                 })?
             }
@@ -136,9 +127,8 @@ impl Forest {
             levels: vector(arrays, "levels")?,
             leaf_weights: row_major(&weights)?.to_vec(),
         };
-        let forest =
-            Control::new(1, None).run(arrays.py(), |_| core::Forest::from_stored(stored))?;
-        Ok(Self(Arc::new(forest)))
+        let forest = arrays.py().detach(|| core::Forest::from_stored(stored));
+        Ok(Self(Arc::new(forest.map_err(python_error)?)))
     }
 
     fn to_arrays<'py>(&self, py: Python<'py>) -> PyResult<Bound<'py, PyDict>> {
@@ -201,57 +191,54 @@ impl Forest {
 
     fn learn_leaf_values<'py>(
         &self,
-        py: Python<'py>,
-        control: &Control,
+        control: Control<'py>,
         x: PyReadonlyArray2<f32>,
         classes: PyReadonlyArray1<u32>,
         weights: Option<PyReadonlyArray1<f64>>,
         targets: Vec<u32>,
     ) -> PyResult<Bound<'py, PyArray2<f32>>> {
         let training = Training {
-            rows: queries(&x, &None)?.rows,
+            rows: rows_of(&x)?,
             categorical: self.0.categorical(),
             classes: row_major(&classes)?,
             n_classes: self.0.n_classes(),
             weights: optional(&weights)?,
         };
-        let values = control.run(py, |job| self.0.learn_leaf_values(training, &targets, job))?;
-        Ok(matrix(py, values, self.0.n_leaves(), targets.len()))
+        let values = control.run(|job| self.0.learn_leaf_values(training, &targets, job))?;
+        Ok(matrix(
+            control.py(),
+            values,
+            self.0.n_leaves(),
+            targets.len(),
+        ))
     }
 
-    #[pyo3(signature = (control, x, barred=None))]
     fn apply<'py>(
         &self,
-        py: Python<'py>,
-        control: &Control,
+        control: Control<'py>,
         x: PyReadonlyArray2<f32>,
-        barred: Option<PyReadonlyArray2<u8>>,
     ) -> PyResult<Bound<'py, PyArray2<i32>>> {
-        let queries = queries(&x, &barred)?;
+        let queries = Queries::from(rows_of(&x)?);
         // NumPy asks for huge pages, which saves most of the page faults.
-        let leaves = PyArray2::<i32>::zeros(py, [queries.len(), self.0.n_trees()], false);
+        let leaves = PyArray2::<i32>::zeros(control.py(), [queries.len(), self.0.n_trees()], false);
         let mut writable = leaves.readwrite();
         let out = bytemuck::cast_slice_mut(writable.as_slice_mut()?);
-        control.run(py, |job| self.0.apply(queries, out, job))?;
+        control.run(|job| self.0.apply(queries, out, job))?;
         Ok(leaves)
     }
 
     #[pyo3(signature = (control, x, values, barred=None))]
     fn leaf_means<'py>(
         &self,
-        py: Python<'py>,
-        control: &Control,
+        control: Control<'py>,
         x: PyReadonlyArray2<f32>,
         values: PyReadonlyArray2<f32>,
         barred: Option<PyReadonlyArray2<u8>>,
     ) -> PyResult<Bound<'py, PyArray2<f64>>> {
-        let (queries, width, values) = (
-            queries(&x, &barred)?,
-            values.shape()[1],
-            row_major(&values)?,
-        );
-        let means = control.run(py, |job| self.0.leaf_means(queries, values, width, job))?;
-        Ok(matrix(py, means, queries.len(), width))
+        let queries = queries(&x, &barred)?;
+        let (width, values) = (values.shape()[1], row_major(&values)?);
+        let means = control.run(|job| self.0.leaf_means(queries, values, width, job))?;
+        Ok(matrix(control.py(), means, queries.len(), width))
     }
 }
 

@@ -10,22 +10,18 @@ pub mod map {
     use vicinal_core::map::adam::{self, Step};
     use vicinal_core::map::loss::Loss;
     use vicinal_core::map::neighbors::{self, Neighbors};
-    use vicinal_core::map::points::{self, Points};
+    use vicinal_core::map::points;
     use vicinal_core::map::sampling::Sampler;
     use vicinal_core::map::sparse::{self, Landmarks, NearPairs};
     use vicinal_core::map::{cells, minimize::minimize, place as placing, ranks, tiles};
     use vicinal_core::runtime::Job;
 
-    use crate::arrays::{matrix, row_major};
-    use crate::control::{Control, InputError, python_error};
+    use crate::arrays::{matrix, optional, row_major, rows_of};
+    use crate::control::{Control, InputError};
 
     type Given<'py> = PyReadonlyArray2<'py, f32>;
     type Floats<'py> = Bound<'py, PyArray2<f32>>;
     type Found<'py> = (Bound<'py, PyArray2<u32>>, Floats<'py>);
-
-    fn rows_of<'a>(array: &'a Given) -> PyResult<Points<'a>> {
-        Points::new(row_major(array)?, array.shape()[1]).map_err(python_error)
-    }
 
     fn loss(relative: bool) -> Loss {
         if relative {
@@ -49,52 +45,49 @@ pub mod map {
 
     /// A matrix that `work` fills. NumPy allocates it, since it asks for huge pages.
     fn filled<'py>(
-        py: Python<'py>,
-        control: &Control,
+        control: &Control<'py>,
         shape: [usize; 2],
         work: impl FnOnce(&mut [f32], &Job) -> vicinal_core::Result<()> + Send,
     ) -> PyResult<Floats<'py>> {
-        let array: Floats = py
+        let array: Floats = control
+            .py()
             .import("numpy")?
             .call_method1("empty", (shape, "float32"))?
             .cast_into()?;
         let mut guard = array.readwrite();
         let out = guard.as_slice_mut()?;
-        control.run(py, |job| work(out, job))?;
+        control.run(|job| work(out, job))?;
         Ok(array)
     }
 
-    fn found(
-        py: Python<'_>,
-        Neighbors {
-            k,
-            indices,
-            distances,
-        }: Neighbors,
-    ) -> Found<'_> {
-        let rows = indices.len() / k;
-        (matrix(py, indices, rows, k), matrix(py, distances, rows, k))
+    /// The indices and distances that `search` finds.
+    fn found<'py>(
+        control: &Control<'py>,
+        search: impl FnOnce(&Job) -> vicinal_core::Result<Neighbors> + Send,
+    ) -> PyResult<Found<'py>> {
+        let (py, all) = (control.py(), control.run(search)?);
+        let rows = all.indices.len() / all.k;
+        let indices = matrix(py, all.indices, rows, all.k);
+        Ok((indices, matrix(py, all.distances, rows, all.k)))
     }
 
     #[pyfunction]
     #[pyo3(signature = (control, rows, columns=None))]
     fn distances<'py>(
-        py: Python<'py>,
-        control: &Control,
+        control: Control<'py>,
         rows: Given,
         columns: Option<Given>,
     ) -> PyResult<Floats<'py>> {
         let (rows, columns) = (rows_of(&rows)?, columns.as_ref().map(rows_of).transpose()?);
-        let shape = [rows.count(), columns.unwrap_or(rows).count()];
-        filled(py, control, shape, |out, job| {
+        let shape = [rows.len(), columns.unwrap_or(rows).len()];
+        filled(&control, shape, |out, job| {
             points::distances(rows, columns, out, job)
         })
     }
 
     #[pyfunction]
     fn paired_distances<'py>(
-        py: Python<'py>,
-        control: &Control,
+        control: Control<'py>,
         rows: Given,
         columns: Given,
         first: PyReadonlyArray1<u32>,
@@ -102,62 +95,53 @@ pub mod map {
     ) -> PyResult<Bound<'py, PyArray1<f32>>> {
         let first = (rows_of(&rows)?, row_major(&first)?);
         let second = (rows_of(&columns)?, row_major(&second)?);
-        let found = control.run(py, |job| points::paired_distances(first, second, job))?;
-        Ok(PyArray1::from_vec(py, found))
+        let found = control.run(|job| points::paired_distances(first, second, job))?;
+        Ok(PyArray1::from_vec(control.py(), found))
     }
 
     #[pyfunction]
     #[pyo3(signature = (control, distances, *, skip_diagonal))]
     fn row_ranks<'py>(
-        py: Python<'py>,
-        control: &Control,
+        control: Control<'py>,
         distances: Given,
         skip_diagonal: bool,
     ) -> PyResult<Floats<'py>> {
         let rows = rows_of(&distances)?;
-        filled(py, control, [rows.count(), rows.dims()], |out, job| {
+        filled(&control, [rows.len(), rows.width()], |out, job| {
             ranks::by_row(rows, skip_diagonal, out, job)
         })
     }
 
     #[pyfunction]
     fn look_up_quantiles<'py>(
-        py: Python<'py>,
-        control: &Control,
+        control: Control<'py>,
         distances: Given,
         pool: PyReadonlyArray1<f32>,
         pooling: f32,
         table: PyReadonlyArray1<u8>,
     ) -> PyResult<Bound<'py, PyArray2<u8>>> {
         let (rows, pool, table) = (rows_of(&distances)?, row_major(&pool)?, row_major(&table)?);
-        let entries = control.run(py, |job| ranks::look_up(rows, (pool, pooling), table, job))?;
-        Ok(matrix(py, entries, rows.count(), rows.dims()))
+        let entries = control.run(|job| ranks::look_up(rows, (pool, pooling), table, job))?;
+        Ok(matrix(control.py(), entries, rows.len(), rows.width()))
     }
 
     #[pyfunction]
     #[pyo3(signature = (control, points, k, queries=None))]
     fn nearest<'py>(
-        py: Python<'py>,
-        control: &Control,
+        control: Control<'py>,
         points: Given,
         k: usize,
         queries: Option<Given>,
     ) -> PyResult<Found<'py>> {
-        let (points, queries) = (
-            rows_of(&points)?,
-            queries.as_ref().map(rows_of).transpose()?,
-        );
-        Ok(found(
-            py,
-            control.run(py, |job| neighbors::exact(points, queries, k, job))?,
-        ))
+        let points = rows_of(&points)?;
+        let queries = queries.as_ref().map(rows_of).transpose()?;
+        found(&control, |job| neighbors::exact(points, queries, k, job))
     }
 
     #[pyfunction]
     #[pyo3(signature = (control, points, k, *, n_cells, probes, seed))]
     fn nearest_in_cells<'py>(
-        py: Python<'py>,
-        control: &Control,
+        control: Control<'py>,
         points: Given,
         k: usize,
         n_cells: usize,
@@ -165,35 +149,29 @@ pub mod map {
         seed: u64,
     ) -> PyResult<Found<'py>> {
         let points = rows_of(&points)?;
-        Ok(found(
-            py,
-            control.run(py, |job| {
-                cells::search(points, k, (n_cells, probes), seed, job)
-            })?,
-        ))
+        found(&control, |job| {
+            cells::search(points, k, (n_cells, probes), seed, job)
+        })
     }
 
     #[pyfunction]
     #[pyo3(signature = (control, distances, k, *, skip_diagonal))]
     fn least_in_rows<'py>(
-        py: Python<'py>,
-        control: &Control,
+        control: Control<'py>,
         distances: Given,
         k: usize,
         skip_diagonal: bool,
     ) -> PyResult<Found<'py>> {
         let rows = rows_of(&distances)?;
-        Ok(found(
-            py,
-            control.run(py, |job| neighbors::among(rows, k, skip_diagonal, job))?,
-        ))
+        found(&control, |job| {
+            neighbors::among(rows, k, skip_diagonal, job)
+        })
     }
 
     #[pyfunction]
     fn descend_sparse<'py>(
-        py: Python<'py>,
-        control: &Control,
-        start: Given,
+        control: Control<'py>,
+        start: Given<'py>,
         schedule: Given,
         near: (
             PyReadonlyArray1<i64>,
@@ -215,23 +193,18 @@ pub mod map {
             unit: far.2,
             softening: far.3,
         };
-        let (mut y, schedule) = (
-            map_of(&start, near.starts.len().saturating_sub(1))?,
-            steps(&schedule)?,
-        );
-        control.run(py, |job| {
-            sparse::descend(&mut y, near, landmarks, &schedule, job)
-        })?;
-        Ok(like(py, y, &start))
+        let mut y = map_of(&start, near.starts.len().saturating_sub(1))?;
+        let schedule = steps(&schedule)?;
+        control.run(|job| sparse::descend(&mut y, near, landmarks, &schedule, job))?;
+        Ok(like(y, &start))
     }
 
     #[pyfunction]
     #[pyo3(signature = (control, embedding, anchors, targets, weights, *, relative, softening, starts))]
     #[expect(clippy::too_many_arguments)]
     fn place<'py>(
-        py: Python<'py>,
-        control: &Control,
-        embedding: Given,
+        control: Control<'py>,
+        embedding: Given<'py>,
         anchors: Option<PyReadonlyArray2<u32>>,
         targets: Given,
         weights: Option<Given>,
@@ -241,27 +214,27 @@ pub mod map {
     ) -> PyResult<Floats<'py>> {
         let map = rows_of(&embedding)?;
         let ties = placing::Ties {
-            anchors: anchors.as_ref().map(row_major).transpose()?,
+            anchors: optional(&anchors)?,
             targets: rows_of(&targets)?,
-            weights: weights.as_ref().map(row_major).transpose()?,
+            weights: optional(&weights)?,
             loss: loss(relative),
             softening,
         };
-        let y = control.run(py, |job| placing::place(map, ties, starts, job))?;
-        Ok(like(py, y, &embedding))
+        let y = control.run(|job| placing::place(map, ties, starts, job))?;
+        Ok(like(y, &embedding))
     }
 
     fn map_of(array: &Given, n: usize) -> PyResult<Vec<f32>> {
-        if rows_of(array)?.count() != n {
+        if rows_of(array)?.len() != n {
             return Err(InputError::new_err(format!("the map must have {n} rows")));
         }
         Ok(row_major(array)?.to_vec())
     }
 
     /// `values` in rows as wide as those of `model`.
-    fn like<'py>(py: Python<'py>, values: Vec<f32>, model: &Given) -> Floats<'py> {
+    fn like<'py>(values: Vec<f32>, model: &Given<'py>) -> Floats<'py> {
         let (size, dims) = (values.len(), model.shape()[1]);
-        matrix(py, values, size / dims, dims)
+        matrix(model.py(), values, size / dims, dims)
     }
 
     /// Q over all pairs, and the ways of lowering or sampling it.
@@ -273,44 +246,41 @@ pub mod map {
         #[new]
         #[pyo3(signature = (control, targets, weights, *, relative, seed))]
         fn new(
-            py: Python,
-            control: &Control,
+            control: Control,
             targets: Given,
             weights: Option<Given>,
             relative: bool,
             seed: u64,
         ) -> PyResult<Self> {
             let (n, targets) = (targets.shape()[0], row_major(&targets)?);
-            let weights = weights.as_ref().map(row_major).transpose()?;
+            let weights = optional(&weights)?;
             let pack =
                 |job: &Job| tiles::Tiles::new(n, targets, weights, loss(relative), seed, job);
-            control.run(py, pack).map(Self)
+            control.run(pack).map(Self)
         }
 
         fn evaluate<'py>(
             &self,
-            py: Python<'py>,
-            control: &Control,
-            at: Given,
+            control: Control<'py>,
+            at: Given<'py>,
             softening: f32,
         ) -> PyResult<(f64, Floats<'py>)> {
             let y = map_of(&at, self.0.len())?;
             let mut gradient = vec![0.0; y.len()];
-            let value = control.run(py, |_| self.0.evaluate(&y, softening, &mut gradient))?;
-            Ok((value, like(py, gradient, &at)))
+            let value = control.run(|_| self.0.evaluate(&y, softening, &mut gradient))?;
+            Ok((value, like(gradient, &at)))
         }
 
         #[pyo3(signature = (control, start, schedule, *, rounds))]
         fn descend<'py>(
             &self,
-            py: Python<'py>,
-            control: &Control,
-            start: Given,
+            control: Control<'py>,
+            start: Given<'py>,
             schedule: Given,
             rounds: usize,
         ) -> PyResult<Floats<'py>> {
             let (mut y, schedule) = (map_of(&start, self.0.len())?, steps(&schedule)?);
-            control.run(py, |job| {
+            control.run(|job| {
                 let stiffness = match schedule.iter().rfind(|step| step.field > 0.0) {
                     Some(step) => self.0.stiffness(&y, step.softening),
                     None => vec![0.0; self.0.len()],
@@ -320,26 +290,25 @@ pub mod map {
                 };
                 adam::descend(&mut y, &stiffness, &schedule, gradient, job)
             })?;
-            Ok(like(py, y, &start))
+            Ok(like(y, &start))
         }
 
         #[pyo3(signature = (control, start, softening, *, passes, tolerance))]
         fn minimize<'py>(
             &self,
-            py: Python<'py>,
-            control: &Control,
-            start: Given,
+            control: Control<'py>,
+            start: Given<'py>,
             softening: f32,
             passes: usize,
             tolerance: f64,
         ) -> PyResult<(f64, Floats<'py>)> {
             let mut y = map_of(&start, self.0.len())?;
-            let value = control.run(py, |job| {
+            let value = control.run(|job| {
                 let stiffness = self.0.stiffness(&y, softening);
                 let energy = |y: &[f32], out: &mut [f32]| self.0.evaluate(y, softening, out);
                 minimize(&mut y, &stiffness, (passes, tolerance), energy, job)
             })?;
-            Ok((value, like(py, y, &start)))
+            Ok((value, like(y, &start)))
         }
 
         /// The last map, the kept maps one below the other, and the acceptance rate.
@@ -347,9 +316,8 @@ pub mod map {
         #[expect(clippy::too_many_arguments)]
         fn sample<'py>(
             &self,
-            py: Python<'py>,
-            control: &Control,
-            start: Given,
+            control: Control<'py>,
+            start: Given<'py>,
             softening: f32,
             temperatures: PyReadonlyArray1<f64>,
             leaps: usize,
@@ -365,7 +333,7 @@ pub mod map {
                 spacing,
                 seed,
             };
-            let chain = control.run(py, |job| {
+            let chain = control.run(|job| {
                 let masses = self.0.stiffness(&y, softening);
                 sampler.run(
                     &mut y,
@@ -374,11 +342,7 @@ pub mod map {
                     job,
                 )
             })?;
-            Ok((
-                like(py, y, &start),
-                like(py, chain.draws, &start),
-                chain.acceptance,
-            ))
+            Ok((like(y, &start), like(chain.draws, &start), chain.acceptance))
         }
     }
 }

@@ -165,40 +165,33 @@ pub mod network {
 
     #[pyfunction]
     fn fit<'py>(
-        py: Python<'py>,
-        control: &Control,
+        control: Control<'py>,
         problem: ProblemArguments,
         edges: Edges,
     ) -> PyResult<Dict<'py>> {
         let (problem, prior) = problem.read()?;
         let topology = Topology::new(&prior, graph(&edges, problem.size)?);
         let request = Request::new(None, problem.tolerance).precision_only();
-        let fit = control.run(py, |job| {
-            core::fit::fit(&problem, topology.graph(), request, job)
-        })?;
-        fit_dict(py, &problem, &topology, fit)
+        let fit = control.run(|job| core::fit::fit(&problem, topology.graph(), request, job))?;
+        fit_dict(control.py(), &problem, &topology, fit)
     }
 
     #[pyfunction]
     fn greedy<'py>(
-        py: Python<'py>,
-        control: &Control,
+        control: Control<'py>,
         problem: ProblemArguments,
         start: Edges,
         full_limit: Option<usize>,
     ) -> PyResult<(Dict<'py>, Bound<'py, PyAny>)> {
         let (problem, prior) = problem.read()?;
         let start = Topology::starting(&prior, graph(&start, problem.size)?.edges());
-        let found = control.run(py, |job| {
-            core::search::greedy(&problem, start, full_limit, job)
-        })?;
-        found_pair(py, &problem, found)
+        let found = control.run(|job| core::search::greedy(&problem, start, full_limit, job))?;
+        found_pair(control.py(), &problem, found)
     }
 
     #[pyfunction]
     fn anneal<'py>(
-        py: Python<'py>,
-        control: &Control,
+        control: Control<'py>,
         problem: ProblemArguments,
         start: Edges,
         chains: usize,
@@ -207,17 +200,15 @@ pub mod network {
     ) -> PyResult<(Dict<'py>, Bound<'py, PyAny>, Vec<f64>)> {
         let (problem, prior) = problem.read()?;
         let start = Topology::starting(&prior, graph(&start, problem.size)?.edges());
-        let (found, acceptance) = control.run(py, |job| {
-            core::search::anneal(&problem, start, chains, sweeps, seed, job)
-        })?;
-        let (fit, scores) = found_pair(py, &problem, found)?;
+        let (found, acceptance) =
+            control.run(|job| core::search::anneal(&problem, start, chains, sweeps, seed, job))?;
+        let (fit, scores) = found_pair(control.py(), &problem, found)?;
         Ok((fit, scores, acceptance))
     }
 
     #[pyfunction]
     fn sample<'py>(
-        py: Python<'py>,
-        control: &Control,
+        control: Control<'py>,
         problem: ProblemArguments,
         start: Edges,
         sampler: SamplerArguments,
@@ -240,14 +231,15 @@ pub mod network {
             target_r_hat: sampler.target_r_hat,
             seed: sampler.seed,
         };
-        let (traces, r_hat) = control.run(py, |job| {
-            core::sample::run(&problem, &prior, &start, method, schedule, job)
-        })?;
+        let (traces, r_hat) = control
+            .run(|job| core::sample::run(&problem, &prior, &start, method, schedule, job))?;
         let chains = traces.into_iter().map(|trace| {
-            let chain = PyDict::new(py);
-            let probabilities = trace.probabilities.map(|p| matrix(py, p, size, size));
-            chain.set_item("edge_counts", trace.edge_counts.into_pyarray(py))?;
-            chain.set_item("edges", trace.edges.into_pyarray(py))?;
+            let chain = PyDict::new(control.py());
+            let probabilities = trace
+                .probabilities
+                .map(|p| matrix(control.py(), p, size, size));
+            chain.set_item("edge_counts", trace.edge_counts.into_pyarray(control.py()))?;
+            chain.set_item("edges", trace.edges.into_pyarray(control.py()))?;
             chain.set_item("probabilities", probabilities)?;
             chain.set_item("acceptance", trace.acceptance)?;
             Ok(chain)
@@ -257,8 +249,7 @@ pub mod network {
 
     #[pyfunction]
     fn jacobi<'py>(
-        py: Python<'py>,
-        control: &Control,
+        control: Control<'py>,
         precision: PyReadonlyArray2<f64>,
         start: PyReadonlyArray2<f64>,
         tolerance: f64,
@@ -268,7 +259,7 @@ pub mod network {
             return Err(InputError::new_err("the start has another shape"));
         }
         let (dense, mut covariance) = (row_major(&precision)?, row_major(&start)?.to_vec());
-        let steps = control.run(py, |job| {
+        let steps = control.run(|job| {
             let mut sparse = Precision::from_diagonal(vec![0.0; size]);
             for (i, row) in dense.chunks(size).enumerate() {
                 for j in (i..size).filter(|&j| row[j] != 0.0) {
@@ -277,6 +268,9 @@ pub mod network {
             }
             core::jacobi::refine(&sparse, &mut covariance, tolerance, job)
         })?;
-        Ok((matrix(py, covariance, size, size).into_any(), steps))
+        Ok((
+            matrix(control.py(), covariance, size, size).into_any(),
+            steps,
+        ))
     }
 }

@@ -12,7 +12,7 @@ pub mod pairs {
     };
 
     use crate::arrays::{matrix, row_major};
-    use crate::control::{Control, InputError, python_error};
+    use crate::control::{Control, choose, python_error};
 
     /// Row starts, columns, values and the number of columns.
     type Csr<'py> = (
@@ -23,13 +23,8 @@ pub mod pairs {
     );
 
     fn sparse((starts, columns, values, width): &Csr<'_>) -> PyResult<Sparse> {
-        Sparse::new(
-            row_major(starts)?,
-            row_major(columns)?,
-            row_major(values)?,
-            *width,
-        )
-        .map_err(python_error)
+        let (starts, columns) = (row_major(starts)?, row_major(columns)?);
+        Sparse::new(starts, columns, row_major(values)?, *width).map_err(python_error)
     }
 
     fn profiles(values: &PyReadonlyArray2<'_, f32>, min_overlap: usize) -> PyResult<Profiles> {
@@ -38,6 +33,12 @@ pub mod pairs {
 
     #[pyclass(module = "vicinal._core.pairs")]
     struct AttributeTable(pairs::AttributeTable);
+
+    impl AttributeTable {
+        fn push(&mut self, kernel: Kernel) -> PyResult<()> {
+            self.0.push(kernel).map_err(python_error)
+        }
+    }
 
     #[pymethods]
     impl AttributeTable {
@@ -52,9 +53,7 @@ pub mod pairs {
             roles: PyReadonlyArray1<'_, u8>,
         ) -> PyResult<()> {
             let (entries, roles) = (sparse(&entries)?, row_major(&roles)?.to_vec());
-            self.0
-                .push(Kernel::Listed { entries, roles })
-                .map_err(python_error)
+            self.push(Kernel::Listed { entries, roles })
         }
 
         fn add_paths(
@@ -63,21 +62,11 @@ pub mod pairs {
             combine: &str,
             scales: PyReadonlyArray1<'_, f32>,
         ) -> PyResult<()> {
-            let combine = match combine {
-                "sum" => Combine::Sum,
-                "max" => Combine::Max,
-                _ => {
-                    return Err(InputError::new_err(format!(
-                        "paths cannot be combined by {combine:?}"
-                    )));
-                }
-            };
+            let combine = choose(combine, [("sum", Combine::Sum), ("max", Combine::Max)])?;
             let steps = steps.iter().map(sparse).collect::<PyResult<_>>()?;
             let paths = Paths::new(steps, combine).map_err(python_error)?;
             let scales = row_major(&scales)?.to_vec();
-            self.0
-                .push(Kernel::Paths { paths, scales })
-                .map_err(python_error)
+            self.push(Kernel::Paths { paths, scales })
         }
 
         fn add_property(
@@ -85,22 +74,16 @@ pub mod pairs {
             values: PyReadonlyArray1<'_, f32>,
             reduction: &str,
         ) -> PyResult<()> {
-            let reduction = match reduction {
-                "smaller" => Reduction::Smaller,
-                "larger" => Reduction::Larger,
-                "sum" => Reduction::Sum,
-                "difference" => Reduction::Difference,
-                "same" => Reduction::Same,
-                _ => {
-                    return Err(InputError::new_err(format!(
-                        "there is no reduction {reduction:?}"
-                    )));
-                }
-            };
+            let reductions = [
+                ("smaller", Reduction::Smaller),
+                ("larger", Reduction::Larger),
+                ("sum", Reduction::Sum),
+                ("difference", Reduction::Difference),
+                ("same", Reduction::Same),
+            ];
+            let reduction = choose(reduction, reductions)?;
             let values = row_major(&values)?.to_vec();
-            self.0
-                .push(Kernel::Property { values, reduction })
-                .map_err(python_error)
+            self.push(Kernel::Property { values, reduction })
         }
 
         fn add_correlation(
@@ -114,15 +97,12 @@ pub mod pairs {
                 RankKnots::new(row_major(&ranks)?, row_major(&levels)?).map_err(python_error)
             });
             let knots = knots.transpose()?;
-            self.0
-                .push(Kernel::Correlation { profiles, knots })
-                .map_err(python_error)
+            self.push(Kernel::Correlation { profiles, knots })
         }
 
         fn fill(
             &self,
-            py: Python<'_>,
-            control: &Control,
+            control: Control,
             first: PyReadonlyArray1<'_, u32>,
             second: PyReadonlyArray1<'_, u32>,
             mut out: PyReadwriteArray2<'_, f32>,
@@ -130,14 +110,13 @@ pub mod pairs {
             row_major(&out)?;
             let (first, second, out) =
                 (row_major(&first)?, row_major(&second)?, out.as_slice_mut()?);
-            control.run(py, |job| self.0.fill(first, second, out, job))
+            control.run(|job| self.0.fill(first, second, out, job))
         }
     }
 
     #[pyfunction]
     fn correlations(
-        py: Python<'_>,
-        control: &Control,
+        control: Control,
         rows: PyReadonlyArray2<'_, f32>,
         columns: PyReadonlyArray2<'_, f32>,
         min_overlap: usize,
@@ -146,13 +125,12 @@ pub mod pairs {
         row_major(&out)?;
         let (columns, rows) = (profiles(&columns, min_overlap)?, row_major(&rows)?);
         let out = out.as_slice_mut()?;
-        control.run(py, |job| columns.with_all(rows, out, job))
+        control.run(|job| columns.with_all(rows, out, job))
     }
 
     #[pyfunction]
     fn paired_correlations<'py>(
-        py: Python<'py>,
-        control: &Control,
+        control: Control<'py>,
         rows: PyReadonlyArray2<'py, f32>,
         columns: PyReadonlyArray2<'py, f32>,
         min_overlap: usize,
@@ -161,21 +139,20 @@ pub mod pairs {
     ) -> PyResult<Bound<'py, PyArray1<f32>>> {
         let (columns, rows) = (profiles(&columns, min_overlap)?, row_major(&rows)?);
         let pairs = (row_major(&first)?, row_major(&second)?);
-        let found = control.run(py, |job| columns.with_each(rows, pairs, job))?;
-        Ok(found.into_pyarray(py))
+        let found = control.run(|job| columns.with_each(rows, pairs, job))?;
+        Ok(found.into_pyarray(control.py()))
     }
 
     #[pyfunction]
     fn correlations_at_ranks<'py>(
-        py: Python<'py>,
-        control: &Control,
+        control: Control<'py>,
         values: PyReadonlyArray2<'py, f32>,
         min_overlap: usize,
         ranks: PyReadonlyArray1<'py, u32>,
     ) -> PyResult<Bound<'py, PyArray2<f32>>> {
         let (profiles, ranks) = (profiles(&values, min_overlap)?, row_major(&ranks)?);
-        let levels = control.run(py, |job| profiles.at_ranks(ranks, job))?;
-        Ok(matrix(py, levels, values.shape()[0], ranks.len()))
+        let levels = control.run(|job| profiles.at_ranks(ranks, job))?;
+        Ok(matrix(control.py(), levels, values.shape()[0], ranks.len()))
     }
 
     #[pyfunction]

@@ -8,7 +8,7 @@ pub mod runtime {
     use crate::control::python_error;
 
     #[pymodule_export]
-    use crate::control::Control;
+    use crate::control::Settings;
 
     /// The start of a random stream, so that the plain-Python oracle can make the same choices.
     #[pyfunction]

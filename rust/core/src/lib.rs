@@ -10,7 +10,9 @@ pub mod map;
 pub mod network;
 pub mod pairs;
 mod real;
+mod rows;
 pub mod runtime;
 pub mod similarity;
 
 pub use error::{Error, Result};
+pub use rows::Rows;

@@ -1,5 +1,6 @@
 """The scikit-learn transformer that fills gaps, and measures similarity without labels."""
 
+from dataclasses import KW_ONLY, dataclass
 from typing import Any, Self
 
 import numpy as np
@@ -13,13 +14,14 @@ from vicinal.forest.attributes import Attributes, CategoricalFeatures
 from vicinal.forest.gaps.chained import N_TREES, GapFiller
 from vicinal.forest.parameters import adopt_attributes, check_parameters
 from vicinal.forest.training import TrainingRows
-from vicinal.forest.trees import Forest, Growth, feature_count
+from vicinal.forest.trees import Forest, Growth
 from vicinal.runtime import RandomState, draw_seed
 
 _SIMILARITY_TREES = 200
 _SIMILARITY_LEAF_ROWS = 5
 
 
+@dataclass(repr=False, eq=False)
 class SimilarityImputer(OneToOneFeatureMixin, TransformerMixin, BaseEstimator):
     """Fills gaps in numbers and categories from the rows that share leaves in a forest.
 
@@ -36,18 +38,11 @@ class SimilarityImputer(OneToOneFeatureMixin, TransformerMixin, BaseEstimator):
     random_state : int, RandomState, Generator or None
     """
 
-    def __init__(
-        self,
-        n_estimators: int = N_TREES,
-        *,
-        categorical_features: CategoricalFeatures = "from_dtype",
-        n_jobs: int | None = -1,
-        random_state: RandomState = None,
-    ) -> None:
-        self.n_estimators = n_estimators
-        self.categorical_features = categorical_features
-        self.n_jobs = n_jobs
-        self.random_state = random_state
+    n_estimators: int = N_TREES
+    _: KW_ONLY
+    categorical_features: CategoricalFeatures = "from_dtype"
+    n_jobs: int | None = -1
+    random_state: RandomState = None
 
     def __sklearn_tags__(self) -> Tags:
         tags = super().__sklearn_tags__()
@@ -93,7 +88,6 @@ class SimilarityImputer(OneToOneFeatureMixin, TransformerMixin, BaseEstimator):
         shuffled, width = np.random.default_rng(seed).permuted(real, axis=0), real.shape[1]
         classes = np.repeat(np.array([1, 0], dtype=np.uint32), len(real))
         rows = TrainingRows(np.ascontiguousarray(np.r_[real, shuffled]), categorical, classes, 2)
-        per_node = feature_count("max_features", "sqrt", width)
-        growth = Growth(_SIMILARITY_TREES, per_node, width, min_leaf_rows=_SIMILARITY_LEAF_ROWS)
+        growth = Growth.usual(_SIMILARITY_TREES, width, min_leaf_rows=_SIMILARITY_LEAF_ROWS)
         forest = Forest.grow(rows, growth, seed=seed, n_jobs=self.n_jobs)
         return similarity.between(forest, x, y, threshold, top_k, self.n_jobs)

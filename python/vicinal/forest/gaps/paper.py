@@ -9,10 +9,9 @@ from dataclasses import dataclass, field, replace
 from typing import Any, Self
 
 import numpy as np
-from numpy.typing import NDArray
 
 from vicinal._core.similarity import Donors
-from vicinal.arrays import Matrix
+from vicinal.arrays import Codes, Matrix
 from vicinal.forest.training import TrainingRows
 from vicinal.forest.trees import Forest, leaf_shares
 from vicinal.runtime import control, require_memory
@@ -91,9 +90,7 @@ def _donors(forest: Forest, observed: Matrix, n_jobs: int | None) -> Donors:
     return Donors(control(n_jobs), forest.trees, forest.rows.x, observed)
 
 
-def _typical(
-    rows: TrainingRows, groups: NDArray[np.uint32], n_groups: int, *, by_mean: bool
-) -> Matrix:
+def _typical(rows: TrainingRows, groups: Codes, n_groups: int, *, by_mean: bool) -> Matrix:
     """Each group's centre of each number and mode of each category; failing that, everyone's."""
     typical = np.zeros((n_groups, rows.x.shape[1]), dtype=np.float32)
     for at, is_categorical in enumerate(rows.categorical):

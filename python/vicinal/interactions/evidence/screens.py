@@ -3,10 +3,10 @@
 from typing import ClassVar, Literal
 
 import numpy as np
-from numpy.typing import NDArray
 from scipy import sparse
 
 from vicinal.annotations.gene_sets import incidence
+from vicinal.arrays import Bytes
 from vicinal.interactions.attributes import BAIT, PREY, Kernel, Listed, Paths
 from vicinal.interactions.evidence.base import Evidence
 from vicinal.interactions.evidence.graphs import neighbourhood, present, upper_triangle, weighted
@@ -44,7 +44,7 @@ class Screen(Evidence, PairInput):
             kernels.append(Paths("purified_together", steps, present(roles > 0)))
         return kernels + neighbourhood(keys, roles > 0)
 
-    def _roles(self, files: list[PairRows], reading: Reading) -> NDArray[np.uint8]:
+    def _roles(self, files: list[PairRows], reading: Reading) -> Bytes:
         roles = np.zeros(len(reading.proteins), dtype=np.uint8)
         for rows in files:
             roles[rows.first] |= BAIT

@@ -6,7 +6,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from vicinal.arrays import Floats
-from vicinal.expression import group_means
+from vicinal.expression import Expression, group_means
 from vicinal.interactions.inputs.report import Reading
 from vicinal.interactions.inputs.tables import Input
 from vicinal.io.matrices import read_matrix
@@ -25,22 +25,14 @@ def read_matrix_input(
     if origin is None:
         table = Table(source.data)
         id_column = id_column or table.columns[0]
-        rows, columns = (
-            table.text(id_column).to_list(),
-            [c for c in table.columns if c != id_column],
-        )
-        values, notes = table.matrix(columns, source.missing), None
+        columns = [name for name in table.columns if name != id_column]
+        rows = table.text(id_column).to_list()
+        data = Expression(table.matrix(columns, source.missing), rows, columns)
     else:
-        matrix = read_matrix(origin, id_column=id_column, missing=source.missing)
-        values, rows, columns, notes = (
-            matrix.values,
-            matrix.genes,
-            matrix.samples,
-            matrix.descriptions,
-        )
-    readings = [(rows, values, columns), (columns, values.T, rows)]
-    if notes:
-        readings.append(([note.partition(" ")[0] for note in notes], values, columns))
+        data = read_matrix(origin, id_column=id_column, missing=source.missing)
+    readings = [(data.genes, data.values, data.samples), (data.samples, data.values.T, data.genes)]
+    if data.symbols:
+        readings.append((data.symbols, data.values, data.samples))
     ids, values, columns = max(readings, key=lambda r: (reading.proteins.resolve(r[0]) >= 0).sum())
     reading.rows_read += len(ids)
     return mean_by_protein(reading.resolve(ids), values, reading), columns

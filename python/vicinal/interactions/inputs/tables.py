@@ -10,13 +10,7 @@ import narwhals as nw
 import numpy as np
 import polars as pl
 from numpy.typing import NDArray
-from pydantic import (
-    BaseModel,
-    Field,
-    StrictInt,
-    field_validator,
-    model_validator,
-)
+from pydantic import BaseModel, Field, StrictInt, field_validator, model_validator
 
 from vicinal.arrays import Mask
 from vicinal.errors import InputError

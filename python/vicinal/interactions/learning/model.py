@@ -9,7 +9,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from vicinal._core import forest as core
-from vicinal.arrays import Floats, Matrix, Scores, Singles
+from vicinal.arrays import Codes, Floats, Matrix, Scores, Singles
 from vicinal.forest.scoring import LeafRule, NeighborRule, Rule
 from vicinal.forest.training import TrainingRows
 from vicinal.forest.trees import IndexedRows
@@ -37,7 +37,7 @@ class FoldForest:
     leaf_values: Singles | None = None
     k: int = 0
     neighbor_rows: Matrix | None = None
-    neighbor_labels: NDArray[np.uint32] | None = None
+    neighbor_labels: Codes | None = None
     neighbor_weights: Floats | None = None
 
     @classmethod

@@ -8,7 +8,7 @@ from numpy.typing import NDArray
 from vicinal.arrays import Floats, Mask, Matrix
 from vicinal.forest.learned import fit_in_rounds
 from vicinal.forest.scoring import leaf_rule
-from vicinal.forest.trees import Forest, Growth, feature_count
+from vicinal.forest.trees import Forest, Growth
 from vicinal.interactions.learning.model import FoldForest, training_rows
 from vicinal.interactions.study.settings import Training
 
@@ -43,8 +43,7 @@ def fit_forest(
         growth = Growth(settings.n_estimators, per_node, width, max_leaves=_LEAVES)
         rows = training_rows(x, labels, _ROW_WEIGHT * weights)
         return FoldForest.of(fit_in_rounds(growth, _ROUNDS, rows, seed, n_jobs))
-    per_node = feature_count("max_features", "sqrt", width)
-    growth = Growth(settings.n_estimators, per_node, width, "entropy", min_leaf_rows=2)
+    growth = Growth.usual(settings.n_estimators, width, criterion="entropy", min_leaf_rows=2)
     forest = Forest.grow(training_rows(x, labels, weights), growth, seed=seed, n_jobs=n_jobs)
     if settings.scoring == "knn":
         k = settings.n_neighbors or _DEFAULT_NEIGHBORS

@@ -1,7 +1,7 @@
 """A run's parts as bytes and back, and whether those that were read fit together."""
 
-from collections.abc import Iterable
-from dataclasses import replace
+from collections import ChainMap
+from collections.abc import Iterable, Mapping
 from functools import partial
 from pathlib import Path
 from typing import Any
@@ -21,48 +21,41 @@ from vicinal.interactions.study.settings import Training
 from vicinal.io.records import pack, reading_stored, require, unpack
 from vicinal.stats.calibration import Calibration
 
-# The tags of format version 1. A class may be renamed or moved, and its tag may not.
-_STUDY_RECORDS = {"Proteins": Proteins, "BetweenSets": BetweenSets, "PairList": PairList}
-_MODEL_RECORDS: dict[str, type] = {
-    "CrossFitModel": CrossFitModel,
-    "PairFolds": PairFolds,
-    "FoldForest": FoldForest,
-    "WeightedPairs": WeightedPairs,
-    "Calibration": Calibration,
-}
-_SHARD_RECORDS: dict[str, type] = {"ShardResult": ShardResult, "ScoredPairs": ScoredPairs}
+RECORDS: Mapping[str, type] = ChainMap(
+    {
+        "Proteins": Proteins,
+        "BetweenSets": BetweenSets,
+        "PairList": PairList,
+        "CrossFitModel": CrossFitModel,
+        "PairFolds": PairFolds,
+        "FoldForest": FoldForest,
+        "WeightedPairs": WeightedPairs,
+        "Calibration": Calibration,
+        "ShardResult": ShardResult,
+        "ScoredPairs": ScoredPairs,
+    },
+    KERNELS,
+)
+"""The tags of format version 1. A class may be renamed or moved, and its tag may not."""
 
 
 def pack_study(study: PreparedStudy) -> bytes:
     """Everything about a study that its scores depend on."""
     fields = {k: v for k, v in vars(study).items() if k not in ("attributes", "reports", "title")}
     fields |= {"kernels": study.attributes.kernels, "training": study.training.model_dump()}
-    return pack(fields, _STUDY_RECORDS | KERNELS)
+    return pack(fields, RECORDS)
 
 
 def unpack_study(path: Path, reports: list[SourceReport], title: str) -> PreparedStudy:
-    fields = unpack(path, _STUDY_RECORDS | KERNELS)
+    fields = unpack(path, RECORDS)
     with reading_stored(path):
         fields["attributes"] = PairAttributes(len(fields["proteins"]), fields.pop("kernels"))
         fields["training"] = Training(**fields["training"])
         return PreparedStudy(**fields, reports=reports, title=title)
 
 
-def pack_model(model: CrossFitModel) -> bytes:
-    return pack(model, _MODEL_RECORDS)
-
-
 def unpack_model(path: Path, attributes: PairAttributes) -> CrossFitModel:
-    return unpack(path, _MODEL_RECORDS | {"CrossFitModel": partial(CrossFitModel, attributes)})
-
-
-def pack_shard(result: ShardResult) -> bytes:
-    """Without every pair's score, which goes into a table."""
-    return pack(replace(result, scores=None), _SHARD_RECORDS)
-
-
-def unpack_shard(path: Path) -> ShardResult:
-    return unpack(path, _SHARD_RECORDS)
+    return unpack(path, {**RECORDS, "CrossFitModel": partial(CrossFitModel, attributes)})
 
 
 def check_sound(run: Run) -> None:

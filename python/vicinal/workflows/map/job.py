@@ -116,7 +116,10 @@ def make_map(
                 write_table(table, folder.file(name))
         title = f"Map of {Path(matrix).name}"
         save_map_figure(view, title, [folder.file("map.png"), folder.file("map.pdf")])
-        settings = {name: _recordable(value) for name, value in model.get_params().items()}
+        settings = {
+            name: own if isinstance(own, str | int | float | None) else f"a {type(own).__name__}"
+            for name, own in model.get_params().items()
+        }
         facts = settings | {"method": model.method_, "matrix": str(matrix)}
         write_map_page(folder.file(PAGE), view, title=title, summary=summary, settings=facts)
         folder.finish(
@@ -143,11 +146,8 @@ def _annotate(
     data: Expression, path: StrPath, ontology: StrPath | None, exclude_evidence: Collection[str]
 ) -> GeneSets:
     known = read_gene_sets(path, ontology, exclude_evidence=exclude_evidence)
-    aligned = known.align(data.genes)
-    if data.descriptions:
-        # Rows that are probes have their gene's name beside them.
-        by_name = known.align([text.partition(" ")[0] for text in data.descriptions])
-        aligned = max(aligned, by_name, key=lambda sets: int(sets.annotated.sum()))
+    readings = (known.align(ids) for ids in (data.genes, data.symbols) if ids)
+    aligned = max(readings, key=lambda sets: int(sets.annotated.sum()))
     if not aligned.annotated.any():
         raise InputError(
             f"none of its genes (such as {', '.join(map(repr, known.genes[:2]))}) is in the matrix "
@@ -155,7 +155,3 @@ def _annotate(
             path,
         )
     return aligned
-
-
-def _recordable(value: object) -> object:
-    return value if isinstance(value, str | int | float | None) else f"a {type(value).__name__}"

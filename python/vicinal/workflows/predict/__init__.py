@@ -1,5 +1,1 @@
-"""From a study's files to a run folder, and questions to one. Those must not wait for the job."""
-
-from vicinal.lazy import loader
-
-__getattr__ = loader(__name__, predict=".job")
+"""From a study's files to a run folder, and the questions that can be put to one."""

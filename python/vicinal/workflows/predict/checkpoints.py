@@ -2,16 +2,18 @@
 
 import shutil
 from collections.abc import Iterator
+from dataclasses import replace
 from pathlib import Path
 
 from vicinal.errors import InputError
 from vicinal.interactions.learning.model import CrossFitModel
 from vicinal.interactions.results.ranking import ScoredPairs, ShardResult, ShardScorer
-from vicinal.interactions.results.stored import pack_shard, unpack_shard
+from vicinal.interactions.results.stored import RECORDS
 from vicinal.interactions.study.data import PreparedStudy
 from vicinal.interactions.workers import Workers
 from vicinal.io.atomic import replacing
 from vicinal.io.output import write_table
+from vicinal.io.records import pack, unpack
 from vicinal.workflows.folders import OutputFolder
 
 
@@ -55,12 +57,12 @@ class Checkpoints:
                 )
                 write_table(table, self._scores_file(shard))
             with replacing(self._shard_file(shard)) as scratch:
-                scratch.write_bytes(pack_shard(result))
+                scratch.write_bytes(pack(replace(result, scores=None), RECORDS))
             yield result
 
     def _saved(self, shard: range) -> ShardResult | None:
         try:
-            return unpack_shard(self._shard_file(shard))
+            return unpack(self._shard_file(shard), RECORDS)
         except InputError, FileNotFoundError:
             return None
 

@@ -11,10 +11,10 @@ from vicinal.errors import InputError
 from vicinal.interactions.inputs.report import SourceReport
 from vicinal.interactions.learning.model import CrossFitModel
 from vicinal.interactions.results.run import Run
-from vicinal.interactions.results.stored import check_sound, pack_model, unpack_model, unpack_study
+from vicinal.interactions.results.stored import RECORDS, check_sound, unpack_model, unpack_study
 from vicinal.interactions.study.data import PreparedStudy
 from vicinal.io.atomic import StrPath, check_writable, replacing
-from vicinal.io.records import reading_stored
+from vicinal.io.records import pack, reading_stored
 from vicinal.workflows.folders import RECORD, OutputFolder, describe_file, read_record, versions
 
 COMMAND = "predict"
@@ -55,7 +55,7 @@ def save_model(folder: OutputFolder, study: bytes, model: CrossFitModel, fingerp
     """Write the files of ``model/``, and last the seal that vouches for them."""
     folder.file(_SEAL).unlink(missing_ok=True)
     hashes = {}
-    for name, content in ((_STUDY, study), (_MODEL, pack_model(model))):
+    for name, content in ((_STUDY, study), (_MODEL, pack(model, RECORDS))):
         with replacing(folder.file(name)) as scratch:
             scratch.write_bytes(content)
         hashes[name] = hashlib.sha256(content).hexdigest()

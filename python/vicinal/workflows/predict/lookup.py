@@ -160,17 +160,7 @@ def score_pairs(
             n_called += int(results["interacts"].sum())
             n_unscored += results["score"].null_count()
             report_progress("Scoring rows", reading.rows_read, 0)
-        lost = (
-            reading.report("the table", "pairs", [str(table)]).unresolved_ids
-            if reading.rows_read
-            else []
-        )
-    return PairScoreSummary(
-        Path(table),
-        Path(out),
-        reading.rows_read,
-        n_called,
-        n_unscored,
-        lost,
-        opened.study.prevalence,
-    )
+        n_rows, prevalence, lost = reading.rows_read, opened.study.prevalence, []
+        if n_rows:
+            lost = reading.report("the table", "pairs", [str(table)]).unresolved_ids
+    return PairScoreSummary(Path(table), Path(out), n_rows, n_called, n_unscored, lost, prevalence)

@@ -44,12 +44,8 @@ def write_ranking(folder: OutputFolder, run: Run, ranking: Ranking) -> None:
 def write_partners(folder: OutputFolder, run: Run, best: ScoredPairs, count: int) -> None:
     """Each protein's ``count`` best partners, whether or not they pass the cutoff."""
     a, b = pair_ends(best.keys)
-    own, other, keys, scores = (
-        np.r_[a, b],
-        np.r_[b, a],
-        np.tile(best.keys, 2),
-        np.tile(best.scores, 2),
-    )
+    own, other = np.r_[a, b], np.r_[b, a]
+    keys, scores = np.tile(best.keys, 2), np.tile(best.scores, 2)
     order = np.lexsort((other, -scores, own))
     ranks = 1 + np.arange(len(order)) - np.searchsorted(own[order], own[order])
     order, ranks = order[ranks <= count], ranks[ranks <= count]

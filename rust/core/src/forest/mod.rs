@@ -13,7 +13,7 @@ mod tree;
 
 pub use apply::Block;
 pub use grow::{Criterion, Settings, bootstrap_draws};
-pub use rows::{Queries, Rows, Training};
+pub use rows::{Queries, Training};
 pub use stored::Stored;
 pub use tree::{Node, Tree};
 

@@ -5,9 +5,9 @@ use rand::seq::SliceRandom;
 use rayon::prelude::*;
 
 use super::neighbors::{NOBODY, Neighbors, Shortlist, exact, scan};
-use super::points::{Panels, Points};
+use super::points::Panels;
 use crate::runtime::{Job, random};
-use crate::{Result, ensure};
+use crate::{Result, Rows, ensure};
 
 const LLOYD_ROUNDS: usize = 4;
 const SAMPLE_PER_CELL: usize = 24;
@@ -18,13 +18,13 @@ const BATCH: usize = 256;
 
 /// About the `k` nearest neighbours of each point, from the `probes` nearest of `cells` cells.
 pub fn search(
-    points: Points,
+    points: Rows,
     k: usize,
     (cells, probes): (usize, usize),
     seed: u64,
     job: &Job,
 ) -> Result<Neighbors> {
-    let n = points.count();
+    let n = points.len();
     ensure!(
         0 < probes && probes <= cells && cells <= n,
         "cannot probe {probes} of {cells} cells"
@@ -38,7 +38,7 @@ pub fn search(
         job,
     )?;
     let visits = exact(
-        Points::new(&centres, points.dims())?,
+        Rows::new(&centres, points.width())?,
         Some(points),
         probes,
         job,
@@ -119,17 +119,17 @@ pub fn search(
 }
 
 /// A few rounds of Lloyd's algorithm on `sample`, starting from its first points.
-fn k_means(points: Points, sample: &[u32], cells: usize, job: &Job) -> Result<Vec<f32>> {
-    let dims = points.dims();
+fn k_means(points: Rows, sample: &[u32], cells: usize, job: &Job) -> Result<Vec<f32>> {
+    let dims = points.width();
     let values: Vec<f32> = sample
         .iter()
         .flat_map(|&i| points.row(i as usize))
         .copied()
         .collect();
-    let sample = Points::new(&values, dims)?;
+    let sample = Rows::new(&values, dims)?;
     let mut centres = values[..cells * dims].to_vec();
     for _ in 0..LLOYD_ROUNDS {
-        let homes = exact(Points::new(&centres, dims)?, Some(sample), 1, job)?.indices;
+        let homes = exact(Rows::new(&centres, dims)?, Some(sample), 1, job)?.indices;
         let mut counts = vec![0.0_f32; cells];
         for (index, &home) in homes
             .iter()

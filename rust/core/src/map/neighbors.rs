@@ -2,11 +2,11 @@
 
 use rayon::prelude::*;
 
-use super::points::{PANEL, Panels, Points, QUERIES};
+use super::points::{PANEL, Panels, QUERIES};
 use crate::runtime::Job;
 use crate::runtime::lanes::{Instructions, Lanes, Vector, WIDTH};
 use crate::runtime::simd::with_simd;
-use crate::{Result, ensure};
+use crate::{Result, Rows, ensure};
 
 /// The index of a neighbour that was not found; its distance is NaN.
 pub const NOBODY: u32 = u32::MAX;
@@ -100,7 +100,7 @@ impl Shortlist {
 }
 
 /// Offers every member of `group` to the shortlists at the positions `askers`.
-pub(super) fn scan(queries: Points, group: &Panels, askers: &[u32], lists: &mut [Shortlist]) {
+pub(super) fn scan(queries: Rows, group: &Panels, askers: &[u32], lists: &mut [Shortlist]) {
     with_simd!(|simd| {
         let zero = simd.zero();
         for askers in askers.chunks(QUERIES) {
@@ -117,19 +117,19 @@ pub(super) fn scan(queries: Points, group: &Panels, askers: &[u32], lists: &mut 
 }
 
 /// The `k` nearest of `points` to each query. Without queries, to each point, itself left out.
-pub fn exact(points: Points, queries: Option<Points>, k: usize, job: &Job) -> Result<Neighbors> {
+pub fn exact(points: Rows, queries: Option<Rows>, k: usize, job: &Job) -> Result<Neighbors> {
     let (exclude_self, queries) = (queries.is_none(), queries.unwrap_or(points));
     ensure!(
-        queries.dims() == points.dims(),
+        queries.width() == points.width(),
         "queries and points differ in their dimensions"
     );
-    let everyone: Vec<u32> = (0..points.count() as u32).collect();
+    let everyone: Vec<u32> = (0..points.len() as u32).collect();
     let groups: Vec<Panels> = everyone
         .par_chunks(GROUP)
         .map(|members| Panels::new(points, members.to_vec()))
         .collect();
-    let mut found = Neighbors::blank(queries.count(), k)?;
-    job.expect(queries.count());
+    let mut found = Neighbors::blank(queries.len(), k)?;
+    job.expect(queries.len());
     let batches = found
         .indices
         .par_chunks_mut(BATCH * k)
@@ -157,8 +157,8 @@ pub fn exact(points: Points, queries: Option<Points>, k: usize, job: &Job) -> Re
 }
 
 /// The `k` least entries in each row of a matrix of distances. NaN is never a neighbour.
-pub fn among(distances: Points, k: usize, skip_diagonal: bool, job: &Job) -> Result<Neighbors> {
-    let mut found = Neighbors::blank(distances.count(), k)?;
+pub fn among(distances: Rows, k: usize, skip_diagonal: bool, job: &Job) -> Result<Neighbors> {
+    let mut found = Neighbors::blank(distances.len(), k)?;
     let rows = found
         .indices
         .par_chunks_mut(k)

@@ -3,14 +3,13 @@
 use rayon::prelude::*;
 
 use super::loss::{LEAST_SOFTENING, Loss, Pair, pair};
-use super::points::Points;
 use super::with_dims;
 use crate::runtime::Job;
 use crate::runtime::lanes::{
     Instructions, Lanes, Vector, WIDTH, accumulate, offsets, pack, splat_point, sum_point, unpack,
 };
 use crate::runtime::simd::with_simd;
-use crate::{Result, ensure};
+use crate::{Result, Rows, ensure};
 
 const MOST_STEPS: usize = 100;
 const SETTLED: f32 = 1e-3;
@@ -25,7 +24,7 @@ pub struct Ties<'a> {
     /// The map's point in each pair; without it, column `j` is point `j`.
     pub anchors: Option<&'a [u32]>,
     /// NaN for a pair that does not count.
-    pub targets: Points<'a>,
+    pub targets: Rows<'a>,
     pub weights: Option<&'a [f32]>,
     pub loss: Loss,
     pub softening: f32,
@@ -33,19 +32,22 @@ pub struct Ties<'a> {
 
 /// The places of the new points. Each starts beside the anchors with its least targets, and keeps
 /// the best of `starts` outcomes; one without any pair is put at the origin.
-pub fn place(map: Points, ties: Ties, starts: usize, job: &Job) -> Result<Vec<f32>> {
-    let (count, width) = (ties.targets.count(), ties.targets.dims());
-    ensure!(starts > 0, "a point needs at least one start");
+pub fn place(map: Rows, ties: Ties, starts: usize, job: &Job) -> Result<Vec<f32>> {
+    let (count, width) = (ties.targets.len(), ties.targets.width());
+    ensure!(
+        starts > 0 && !map.is_empty(),
+        "a point needs at least one start"
+    );
     ensure!(
         ties.weights
             .is_none_or(|weights| weights.len() == count * width)
             && ties
                 .anchors
-                .map_or(width == map.count(), |all| all.len() == count * width),
+                .map_or(width == map.len(), |all| all.len() == count * width),
         "anchors, targets and weights must have one shape"
     );
-    with_dims!(map.dims(), [1, 2, 3], D => {
-        let at = |j: usize| -> [f32; D] { std::array::from_fn(|axis| map.row(j.min(map.count() - 1))[axis]) };
+    with_dims!(map.width(), [1, 2, 3], D => {
+        let at = |j: usize| -> [f32; D] { std::array::from_fn(|axis| map.row(j.min(map.len() - 1))[axis]) };
         let whole = ties.anchors.is_none().then(|| pack((0..width).map(at)));
         let mut out = vec![[0.0; D]; count];
         out.par_iter_mut().enumerate().try_for_each(|(index, out)| {

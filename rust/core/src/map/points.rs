@@ -8,43 +8,12 @@ use rayon::prelude::*;
 use crate::runtime::Job;
 use crate::runtime::lanes::{Instructions, Lanes, Vector, WIDTH};
 use crate::runtime::simd::with_simd;
-use crate::{Result, ensure};
+use crate::{Result, Rows, ensure};
 
 /// Points in one panel, and queries that meet it at a time.
 pub(super) const PANEL: usize = 2 * WIDTH;
 pub(super) const QUERIES: usize = 4;
 const ROWS_PER_TASK: usize = 32;
-
-/// Row-major feature vectors.
-#[derive(Debug, Clone, Copy)]
-pub struct Points<'a> {
-    values: &'a [f32],
-    dims: usize,
-}
-
-impl<'a> Points<'a> {
-    pub fn new(values: &'a [f32], dims: usize) -> Result<Self> {
-        ensure!(
-            dims > 0 && !values.is_empty() && values.len().is_multiple_of(dims),
-            "{} values do not make rows of {dims}",
-            values.len()
-        );
-        Ok(Self { values, dims })
-    }
-
-    pub fn count(&self) -> usize {
-        self.values.len() / self.dims
-    }
-
-    pub fn dims(&self) -> usize {
-        self.dims
-    }
-
-    #[inline(always)]
-    pub fn row(&self, index: usize) -> &'a [f32] {
-        &self.values[index * self.dims..][..self.dims]
-    }
-}
 
 /// Some points, transposed sixteen at a time. The last panel is filled with infinity.
 pub(super) struct Panels {
@@ -54,8 +23,8 @@ pub(super) struct Panels {
 }
 
 impl Panels {
-    pub fn new(points: Points, members: Vec<u32>) -> Self {
-        let dims = points.dims;
+    pub fn new(points: Rows, members: Vec<u32>) -> Self {
+        let dims = points.width();
         let blank = [Lanes::ZERO.splat(f32::INFINITY); 2];
         let mut values = vec![blank; members.len().div_ceil(PANEL) * dims];
         for (panel, members) in values.chunks_mut(dims).zip(members.chunks(PANEL)) {
@@ -142,13 +111,13 @@ impl<V: Vector> Shared<V> {
 
 /// As [`distances`], from row `first[k]` to column `second[k]` alone.
 pub fn paired_distances(
-    (rows, first): (Points, &[u32]),
-    (columns, second): (Points, &[u32]),
+    (rows, first): (Rows, &[u32]),
+    (columns, second): (Rows, &[u32]),
     job: &Job,
 ) -> Result<Vec<f32>> {
-    let within = |list: &[u32], of: Points| list.iter().all(|&at| (at as usize) < of.count());
+    let within = |list: &[u32], of: Rows| list.iter().all(|&at| (at as usize) < of.len());
     ensure!(
-        rows.dims == columns.dims
+        rows.width() == columns.width()
             && first.len() == second.len()
             && within(first, rows)
             && within(second, columns),
@@ -171,7 +140,7 @@ pub fn paired_distances(
             shared.add(zero.load(&Lanes(std::array::from_fn(rest))));
             shared.squares = zero.splat(shared.squares.sum());
             shared.count = zero.splat(shared.count.sum());
-            shared.scaled(rows.dims).sqrt().store().0[0]
+            shared.scaled(rows.width()).sqrt().store().0[0]
         });
         job.check()
     })?;
@@ -180,17 +149,22 @@ pub fn paired_distances(
 
 /// Fills `out` with the distance from each of `rows` to each of `columns`, or among `rows`.
 /// NaN is a gap, and two points that share no feature are NaN apart.
-pub fn distances(rows: Points, columns: Option<Points>, out: &mut [f32], job: &Job) -> Result<()> {
+pub fn distances(rows: Rows, columns: Option<Rows>, out: &mut [f32], job: &Job) -> Result<()> {
     let others = columns.unwrap_or(rows);
-    let width = others.count();
+    let width = others.len();
     ensure!(
-        rows.dims == others.dims && out.len() == rows.count() * width,
+        width > 0 && rows.width() == others.width() && out.len() == rows.len() * width,
         "the shapes of the points and of their distances disagree"
     );
     let panels = Panels::new(others, (0..width as u32).collect());
-    let any_gap = |points: Points| points.values.iter().fold(false, |any, x| any | x.is_nan());
+    let any_gap = |points: Rows| {
+        points
+            .values()
+            .iter()
+            .fold(false, |any, x| any | x.is_nan())
+    };
     let has_gaps = any_gap(rows) || columns.is_some_and(any_gap);
-    job.expect(rows.count());
+    job.expect(rows.len());
     let strips = out.par_chunks_mut(ROWS_PER_TASK * width).enumerate();
     strips.with_max_len(1).try_for_each(|(strip, out)| {
         let (top, height) = (strip * ROWS_PER_TASK, out.len() / width);

@@ -2,16 +2,15 @@
 
 use rayon::prelude::*;
 
-use super::points::Points;
 use crate::runtime::Job;
-use crate::{Result, ensure};
+use crate::{Result, Rows, ensure};
 
 /// Fills `out` with ranks from 1. Ties share their mean rank. NaN has no rank and stays NaN, and so
 /// does the diagonal if it is skipped.
-pub fn by_row(distances: Points, skip_diagonal: bool, out: &mut [f32], job: &Job) -> Result<()> {
-    let width = distances.dims();
+pub fn by_row(distances: Rows, skip_diagonal: bool, out: &mut [f32], job: &Job) -> Result<()> {
+    let width = distances.width();
     ensure!(
-        out.len() == distances.count() * width,
+        out.len() == distances.len() * width,
         "the ranks must have the distances' shape"
     );
     let rows = out.par_chunks_mut(width).enumerate();
@@ -33,7 +32,7 @@ pub fn by_row(distances: Points, skip_diagonal: bool, out: &mut [f32], job: &Job
 /// The quantile is a blend of that within its row and, to the extent `pooling`, that among the
 /// sorted distances `pool`. An unknown distance gets the middle entry.
 pub fn look_up(
-    distances: Points,
+    distances: Rows,
     (pool, pooling): (&[f32], f32),
     table: &[u8],
     job: &Job,
@@ -42,8 +41,8 @@ pub fn look_up(
         !table.is_empty() && !pool.is_empty(),
         "the table and the pool must not be empty"
     );
-    let mut out = vec![table[table.len() / 2]; distances.count() * distances.dims()];
-    let rows = out.par_chunks_mut(distances.dims()).enumerate();
+    let mut out = vec![table[table.len() / 2]; distances.len() * distances.width()];
+    let rows = out.par_chunks_mut(distances.width()).enumerate();
     rows.try_for_each_init(Vec::new, |keys, (row, out)| {
         sort_row(distances.row(row), None, keys);
         let (mut nearer, mut below) = (0, 0);

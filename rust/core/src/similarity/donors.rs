@@ -7,9 +7,9 @@ use std::sync::Arc;
 
 use rayon::prelude::*;
 
-use crate::forest::{Block, Forest, NO_LEAF, Queries, Rows};
+use crate::forest::{Block, Forest, NO_LEAF, Queries};
 use crate::runtime::Job;
-use crate::{Result, ensure};
+use crate::{Result, Rows, ensure};
 
 struct TreeDonors {
     /// By leaf and attribute: the sum of the values that are present, and their number.

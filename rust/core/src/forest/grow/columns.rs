@@ -3,9 +3,9 @@
 
 use rayon::prelude::*;
 
-use crate::forest::rows::{Rows, sort_key};
+use crate::forest::rows::sort_key;
 use crate::runtime::Job;
-use crate::{Result, ensure};
+use crate::{Result, Rows, ensure};
 
 /// The code of a missing value. The distinct present values are 1, 2, ... in rising order.
 pub const MISSING: u32 = 0;

@@ -5,9 +5,9 @@
 //! leaf's share of the second class is its mean target.
 
 use super::Settings;
-use crate::forest::{Forest, Rows, Training};
+use crate::forest::{Forest, Training};
 use crate::runtime::Job;
-use crate::{Result, ensure};
+use crate::{Result, Rows, ensure};
 
 const LEAST_WEIGHT: f64 = 1e-12;
 

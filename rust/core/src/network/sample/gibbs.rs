@@ -196,17 +196,13 @@ impl<T: Real> Chain for Gibbs<'_, T> {
         self.state.finish_sweep(job).map(drop)
     }
 
-    fn topology(&self) -> &Topology<'_> {
-        &self.state.topology
-    }
-
-    fn tally(&self) -> Tally {
-        self.state.tally
+    fn parts(&mut self) -> (&Topology<'_>, &mut Tally) {
+        (&self.state.topology, &mut self.state.tally)
     }
 
     fn start_recording(&mut self) {
         self.sums.fill(0.0);
-        (self.recorded, self.state.tally) = (0, Tally::default());
+        self.recorded = 0;
     }
 
     fn probabilities(&mut self) -> Option<Vec<f32>> {

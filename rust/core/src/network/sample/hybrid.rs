@@ -181,15 +181,7 @@ impl Chain for Hybrid<'_> {
         self.state.finish_sweep(job).map(drop)
     }
 
-    fn topology(&self) -> &Topology<'_> {
-        &self.state.topology
-    }
-
-    fn tally(&self) -> Tally {
-        self.state.tally
-    }
-
-    fn start_recording(&mut self) {
-        self.state.tally = Tally::default();
+    fn parts(&mut self) -> (&Topology<'_>, &mut Tally) {
+        (&self.state.topology, &mut self.state.tally)
     }
 }

@@ -125,15 +125,7 @@ impl Chain for Metropolis<'_> {
         Ok(())
     }
 
-    fn topology(&self) -> &Topology<'_> {
-        &self.state.topology
-    }
-
-    fn tally(&self) -> Tally {
-        self.state.tally
-    }
-
-    fn start_recording(&mut self) {
-        self.state.tally = Tally::default();
+    fn parts(&mut self) -> (&Topology<'_>, &mut Tally) {
+        (&self.state.topology, &mut self.state.tally)
     }
 }

@@ -87,10 +87,9 @@ impl Tally {
 pub(super) trait Chain: Send {
     /// Visits every node once.
     fn sweep(&mut self, job: &Job) -> Result<()>;
-    fn topology(&self) -> &Topology<'_>;
-    fn tally(&self) -> Tally;
-    /// Forgets the warm-up.
-    fn start_recording(&mut self);
+    fn parts(&mut self) -> (&Topology<'_>, &mut Tally);
+    /// Forgets what it summed during the warm-up.
+    fn start_recording(&mut self) {}
     fn probabilities(&mut self) -> Option<Vec<f32>> {
         None
     }
@@ -137,6 +136,7 @@ pub fn run(
             job.advance(1)?;
         }
         chain.start_recording();
+        *chain.parts().1 = Tally::default();
         Ok((chain, Trace::default()))
     };
     let chains = (0..schedule.chains).into_par_iter().map(warm_up);
@@ -146,7 +146,7 @@ pub fn run(
         chains.par_iter_mut().try_for_each(|(chain, trace)| {
             (0..stage).try_for_each(|_| {
                 chain.sweep(job)?;
-                let graph = chain.topology().graph();
+                let graph = chain.parts().0.graph();
                 let codes = graph.edges().map(|(i, j)| (i * problem.size + j) as u32);
                 trace.edges.extend(codes);
                 trace.edge_counts.push(graph.edge_count() as u32);
@@ -163,7 +163,7 @@ pub fn run(
     };
     let finish = |(mut chain, trace): (Box<dyn Chain>, Trace)| Trace {
         probabilities: chain.probabilities(),
-        acceptance: chain.tally().rate(),
+        acceptance: chain.parts().1.rate(),
         ..trace
     };
     Ok((chains.into_iter().map(finish).collect(), r_hat))

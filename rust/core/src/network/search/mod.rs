@@ -76,7 +76,7 @@ pub fn anneal<'a>(
             chain.sweep(job)?;
             job.advance(1)?;
         }
-        Ok((chain.tally().rate(), chain.into_topology()))
+        Ok((chain.parts().1.rate(), chain.into_topology()))
     };
     let cooled: Vec<_> = (0..chains)
         .into_par_iter()
