@@ -5,16 +5,8 @@ from typing import Annotated, Literal
 from vicinal.cli import options
 from vicinal.cli.options import argument, flag, switch
 
-
-class _Prior(StrEnum):
-    """Typer takes no list of literals."""
-
-    HUBS = "hubs"
-    SPARSE = "sparse"
-    LOW_DEGREE = "low-degree"
-    TRIANGLES = "triangles"
-    TREES = "trees"
-    MODULES = "modules"
+# Typer takes no list of literals.
+_Prior = StrEnum("_Prior", ["hubs", "sparse", "low-degree", "triangles", "trees", "modules"])
 
 
 def network(
@@ -83,7 +75,7 @@ def network(
 
     model = GaussianNetwork(
         method,
-        NetworkPrior.of([name.value for name in prior or [_Prior.HUBS]], max_degree=max_degree),
+        NetworkPrior.of(map(str, prior or ["hubs"]), max_degree=max_degree),
         inverse,
         rank_transform="auto" if rank is None else rank,
         edge_cost="auto" if edge_cost is None else edge_cost,

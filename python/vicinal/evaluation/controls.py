@@ -26,9 +26,8 @@ def degrees(problem: Problem, seen: Mask) -> Floats:
     """For each pair, how many training positives each of its two proteins is in."""
     if problem.ends is None:
         raise ValueError("the rows are not pairs")
-    counts = np.bincount(
-        problem.ends[seen & problem.labels].ravel(), minlength=problem.ends.max() + 1
-    )
+    ends = problem.ends[seen & problem.labels].ravel()
+    counts = np.bincount(ends, minlength=problem.ends.max() + 1)
     return counts[problem.ends].astype(np.float64)
 
 

@@ -61,9 +61,8 @@ def importances(
         )
 
     singly = {name: [at] for at, name in enumerate(names)}
-    return table(singly, MAX_SHUFFLED_ATTRIBUTES * by_attribute), table(
-        sources, MAX_SHUFFLED_ATTRIBUTES
-    )
+    most = MAX_SHUFFLED_ATTRIBUTES
+    return table(singly, most * by_attribute), table(sources, most)
 
 
 def averaged(tables: Sequence[pl.DataFrame]) -> pl.DataFrame:

@@ -102,9 +102,8 @@ class SimilarityMap(MapResults, ClassNamePrefixFeaturesOutMixin, TransformerMixi
         check_choice("metric", self.metric, ["correlation", "euclidean", "precomputed"])
         data = checked_data(self, X, reset=True)
         plan = plan_of(self, len(data))
-        space: Space
         if self.metric == "precomputed":
-            space = Precomputed.of(data, self.n_jobs)
+            space: Space = Precomputed.of(data, self.n_jobs)
         else:
             space = Vectors.of(data, self.metric, self.n_jobs)
         is_usable = space.usable()

@@ -40,6 +40,10 @@ impl Settings {
 pub struct Control<'py>(pub Bound<'py, Settings>);
 
 impl<'py> Control<'py> {
+    pub fn one_thread(py: Python<'py>) -> PyResult<Self> {
+        Bound::new(py, Settings::new(1, None)).map(Self)
+    }
+
     pub fn py(&self) -> Python<'py> {
         self.0.py()
     }

@@ -10,7 +10,7 @@ use vicinal_core::forest::Criterion::{Entropy, Gini};
 use vicinal_core::forest::{self as core, Queries, Settings, Stored, Training};
 
 use crate::arrays::{matrix, optional, row_major, rows_of};
-use crate::control::{Control, InputError, choose, python_error};
+use crate::control::{Control, InputError, choose};
 
 #[pymodule(submodule)]
 pub mod forest {
@@ -127,8 +127,9 @@ impl Forest {
             levels: vector(arrays, "levels")?,
             leaf_weights: row_major(&weights)?.to_vec(),
         };
-        let forest = arrays.py().detach(|| core::Forest::from_stored(stored));
-        Ok(Self(Arc::new(forest.map_err(python_error)?)))
+        // Outside a `Control` this would start rayon's global pool, which hangs after a fork.
+        let control = Control::one_thread(arrays.py())?;
+        control.run(|_| core::Forest::from_stored(stored).map(Arc::new).map(Self))
     }
 
     fn to_arrays<'py>(&self, py: Python<'py>) -> PyResult<Bound<'py, PyDict>> {

@@ -61,9 +61,8 @@ def contributions(
     )
     gains = np.take_along_axis(np.diff(scores, axis=1), turns, axis=1).mean(axis=0)
     frame = pl.DataFrame({"source": sources, "contribution": gains})
-    return float(scores[:, 0].mean()), frame.sort(
-        -pl.col("contribution").abs(), maintain_order=True
-    )
+    largest_first = frame.sort(-pl.col("contribution").abs(), maintain_order=True)
+    return float(scores[:, 0].mean()), largest_first
 
 
 def evidence_of(model: CrossFitModel, key: Keys, n_jobs: int | None) -> pl.DataFrame:

@@ -2,7 +2,7 @@
 
 import warnings
 from collections.abc import Collection
-from dataclasses import asdict
+from dataclasses import asdict, replace
 from pathlib import Path
 from typing import Any
 
@@ -132,14 +132,11 @@ def make_map(
 
 
 def _checked_copy(model: SimilarityMap, with_uncertainty: bool) -> SimilarityMap:
-    settings = model.get_params()
-    if with_uncertainty:
-        if model.method == "sparse":
-            raise InputError("uncertainty needs the exact method")
-        settings["method"] = "exact"
+    if with_uncertainty and model.method == "sparse":
+        raise InputError("uncertainty needs the exact method")
     if model.n_components not in (2, 3):
         raise InputError(f"a map is drawn in 2 or 3 dimensions, not {model.n_components!r}")
-    return SimilarityMap(**settings)
+    return replace(model, method="exact" if with_uncertainty else model.method)
 
 
 def _annotate(

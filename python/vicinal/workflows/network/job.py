@@ -124,7 +124,7 @@ def infer_network(
         given = files.read_edges(graph).tolist() if graph else None
         rivals = {str(path): files.read_edges(path).tolist() for path in compare}
 
-        model = GaussianNetwork(**settings | {"prior": prior})
+        model = replace(model, prior=prior)
         with about(matrix):
             if correlation_samples is None:
                 model.fit(data.values.T, edges=given, names=data.genes)
