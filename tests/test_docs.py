@@ -37,3 +37,11 @@ def test_links_lead_somewhere_and_every_table_is_filled():
                 faults.append(f"{page.name} links to {target}")
         faults += re.findall(r"<!-- bench (\S+) -->\n<!-- /bench", text)
     assert not faults
+
+
+def test_the_source_files_that_the_docs_name_exist():
+    folders = [ROOT / name for name in ("python", "rust", "tests", "benches")]
+    files = [file.as_posix() for folder in folders for file in folder.rglob("*")]
+    text = "".join(page.read_text("utf-8") for page in PAGES)
+    named = set(re.findall(r"`([\w/]+\.(?:py|rs))`", text))
+    assert named and not [name for name in named if not any(f.endswith(f"/{name}") for f in files)]

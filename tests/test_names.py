@@ -1,5 +1,7 @@
 """A study, a map and a network take the same ids."""
 
+from dataclasses import replace
+
 import numpy as np
 import pandas as pd
 import polars as pl
@@ -41,12 +43,17 @@ def test_one_set_of_rules(matches):
     for plain, wrapped in SAME:
         assert matches(["other", plain], wrapped) == [plain]
         assert matches(["other", wrapped], plain) == [wrapped]
+    assert matches(["YAL002W", "HLA"], "YAL002W-A") == []
+    assert matches(["A;", "B"], "") == []
+
+
+@pytest.mark.parametrize("matches", [in_a_study, in_a_network])
+def test_an_id_as_written_wins_and_a_shared_spelling_names_nobody(matches):
+    for plain, wrapped in SAME:
         assert matches([plain, wrapped], plain) == [plain]
     assert matches(["Dl", "dl"], "dl") == ["dl"]
     assert matches(["Dl", "dl"], "DL") == []
     assert matches(["P12345-2", "P12345-3"], "P12345") == []
-    assert matches(["YAL002W", "HLA"], "YAL002W-A") == []
-    assert matches(["A;", "B"], "") == []
 
 
 def test_an_alias_outranks_what_remains_of_a_wrapped_id():
@@ -56,21 +63,28 @@ def test_an_alias_outranks_what_remains_of_a_wrapped_id():
     assert [matcher.find(cell) for cell in ("P12345", "twice", "D")] == [1, AMBIGUOUS, UNKNOWN]
 
 
-def test_records_of_go():
-    records = [
-        ("id0", "A", "E"),  # found by its symbol, so its former name claims nothing
-        ("id1", "A", ""),  # another product of that gene
-        ("id2", "b", "ORF_B", "ORF_B2", "A", "SHARED"),
-        ("id3", "b", "ORF_B"),
-        ("id4", "c", "ORF_C", "ORF_B", "SHARED"),
-    ]
-    ids = ["A", "E", "ORF_B", "ORF_B2", "ORF_C", "SHARED"]
-    links = {(ids[place], row) for place, row in Matcher.of(ids).link(records)}
-    assert links == {("A", 0), ("A", 1), ("ORF_B", 2), ("ORF_B", 3), ("ORF_B2", 2), ("ORF_C", 4)}
+RECORDS = [
+    ("id0", "A", "ORF_A", "MERGED"),
+    ("id1", "A", ""),  # another product of that gene
+    ("id2", "b", "A", "ORF_B", "SHARED"),
+    ("id3", "c", "ORF_C", "SHARED"),
+]
 
 
-def test_probes_of_one_gene_all_get_its_terms():
+def test_a_record_has_one_place_and_a_synonym_takes_only_a_free_one():
+    matcher = Matcher.of(["A", "MERGED", "ORF_B"])
+    assert matcher.place_records(RECORDS, by_synonym=True) == [0, 0, 2, UNKNOWN]
+
+
+def test_the_genes_of_a_map_get_the_terms_of_every_product_and_of_former_names():
+    sets = GeneSets.from_pairs((record[0], f"term of {record[0]}") for record in RECORDS)
+    aligned = replace(sets, aliases=RECORDS).align(["A", "MERGED", "ORF_B", "SHARED"])
+    assert aligned.members.toarray().tolist() == [[1, 1, 0], [1, 0, 0], [0, 0, 1], [0, 0, 0]]
+
+
+def test_probes_and_isoforms_of_one_gene_all_get_its_terms():
     assert in_a_map(["A", "B", "A"], "a") == ["A", "A"]
+    assert in_a_map(["P12345-2", "B", "P12345-3"], "P12345") == ["P12345-2", "P12345-3"]
 
 
 def test_a_graph_without_versions_fits_a_matrix_with_them(tmp_path):

@@ -1,7 +1,6 @@
 """The one matcher of ids, for studies, maps and networks. docs/formats.md has its rules."""
 
 import re
-from collections import defaultdict
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass
 from functools import cached_property
@@ -23,6 +22,7 @@ _WRAPPINGS = [
         r"((?:ENS[A-Z]+|[NXYW][PM]_)\d+)\.\d+",  # version
     )
 ]
+_MARK = re.compile(r"['(|:.#-]")  # every wrapping has one, and most ids have none
 _MONTH = "(jan|feb|mar|apr|may|jun|jul|aug|sep|oct|nov|dec)"
 _DATE = re.compile(
     rf"\d\d?[-. ]+{_MONTH}(-\d+)?|{_MONTH}-\d\d"
@@ -71,24 +71,19 @@ class Matcher:
             return next((place for place in places if place != UNKNOWN), UNKNOWN)
         return verdict
 
-    def link(self, records: Sequence[Sequence[str]]) -> list[tuple[int, int]]:
-        """(place, record) for records of an id, a symbol and synonyms, as GO's files have them.
+    def place_records(self, records: Sequence[Sequence[str]], *, by_synonym: bool) -> list[int]:
+        """The place of each record of an id, a symbol and synonyms, as GO's files have them.
 
-        A record goes by its id or else its symbol, which the products of one gene share. The others
-        may claim by synonym a place that is still free, unless another symbol claims it as well.
+        The products of one gene share its symbol, and so its place. A synonym may claim only a
+        place that no record has by id or symbol.
         """
         places = [self.find(";".join(names[:2])) for names in records]
-        links = [(place, row) for row, place in enumerate(places) if place >= 0]
-        for synonyms in (slice(2, 3), slice(3, None)):  # the first is often the systematic name
-            taken, claims = {place for place, _ in links}, defaultdict(set)
-            for row in (row for row, place in enumerate(places) if place < 0):
-                for place in map(self.find, records[row][synonyms]):
-                    if place >= 0 and place not in taken:
-                        claims[place].add(row)
-            for place, rows in claims.items():
-                if len({records[row][1].upper() or row for row in rows}) == 1:
-                    links += [(place, row) for row in sorted(rows)]
-        return links
+        taken = set(places)
+        for row, names in enumerate(records if by_synonym else ()):
+            if places[row] < 0:
+                free = (own for own in map(self.find, names[2:]) if own >= 0 and own not in taken)
+                places[row] = next(free, places[row])
+        return places
 
     @cached_property
     def _exact(self) -> dict[str, int]:
@@ -119,6 +114,6 @@ def _spellings(cell: str) -> Iterator[str]:
     yield cell
     for member in filter(None, map(str.strip, cell.split(";"))):
         yield member
-        for wrapping in _WRAPPINGS:
+        for wrapping in _WRAPPINGS if _MARK.search(member) else ():
             if match := wrapping.fullmatch(member):
                 yield (member := match[1])

@@ -424,4 +424,4 @@ def test_a_question_to_a_run_loads_neither_readers_nor_training(summary):
         "print(*sys.modules)"
     )
     loaded = subprocess.check_output([sys.executable, "-c", code, summary.out], text=True).split()
-    assert not {"sklearn", "scipy.optimize", "vicinal.interactions.study.file"} & set(loaded)
+    assert not {"sklearn", "scipy.optimize", "vicinal.interactions.inputs.tables"} & set(loaded)

@@ -98,13 +98,20 @@ class GeneSets:
         return replace(self, genes=list(genes), members=members, aliases=[(g,) for g in genes])
 
     def align(self, genes: Sequence[str]) -> GeneSets:
-        """One row for each of ``genes``, which may repeat. Terms without a gene are dropped."""
-        places = defaultdict(list)
-        for place, gene in enumerate(genes):
-            places[gene].append(place)
-        distinct = list(places)
-        found = Matcher.of(distinct).link(self.aliases)
-        links = [(place, row) for at, row in found for place in places[distinct[at]]]
+        """One row for each of ``genes``, which may repeat. Terms without a gene are dropped.
+
+        A gene that no row names by id or symbol takes the one row, if any, that has it as an alias.
+        """
+        distinct, rows = list(dict.fromkeys(genes)), defaultdict(list)
+        places = Matcher.of(distinct).place_records(self.aliases, by_synonym=False)
+        for row, place in enumerate(places):
+            if place >= 0:
+                rows[distinct[place]].append(row)
+        by_alias = Matcher([], {})
+        for rank in (slice(0, 2), slice(2, 3), slice(3, None)):  # the first synonym is systematic
+            by_alias.learn((a, row) for row, own in enumerate(self.aliases) for a in own[rank] if a)
+        found = (rows.get(gene) or [by_alias.find(gene)] for gene in genes)
+        links = [(place, row) for place, own in enumerate(found) for row in own if row >= 0]
         aligned = self.regroup(links, genes)
         for place, row in links:
             aligned.aliases[place] = (genes[place], *self.aliases[row][1:])

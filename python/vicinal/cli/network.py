@@ -75,7 +75,7 @@ def network(
 
     model = GaussianNetwork(
         method,
-        NetworkPrior.of(map(str, prior or ["hubs"]), max_degree=max_degree),
+        NetworkPrior.of([*map(str, prior or ())] or "hubs", max_degree=max_degree),
         inverse,
         rank_transform="auto" if rank is None else rank,
         edge_cost="auto" if edge_cost is None else edge_cost,

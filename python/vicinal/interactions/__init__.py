@@ -21,11 +21,11 @@ if TYPE_CHECKING:
     from vicinal.interactions.evidence import Profiles as Profiles
     from vicinal.interactions.evidence import Scores as Scores
     from vicinal.interactions.evidence import Screen as Screen
-    from vicinal.interactions.inputs import PairInput as PairInput
-    from vicinal.interactions.inputs import SetInput as SetInput
-    from vicinal.interactions.inputs import TableInput as TableInput
+    from vicinal.interactions.inputs.pairs import PairInput as PairInput
     from vicinal.interactions.inputs.report import Reading as Reading
     from vicinal.interactions.inputs.report import SourceReport as SourceReport
+    from vicinal.interactions.inputs.sets import SetInput as SetInput
+    from vicinal.interactions.inputs.tables import TableInput as TableInput
     from vicinal.interactions.learning.crossfit import train as train
     from vicinal.interactions.learning.model import CrossFitModel as CrossFitModel
     from vicinal.interactions.results.explain import Explanation as Explanation

@@ -10,7 +10,6 @@ from typing import Any
 import numpy as np
 from safetensors import SafetensorError
 from safetensors import numpy as safetensors
-from scipy import sparse
 
 from vicinal.errors import InputError
 from vicinal.io.atomic import StrPath
@@ -51,6 +50,8 @@ def pack(value: Any, records: Mapping[str, type]) -> bytes:
 
     Equal values give equal bytes. Tags and the names of fields are part of the format.
     """
+    from scipy import sparse  # slow to import, and model files do without it
+
     tags = {record: tag for tag, record in records.items()}
     arrays: dict[str, np.ndarray] = {}
     names: dict[int, tuple[str, np.ndarray]] = {}  # holds each array, so that its id stays its own
@@ -83,6 +84,7 @@ def pack(value: Any, records: Mapping[str, type]) -> bytes:
 
 def unpack(path: Path, records: Mapping[str, Callable[..., Any]]) -> Any:
     """Read what `pack` made. Nothing runs but the constructors in ``records``."""
+    from scipy import sparse
 
     def build(node: Any) -> Any:
         if isinstance(node, list):

@@ -38,7 +38,7 @@ def write_report(
     predictions
         The best pairs, with ``name_a``, ``name_b``, ``probability``, ``known`` and ``interacts``.
     run
-        What a genome screen found; without it the page reports a cross-validation.
+        What a run found; without it the page reports a cross-validation.
     pair_map
         ``x``, ``y``, ``pair`` and ``known`` for a map of held-out pairs.
     """

@@ -12,9 +12,9 @@ from vicinal.errors import InputError
 from vicinal.interactions.attributes import Kernel, Paths, extremes
 from vicinal.interactions.evidence.base import Evidence
 from vicinal.interactions.evidence.graphs import present, weighted
-from vicinal.interactions.inputs import DataPath, Many, SetInput
 from vicinal.interactions.inputs.report import Reading
-from vicinal.interactions.inputs.sets import Separator
+from vicinal.interactions.inputs.sections import DataPath, Many
+from vicinal.interactions.inputs.sets import Separator, SetInput
 
 Aspect = Literal["process", "component", "function"]
 PROTEIN_BINDING = "GO:0005515"
@@ -75,10 +75,9 @@ class GeneOntology(Evidence):
         )
         reading.rows_read += sets.rows_read
         reading.set_aside.update(sets.dropped)
-        links = np.array(reading.proteins.matcher.link(sets.aliases), np.int32).reshape(-1, 2)
-        indices = reading.proteins.resolve([";".join(names[:2]) for names in sets.aliases])
-        indices[links[:, 1]] = links[:, 0]
-        reading.note(sets.genes, indices)
+        places = reading.proteins.matcher.place_records(sets.aliases, by_synonym=True)
+        reading.note(sets.genes, np.array(places, dtype=np.int32))
+        links = [(place, row) for row, place in enumerate(places) if place >= 0]
         sets = sets.regroup(links, reading.proteins.ids)
         sets = sets.keep_terms(np.argsort(sets.terms))
         if not any(sets.aspects):

@@ -7,8 +7,8 @@ from typing import Annotated, Any, ClassVar
 from pydantic import Field
 
 from vicinal.interactions.attributes import Kernel
-from vicinal.interactions.inputs import Section
 from vicinal.interactions.inputs.report import Reading
+from vicinal.interactions.inputs.sections import Section
 
 _PLUGINS = "vicinal.evidence"
 _KINDS: dict[str, type[Evidence]] = {}

@@ -12,9 +12,9 @@ from vicinal.errors import InputError
 from vicinal.interactions.attributes import Kernel, Paths
 from vicinal.interactions.evidence.base import Evidence
 from vicinal.interactions.evidence.graphs import present, weighted
-from vicinal.interactions.inputs import SetInput, TableInput
 from vicinal.interactions.inputs.report import Reading
-from vicinal.interactions.inputs.tables import labels_in
+from vicinal.interactions.inputs.sets import SetInput
+from vicinal.interactions.inputs.tables import TableInput, labels_in
 
 
 class Domains(Evidence, SetInput):

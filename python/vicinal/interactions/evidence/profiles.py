@@ -8,9 +8,9 @@ from pydantic import Field
 from vicinal.errors import InputError
 from vicinal.interactions.attributes import Correlation, Kernel
 from vicinal.interactions.evidence.base import Evidence
-from vicinal.interactions.inputs import Input
 from vicinal.interactions.inputs.matrices import read_matrix_input
 from vicinal.interactions.inputs.report import Reading
+from vicinal.interactions.inputs.tables import Input
 from vicinal.stats.correlation import MIN_OVERLAP, ranks, standardize
 
 

@@ -7,10 +7,9 @@ import numpy as np
 
 from vicinal.interactions.attributes import Kernel, Property, extremes
 from vicinal.interactions.evidence.base import Evidence
-from vicinal.interactions.inputs import TableInput
 from vicinal.interactions.inputs.matrices import mean_by_protein
 from vicinal.interactions.inputs.report import Reading
-from vicinal.interactions.inputs.tables import column_name, labels_in, numbers_in
+from vicinal.interactions.inputs.tables import TableInput, column_name, labels_in, numbers_in
 
 COUNTED_LEVELS = 8
 

@@ -9,8 +9,10 @@ from vicinal.errors import InputError
 from vicinal.interactions.attributes import BAIT, PREY, Kernel, Listed
 from vicinal.interactions.evidence.base import Evidence
 from vicinal.interactions.evidence.graphs import neighbourhood, upper_triangle
-from vicinal.interactions.inputs import Column, Many, PairInput
+from vicinal.interactions.inputs.pairs import PairInput
 from vicinal.interactions.inputs.report import Reading
+from vicinal.interactions.inputs.sections import Many
+from vicinal.interactions.inputs.tables import Column
 
 
 class Scores(Evidence, PairInput):

@@ -10,8 +10,9 @@ from vicinal.arrays import Bytes
 from vicinal.interactions.attributes import BAIT, PREY, Kernel, Listed, Paths
 from vicinal.interactions.evidence.base import Evidence
 from vicinal.interactions.evidence.graphs import neighbourhood, present, upper_triangle, weighted
-from vicinal.interactions.inputs import PairInput, PairRows, TableInput
+from vicinal.interactions.inputs.pairs import PairInput, PairRows
 from vicinal.interactions.inputs.report import Reading
+from vicinal.interactions.inputs.tables import TableInput
 
 
 class Screen(Evidence, PairInput):

@@ -20,10 +20,10 @@ from pydantic import (
 
 from vicinal.errors import InputError
 from vicinal.interactions.evidence.base import Evidence, evidence_kind
-from vicinal.interactions.inputs import Column, Many, PairInput, Section, SetInput, TableInput
-from vicinal.interactions.inputs.sections import explain_faults
-from vicinal.interactions.inputs.sets import Separator
-from vicinal.interactions.inputs.tables import Input
+from vicinal.interactions.inputs.pairs import PairInput
+from vicinal.interactions.inputs.sections import Many, Section, explain_faults
+from vicinal.interactions.inputs.sets import Separator, SetInput
+from vicinal.interactions.inputs.tables import Column, Input, TableInput
 from vicinal.interactions.study.settings import Training
 from vicinal.io.atomic import StrPath
 from vicinal.io.text import open_text

@@ -9,9 +9,9 @@ import numpy as np
 from vicinal.arrays import Indices
 from vicinal.errors import InputError
 from vicinal.interactions.attributes import Kernel, PairAttributes
-from vicinal.interactions.inputs import Input, Section
 from vicinal.interactions.inputs.report import Reading, SourceReport
-from vicinal.interactions.inputs.tables import column_name, split_cells
+from vicinal.interactions.inputs.sections import Section
+from vicinal.interactions.inputs.tables import Input, column_name, split_cells
 from vicinal.interactions.pairs import BetweenSets, Keys, PairList, SearchSpace
 from vicinal.interactions.proteins import Proteins
 from vicinal.interactions.study.complexes import read_complexes

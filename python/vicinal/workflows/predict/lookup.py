@@ -7,7 +7,6 @@ from typing import Any
 
 import polars as pl
 
-from vicinal.interactions.inputs.pairs import PairInput
 from vicinal.interactions.inputs.report import Reading
 from vicinal.io.atomic import StrPath
 from vicinal.io.output import table_writer, write_table
@@ -150,6 +149,9 @@ def score_pairs(
     ids
         The two columns of ids; by default ``protein_a`` and ``protein_b``, or the first two.
     """
+
+    from vicinal.interactions.inputs.pairs import PairInput  # the other questions read no file
+
     check_outside(out, run, table)
     opened, source = open_run(run, n_jobs=n_jobs), PairInput(file=[Path(table)], columns=list(ids))
     reading, n_called, n_unscored = Reading(opened.study.proteins), 0, 0
