@@ -6,6 +6,7 @@ import pytest
 from scipy.special import expit
 from sklearn.datasets import load_digits
 from sklearn.ensemble import RandomForestClassifier
+from sklearn.exceptions import NotFittedError
 from sklearn.metrics import average_precision_score, roc_auc_score
 from sklearn.model_selection import GridSearchCV
 from sklearn.pipeline import make_pipeline
@@ -196,3 +197,8 @@ def test_yeast_benchmark(real_data):
     scores = fitted(x, y, n_estimators=200).decision_function(test)
     weights = np.where(test["label"], 1, 600 * 1012 / 300_000)
     assert average_precision_score(test["label"], scores, sample_weight=weights) >= 0.31
+
+
+def test_accuracy_before_a_fit_does_not_blame_the_labels():
+    with pytest.raises(NotFittedError):
+        SimilarityForestClassifier().score(np.eye(2), [0, 1])

@@ -122,5 +122,5 @@ def test_sparse_rows_that_overlap_never_reach_scipys_loops(tmp_path):
         name = re.search(r'"csr": \[.*?"(\d+)"}\]', json.dumps(layout))[1]
         arrays[name] = np.r_[arrays[name][:-1], 0].astype(arrays[name].dtype)
 
-    with pytest.raises(InputError, match="rows of a sparse matrix"):
+    with pytest.raises(InputError, match="rows of a sparse matrix overlap"):
         open_run(resealed(tmp_path, PARTS[0], change))

@@ -7,6 +7,7 @@ import subprocess
 import sys
 import time
 from dataclasses import replace
+from pathlib import Path
 
 import networkx as nx
 import numpy as np
@@ -386,6 +387,17 @@ def test_a_damaged_run_is_refused(summary, tmp_path, name):
         open_run(tmp_path / "run")
 
 
+def test_a_seal_that_cannot_be_read_is_refused(summary, monkeypatch):
+    def deny(path, read=Path.read_bytes):
+        if path.name == "seal.json":
+            raise PermissionError(errno.EACCES, "Permission denied")
+        return read(path)
+
+    monkeypatch.setattr(Path, "read_bytes", deny)
+    with pytest.raises(InputError, match=r"seal.json: this file is missing or damaged"):
+        open_run(summary.out)
+
+
 def test_a_failed_run_costs_nothing(study_file, summary, tmp_path):
     out = shutil.copytree(summary.out, tmp_path / "run")
     (tmp_path / "few.tsv").write_text("SIM00001\tSIM00002\n")
@@ -424,4 +436,5 @@ def test_a_question_to_a_run_loads_neither_readers_nor_training(summary):
         "print(*sys.modules)"
     )
     loaded = subprocess.check_output([sys.executable, "-c", code, summary.out], text=True).split()
-    assert not {"sklearn", "scipy.optimize", "vicinal.interactions.inputs.tables"} & set(loaded)
+    assert not {"sklearn", "scipy.optimize", "vicinal.interactions.study.file"} & set(loaded)
+    assert "vicinal.interactions.inputs.tables" not in loaded

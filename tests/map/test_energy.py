@@ -8,7 +8,7 @@ from numpy.testing import assert_allclose, assert_array_equal
 from scipy.spatial.distance import cdist
 
 from tests.reference import map as reference
-from vicinal import SimilarityMap
+from vicinal import InputError, SimilarityMap
 from vicinal._core import map as core
 from vicinal.arrays import singles
 from vicinal.map.vectors import Vectors
@@ -130,3 +130,12 @@ def test_neighbor_searches():
     )
     rough = core.nearest_in_cells(control(2), points, 10, n_cells=100, probes=15, seed=0)[0]
     assert np.mean((rough[:, :, None] == expected[:, None]).any(axis=2)) > 0.98
+
+
+def test_the_core_refuses_a_matrix_without_rows():
+    empty, full = np.empty((0, 3), np.float32), np.eye(3, dtype=np.float32)
+    for pair in [(empty, None), (empty, full), (full, empty)]:
+        with pytest.raises(InputError, match="no values"):
+            core.distances(control(1), *pair)
+    with pytest.raises(InputError, match="no values"):
+        core.row_ranks(control(1), empty, skip_diagonal=False)

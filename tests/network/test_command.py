@@ -108,7 +108,7 @@ def test_every_form_of_the_matrix_gives_the_same(tmp_path, form):
         anndata.AnnData(TABLE.rename(str)).write_h5ad(path := path.with_suffix(".h5ad"))
     else:
         TABLE.corr().to_csv(path)
-        with pytest.raises(InputError, match=r"symmetric.*--correlation-of"):
+        with pytest.raises(InputError, match=r"symmetric.*seems to hold correlations.*-of N"):
             infer_network(path, tmp_path / "out")
         TABLE.corr().iloc[:, ::-1].to_csv(path)
         options = {"correlation_samples": len(X)}

@@ -7,6 +7,7 @@ from typing import Any, Self
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 from sklearn.base import BaseEstimator, ClassifierMixin
+from sklearn.metrics import accuracy_score
 from sklearn.utils import Tags
 
 from vicinal.arrays import Scores
@@ -167,8 +168,9 @@ class SimilarityForestClassifier(ForestInspection, ClassifierMixin, BaseEstimato
 
     def score(self, X: Any, y: ArrayLike, sample_weight: ArrayLike | None = None) -> float:
         """The accuracy of `predict`."""
+        predicted = self.predict(X)
         with checking("y"):
-            return super().score(X, y, sample_weight)
+            return float(accuracy_score(y, predicted, sample_weight=sample_weight))
 
     @property
     def threshold_(self) -> float:

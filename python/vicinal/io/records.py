@@ -96,7 +96,8 @@ def unpack(path: Path, records: Mapping[str, Callable[..., Any]]) -> Any:
         if "csr" in node:
             matrix = sparse.csr_array(tuple(build(node["csr"])), shape=tuple(node["shape"]))
             # SciPy's loops trust the rows' starts, and its own check can pass them over.
-            require((matrix.indptr[1:] >= matrix.indptr[:-1]).all(), "the rows of a sparse matrix")
+            if (matrix.indptr[1:] < matrix.indptr[:-1]).any():
+                raise ValueError("the rows of a sparse matrix overlap")
             matrix.check_format(full_check=True)
             return matrix
         if "dict" in node:

@@ -23,6 +23,14 @@ pub mod map {
     type Floats<'py> = Bound<'py, PyArray2<f32>>;
     type Found<'py> = (Bound<'py, PyArray2<u32>>, Floats<'py>);
 
+    /// The rows of a matrix that has some: the map's loops take that for granted.
+    fn points_of<'a>(array: &'a Given) -> PyResult<vicinal_core::Rows<'a>> {
+        if array.is_empty() {
+            return Err(InputError::new_err("the matrix holds no values"));
+        }
+        rows_of(array)
+    }
+
     fn loss(relative: bool) -> Loss {
         if relative {
             Loss::Relative
@@ -78,7 +86,10 @@ pub mod map {
         rows: Given,
         columns: Option<Given>,
     ) -> PyResult<Floats<'py>> {
-        let (rows, columns) = (rows_of(&rows)?, columns.as_ref().map(rows_of).transpose()?);
+        let (rows, columns) = (
+            points_of(&rows)?,
+            columns.as_ref().map(points_of).transpose()?,
+        );
         let shape = [rows.len(), columns.unwrap_or(rows).len()];
         filled(&control, shape, |out, job| {
             points::distances(rows, columns, out, job)
@@ -93,8 +104,8 @@ pub mod map {
         first: PyReadonlyArray1<u32>,
         second: PyReadonlyArray1<u32>,
     ) -> PyResult<Bound<'py, PyArray1<f32>>> {
-        let first = (rows_of(&rows)?, row_major(&first)?);
-        let second = (rows_of(&columns)?, row_major(&second)?);
+        let first = (points_of(&rows)?, row_major(&first)?);
+        let second = (points_of(&columns)?, row_major(&second)?);
         let found = control.run(|job| points::paired_distances(first, second, job))?;
         Ok(PyArray1::from_vec(control.py(), found))
     }
@@ -106,7 +117,7 @@ pub mod map {
         distances: Given,
         skip_diagonal: bool,
     ) -> PyResult<Floats<'py>> {
-        let rows = rows_of(&distances)?;
+        let rows = points_of(&distances)?;
         filled(&control, [rows.len(), rows.width()], |out, job| {
             ranks::by_row(rows, skip_diagonal, out, job)
         })
@@ -120,7 +131,11 @@ pub mod map {
         pooling: f32,
         table: PyReadonlyArray1<u8>,
     ) -> PyResult<Bound<'py, PyArray2<u8>>> {
-        let (rows, pool, table) = (rows_of(&distances)?, row_major(&pool)?, row_major(&table)?);
+        let (rows, pool, table) = (
+            points_of(&distances)?,
+            row_major(&pool)?,
+            row_major(&table)?,
+        );
         let entries = control.run(|job| ranks::look_up(rows, (pool, pooling), table, job))?;
         Ok(matrix(control.py(), entries, rows.len(), rows.width()))
     }
@@ -133,8 +148,8 @@ pub mod map {
         k: usize,
         queries: Option<Given>,
     ) -> PyResult<Found<'py>> {
-        let points = rows_of(&points)?;
-        let queries = queries.as_ref().map(rows_of).transpose()?;
+        let points = points_of(&points)?;
+        let queries = queries.as_ref().map(points_of).transpose()?;
         found(&control, |job| neighbors::exact(points, queries, k, job))
     }
 
@@ -148,7 +163,7 @@ pub mod map {
         probes: usize,
         seed: u64,
     ) -> PyResult<Found<'py>> {
-        let points = rows_of(&points)?;
+        let points = points_of(&points)?;
         found(&control, |job| {
             cells::search(points, k, (n_cells, probes), seed, job)
         })
@@ -162,7 +177,7 @@ pub mod map {
         k: usize,
         skip_diagonal: bool,
     ) -> PyResult<Found<'py>> {
-        let rows = rows_of(&distances)?;
+        let rows = points_of(&distances)?;
         found(&control, |job| {
             neighbors::among(rows, k, skip_diagonal, job)
         })
@@ -212,10 +227,10 @@ pub mod map {
         softening: f32,
         starts: usize,
     ) -> PyResult<Floats<'py>> {
-        let map = rows_of(&embedding)?;
+        let map = points_of(&embedding)?;
         let ties = placing::Ties {
             anchors: optional(&anchors)?,
-            targets: rows_of(&targets)?,
+            targets: points_of(&targets)?,
             weights: optional(&weights)?,
             loss: loss(relative),
             softening,
@@ -225,7 +240,7 @@ pub mod map {
     }
 
     fn map_of(array: &Given, n: usize) -> PyResult<Vec<f32>> {
-        if rows_of(array)?.len() != n {
+        if points_of(array)?.len() != n {
             return Err(InputError::new_err(format!("the map must have {n} rows")));
         }
         Ok(row_major(array)?.to_vec())

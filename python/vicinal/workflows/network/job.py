@@ -112,7 +112,7 @@ def infer_network(
         data = read_matrix(matrix, **options.reading)
         with about(matrix):
             if correlation_samples is None:
-                advice = "if it holds correlations of N samples, add --correlation-of N"
+                advice = "it seems to hold correlations; for N samples, add --correlation-of N"
                 data, read = options.profiles(data, least_samples=MIN_SAMPLES, if_symmetric=advice)
             else:
                 data = data.squared("a correlation matrix")

@@ -66,10 +66,12 @@ def save_model(folder: OutputFolder, study: bytes, model: CrossFitModel, fingerp
 
 def _check_seal(path: Path, fingerprint: str) -> None:
     """Fail unless the files of ``model/`` are whole, and were made for ``fingerprint``."""
-    if not (path / _SEAL).is_file():
-        raise InputError("this file is missing", path / _SEAL)
+    try:
+        content = (path / _SEAL).read_bytes()
+    except OSError:
+        raise InputError("this file is missing or damaged", path / _SEAL) from None
     with reading_stored(path / _SEAL):
-        seal = json.loads((path / _SEAL).read_bytes())
+        seal = json.loads(content)
         is_same, hashes = seal["fingerprint"] == fingerprint, dict(seal["sha256"])
     if not is_same:
         raise InputError("this model belongs to another run", path / _SEAL)

@@ -34,10 +34,7 @@ pub struct Ties<'a> {
 /// the best of `starts` outcomes; one without any pair is put at the origin.
 pub fn place(map: Rows, ties: Ties, starts: usize, job: &Job) -> Result<Vec<f32>> {
     let (count, width) = (ties.targets.len(), ties.targets.width());
-    ensure!(
-        starts > 0 && !map.is_empty(),
-        "a point needs at least one start"
-    );
+    ensure!(starts > 0, "a point needs at least one start");
     ensure!(
         ties.weights
             .is_none_or(|weights| weights.len() == count * width)

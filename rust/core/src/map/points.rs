@@ -153,7 +153,7 @@ pub fn distances(rows: Rows, columns: Option<Rows>, out: &mut [f32], job: &Job) 
     let others = columns.unwrap_or(rows);
     let width = others.len();
     ensure!(
-        width > 0 && rows.width() == others.width() && out.len() == rows.len() * width,
+        rows.width() == others.width() && out.len() == rows.len() * width,
         "the shapes of the points and of their distances disagree"
     );
     let panels = Panels::new(others, (0..width as u32).collect());
