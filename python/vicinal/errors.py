@@ -75,8 +75,9 @@ class Span(NamedTuple):
     def holds(self, value: Any) -> bool:
         if isinstance(value, bool) or not isinstance(value, Integral if self.whole else Real):
             return False
-        ends = [math.inf, *[self.least] * self.above, *[self.most] * self.below]
-        return self.least <= cast(float, value) <= self.most and value not in ends
+        if (self.above and value == self.least) or (self.below and value == self.most):
+            return False
+        return self.least <= cast(float, value) <= self.most and value != math.inf
 
     def __repr__(self) -> str:
         kind, least, most = "a whole number" if self.whole else "a number", self.least, self.most

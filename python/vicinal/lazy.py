@@ -3,12 +3,14 @@
 import ast
 import sys
 from collections.abc import Callable
+from functools import cache
 from importlib import import_module
 from importlib.util import find_spec
 from pathlib import Path
 from typing import Any
 
 
+@cache
 def exports(package: str) -> dict[str, str]:
     """The module of each name that ``package`` imports for type checkers, as ``X as X``."""
     tree = ast.parse(Path(str(sys.modules[package].__file__)).read_bytes())

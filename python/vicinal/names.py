@@ -78,8 +78,10 @@ class Matcher:
         place that no record has by id or symbol.
         """
         places = [self.find(";".join(names[:2])) for names in records]
+        if not by_synonym:
+            return places
         taken = set(places)
-        for row, names in enumerate(records if by_synonym else ()):
+        for row, names in enumerate(records):
             if places[row] < 0:
                 free = (own for own in map(self.find, names[2:]) if own >= 0 and own not in taken)
                 places[row] = next(free, places[row])

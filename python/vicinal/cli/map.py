@@ -18,7 +18,7 @@ def map_genes(
     genes_in: options.GenesIn = "auto",
     id_column: options.IdColumn = None,
     missing: options.Missing = None,
-    top_genes: Annotated[int | None, flag("N", "Keep the genes that vary most.", min=2)] = None,
+    top_genes: options.TopGenes = None,
     annotations: Annotated[
         Path | None, flag("FILE", "Terms to test and colour by: GAF, GMT, or genes and terms.")
     ] = None,

@@ -26,7 +26,7 @@ def network(
     correlation_of: Annotated[
         int | None, flag("N", "MATRIX holds correlations, of this many samples.", min=5)
     ] = None,
-    top_genes: Annotated[int | None, flag("N", "Keep the genes that vary most.", min=2)] = None,
+    top_genes: options.TopGenes = None,
     rank: Annotated[
         bool | None, switch("--rank/--no-rank", "Use ranks; by default, if there are far outliers.")
     ] = None,

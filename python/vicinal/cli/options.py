@@ -49,3 +49,4 @@ GenesIn = Annotated[
     ),
 ]
 IdColumn = Annotated[str | None, flag("NAME", "The column of ids, if not the first.")]
+TopGenes = Annotated[int | None, flag("N", "Keep the genes that vary most.", min=2)]

@@ -86,10 +86,8 @@ def prevalence_of(
                 "is the common one here; pass y as booleans, true for the positives"
             )
         return stated
-    if estimator.prevalence is not None or (estimator.cutoff, estimator.cutoff_target) != (
-        "probability",
-        0.5,
-    ):
+    has_cutoff = (estimator.cutoff, estimator.cutoff_target) != ("probability", 0.5)
+    if estimator.prevalence is not None or has_cutoff:
         raise InputError(f"prevalence and cutoff need two classes, and y has {rows.n_classes}")
     return None
 

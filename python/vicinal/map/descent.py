@@ -89,10 +89,8 @@ class Landscape:
     def minimize(self, y: Singles) -> tuple[float, Singles]:
         """The nearest minimum, and Q there."""
         loss = "relative" if self.relative else "even" if self._is_even else "uneven"
-        passes = _PASSES["fast" if self._fast else loss]
-        passes = max(
-            passes, min(_MOST_PASSES, _AFFORDABLE_PAIRS // self.n**2)
-        )  # small maps converge
+        affordable = min(_MOST_PASSES, _AFFORDABLE_PAIRS // self.n**2)  # small maps converge
+        passes = max(_PASSES["fast" if self._fast else loss], affordable)
         return self._energy.minimize(
             self._control, singles(y), self.softening, passes=passes, tolerance=_TOLERANCE
         )

@@ -80,7 +80,7 @@ class Precomputed(Space):
         sample = data[:: 1 + n // 200] / largest
         positive = sample[sample > 0]
         unit = largest * float(np.sqrt(np.mean(positive**2))) if positive.size else largest
-        distances = _in_units(data, unit)
+        distances = _in_core_units(data, unit)
         diagonal = np.diagonal(data) / largest
         if diagonal.min() > 1 - _ROUNDING and np.mean(sample < 1 - _ROUNDING) > 0.4:
             raise InputError(
@@ -102,7 +102,7 @@ class Precomputed(Space):
         return replace(self, distances=self.distances[np.ix_(rows, rows)])
 
     def like(self, data: NDArray[np.floating]) -> Self:
-        distances = _in_units(data, self.unit)
+        distances = _in_core_units(data, self.unit)
         _check_sign(distances, self.unit)
         return replace(self, distances=distances, is_training=False)
 
@@ -125,7 +125,7 @@ class Precomputed(Space):
         return indices, distances
 
 
-def _in_units(data: NDArray[np.floating], unit: float) -> Singles:
+def _in_core_units(data: NDArray[np.floating], unit: float) -> Singles:
     return np.divide(data, np.float64(unit), out=np.empty(data.shape, np.float32))
 
 

@@ -31,8 +31,8 @@ def read_matrix_input(
     else:
         data = read_matrix(origin, id_column=id_column, missing=source.missing)
     readings = [(data.genes, data.values, data.samples), (data.samples, data.values.T, data.genes)]
-    if data.symbols:
-        readings.append((data.symbols, data.values, data.samples))
+    if symbols := data.symbols:
+        readings.append((symbols, data.values, data.samples))
     ids, values, columns = max(readings, key=lambda r: (reading.proteins.resolve(r[0]) >= 0).sum())
     reading.rows_read += len(ids)
     return mean_by_protein(reading.resolve(ids), values, reading), columns
