@@ -51,6 +51,8 @@ def estimator(
 ) -> SimilarityForestClassifier:
     from vicinal.forest.classifier import SimilarityForestClassifier
 
+    if scoring == "combined":
+        raise InputError("--scoring combined is for a study; a table has no network to draw on")
     if neighbors and scoring != "knn":
         raise InputError("--neighbors needs --scoring knn")
     return SimilarityForestClassifier(

@@ -33,11 +33,14 @@ Threads = Annotated[int, flag("N", "Threads; -1 is every core.", callback=_use_t
 Seed = Annotated[int, flag("N", "The same seed gives the same result.", min=0)]
 Json = Annotated[bool, switch("--json", "Print the summary as JSON.")]
 Scoring = Annotated[
-    Literal["learned", "knn", "vote", "log_odds"] | None,
-    flag(None, "The scoring rule; knn is the paper's Eq. 3. [default: learned]"),
+    Literal["combined", "learned", "knn", "vote", "log_odds"] | None,
+    flag(None, "knn is the paper's Eq. 3. [default: combined for a study, learned for a table]"),
 ]
 DataDir = Annotated[Path | None, flag("DIR", "Where the study file's paths start.")]
 Positives = Annotated[Path | None, flag("FILE", "Pairs that replace the known interactions.")]
+Confirm = Annotated[
+    Path | None, flag("FILE", "Later or independent pairs, to check the new ones against.")
+]
 Missing = Annotated[
     list[str] | None, flag("TEXT", "Text that means 'no value', besides NA. Repeatable.")
 ]

@@ -11,12 +11,13 @@ def predict(
     data_dir: options.DataDir = None,
     positives: options.Positives = None,
     scoring: options.Scoring = None,
-    precision: Annotated[float, flag("X", "The estimated precision at the cutoff.")] = 0.5,
+    precision: Annotated[float, flag("X", "The share of new pairs that should be right.")] = 0.5,
     top: Annotated[int, flag("N", "List this many pairs, even below the cutoff.")] = 1000,
     partners: Annotated[int, flag("N", "The partners listed for each protein.")] = 10,
     all_scores: Annotated[
         bool, switch("--all-scores", "Also write every pair's score, as Parquet.")
     ] = False,
+    confirm: options.Confirm = None,
     scheduler: Annotated[str | None, flag("ADDRESS", "Score on this Dask cluster.")] = None,
     shard_size: Annotated[int, flag("N", "The pairs in one unit of work.")] = 2_000_000,
     threads: options.Threads = -1,
@@ -38,6 +39,7 @@ def predict(
         top=top,
         n_partners=partners,
         all_scores=all_scores,
+        confirm=confirm,
         scheduler=scheduler,
         shard_size=shard_size,
         seed=seed,

@@ -15,13 +15,12 @@ from vicinal.evaluation import importance
 from vicinal.evaluation.controls import Baseline, controls, degrees
 from vicinal.evaluation.figures import Judge, reliability, thinned
 from vicinal.evaluation.problems import Problem, Trained
-from vicinal.evaluation.results import ALL_PAIRS, OURS, Evaluation
+from vicinal.evaluation.results import ALL_PAIRS, MATCHED, OURS, SUBSETS, Evaluation
 from vicinal.evaluation.similarity import similarity_sample
 from vicinal.runtime import progress_to, report_progress
 from vicinal.stats.curves import precision_recall, weights_at_prevalence
 from vicinal.stats.folds import grouped_folds, stratified_folds
 
-SUBSETS = {2: "both proteins seen", 1: "one protein seen", 0: "neither protein seen"}
 RANDOM_SPLIT = "all, groups split across folds"
 
 
@@ -32,6 +31,7 @@ class _Repeat:
     folds: Indices
     """Each row's fold; -1 for a row that is only ever trained on."""
     scores: dict[str, Floats] = field(default_factory=dict)
+    matched: list[Floats] = field(default_factory=list)
 
     def __post_init__(self) -> None:
         self.is_held = self.folds >= 0
@@ -49,6 +49,8 @@ class _Repeat:
             with progress_to(None):
                 model = problem.train(~held, seed + fold)
                 self.scores[OURS][held] = model.log_odds(rows, model.rows(rows))
+                if model.matched and rivals:
+                    self.matched.append(model.matched(rows[problem.labels[rows]]))
             self.is_called[held] = self.scores[OURS][held] > model.cutoff
             for name, rival in rivals.items():
                 self.scores[name][held] = rival(problem, ~held, held, seed + fold)
@@ -180,8 +182,6 @@ def _importances(
         problem.labels[rows],
         weights,
         prevalence=problem.prevalence,
-        names=problem.names,
-        sources=problem.sources,
         seed=seed,
     )
 
@@ -202,7 +202,21 @@ def _figures(
     for name, subset, repeats, included in cases:
         if figures := judge.figures([repeat.scores[name] for repeat in repeats], included):
             rows.append({"method": name, "subset": subset, **figures})
+    if figures := _against_matched(problem, main[0], precision, seed):
+        rows.insert(1, {"method": OURS, "subset": MATCHED, **figures})
     return pl.DataFrame(rows)
+
+
+def _against_matched(
+    problem: Problem, repeat: _Repeat, precision: float, seed: int
+) -> dict[str, Any]:
+    positives = np.flatnonzero(problem.labels & repeat.is_held)
+    scores = np.concatenate([repeat.scores[OURS][positives], *repeat.matched])
+    labels, groups = np.arange(len(scores)) < len(positives), None
+    if problem.groups is not None:
+        groups = np.resize(problem.groups[positives], len(scores))  # only the positives' are read
+    judge = Judge(labels, np.ones(len(scores)), groups, problem.prevalence, precision, seed)
+    return judge.figures([scores], [np.ones(len(scores), dtype=bool)])
 
 
 def _precision_and_recall(

@@ -21,8 +21,6 @@ def importances(
     weights: Floats,
     *,
     prevalence: float,
-    names: Sequence[str],
-    sources: Mapping[str, Sequence[int]],
     by_attribute: bool = True,
     seed: int = 0,
 ) -> tuple[pl.DataFrame, pl.DataFrame]:
@@ -39,7 +37,7 @@ def importances(
         if columns not in known:
             shuffled = x.copy()
             shuffled[:, columns] = donors[:, columns]
-            scores = model.log_odds(rows, shuffled)
+            scores = model.probe(rows, shuffled)
             known[columns] = precision_recall(labels, scores, weights=weights).average_precision
         return known[columns]
 
@@ -60,9 +58,9 @@ def importances(
             }
         )
 
-    singly = {name: [at] for at, name in enumerate(names)}
+    singly = {name: [at] for at, name in enumerate(model.names)}
     most = MAX_SHUFFLED_ATTRIBUTES
-    return table(singly, most * by_attribute), table(sources, most)
+    return table(singly, most * by_attribute), table(model.sources, most)
 
 
 def averaged(tables: Sequence[pl.DataFrame]) -> pl.DataFrame:

@@ -16,14 +16,17 @@ from vicinal.errors import InputError, checking
 from vicinal.forest.attributes import Attributes
 from vicinal.forest.classifier import SimilarityForestClassifier
 from vicinal.forest.labels import row_weights
+from vicinal.interactions.attributes import columns_by_source
 from vicinal.interactions.learning.crossfit import train
 from vicinal.interactions.learning.model import CrossFitModel
 from vicinal.interactions.learning.negatives import UNIFORM_HELD_OUT
-from vicinal.interactions.pairs import Keys, locate, pair_ends
-from vicinal.interactions.study.complexes import overlap_groups
+from vicinal.interactions.pairs import Keys, degrees_of, locate, pair_ends, pair_keys, paired_again
+from vicinal.interactions.study.complexes import cut_into_communities
 from vicinal.interactions.study.data import PreparedStudy
 from vicinal.interactions.workers import Workers
 from vicinal.stats.curves import parse_prevalence
+
+_MATCHED_PAIRS = 30_000
 
 
 @dataclass(frozen=True)
@@ -39,7 +42,14 @@ class Trained:
     trees: core.Forest
     unseen: Mask
     """Of the rows that were not trained on, those that ``trees`` can be said never to have met."""
+    names: list[str]
+    sources: dict[str, list[int]]
+    """What its attributes are called, and the columns that each source fills."""
+    probe: Callable[[Indices, Matrix], Floats]
+    """As ``log_odds``, from ``trees`` alone where the whole model is too slow to shuffle."""
     prepare: Callable[[Matrix], Matrix] = lambda x: x
+    matched: Callable[[Indices], Floats] | None = None
+    """The log-odds of pairs made at random from the proteins of these rows."""
 
 
 class Problem(ABC):
@@ -70,17 +80,18 @@ class Problem(ABC):
     def train(self, rows: Mask, seed: int) -> Trained:
         """Learn everything, from imputation to the cutoff, on these rows alone."""
 
-    def group_by_complexes(self, members: sparse.csr_array) -> None:
-        """Group the positives by the overlapping complexes, given as proteins by complexes."""
+    def group_by_complexes(self, members: sparse.csr_array, n_folds: int = 5) -> None:
+        """Group the positives by communities of complexes, given as proteins by complexes."""
         if self.ends is None:
             raise InputError("holding out complexes needs the columns protein_a and protein_b")
         positives = np.flatnonzero(self.labels)
         a, b = self.ends[positives].T
-        pairs, complexes = members[a].multiply(members[b]).nonzero()
-        if not len(pairs):
+        is_inside = (members[a].multiply(members[b]).sum(axis=1) > 0) & (a != b)
+        if not is_inside.any():
             raise InputError("no complex holds both proteins of any positive; do the ids match?")
-        self.groups = members.shape[1] + np.arange(len(self.labels))
-        self.groups[positives[pairs]] = overlap_groups(members.T)[complexes]
+        _, groups = cut_into_communities(members, pair_keys(a, b)[is_inside], n_folds)
+        self.groups = members.shape[0] + np.arange(len(self.labels))
+        self.groups[positives[is_inside]] = groups
 
 
 class TableProblem(Problem):
@@ -153,6 +164,9 @@ class TableProblem(Problem):
             float(model.calibration.log_odds(model.threshold)),
             model.forest.trees,
             ~rows,
+            self.names,
+            self.sources,
+            log_odds,
             lambda x: model.prepared(model.attributes.encode(x), self.n_jobs),
         )
 
@@ -176,11 +190,11 @@ class StudyProblem(Problem):
     ) -> None:
         self.study, self.precision, self.n_jobs = study, precision, n_jobs
         negatives = study.space.sample(n_negatives, seed, excluding=study.positives)
-        self.keys = np.union1d(study.positives, negatives)
+        self.keys = np.union1d(study.positives, negatives[~study.is_known(negatives)])
         self.labels = locate(self.keys, study.positives) >= 0
         self.x, self.names = study.attributes.rows(self.keys, n_jobs), study.attributes.names
         self.categorical = [False] * len(self.names)
-        self.sources = study.attributes.columns_by_source()
+        self.sources = columns_by_source(study.attributes.columns)
         self.weights, self.prevalence = np.ones(len(self.keys)), study.prevalence
         self.ends, self.groups = np.column_stack(pair_ends(self.keys)), None
         if study.groups is not None:
@@ -191,17 +205,29 @@ class StudyProblem(Problem):
         model = train(
             self.study.keeping(rows[self.labels]), seed=seed, workers=Workers(self.n_jobs)
         )
-        cutoff = model.curve().cutoff_for_precision(self.precision)
-        trained = cross_fitted(model, self.keys, np.inf if cutoff is None else cutoff, self.n_jobs)
-        return replace(trained, unseen=trained.unseen & ~rows)
+
+        def matched(numbers: Indices) -> Floats:
+            degrees = degrees_of(self.keys[numbers], len(self.study.proteins))
+            keys = paired_again(degrees / degrees.sum(), _MATCHED_PAIRS, seed)
+            keys = keys[self.study.space.contains(keys) & ~self.study.is_known(keys)]
+            return model.calibration.log_odds(model.score_pairs(keys, self.n_jobs))
+
+        trained = cross_fitted(
+            model, self.keys, model.estimated_cutoff(self.precision), self.n_jobs
+        )
+        return replace(trained, unseen=trained.unseen & ~rows, matched=matched)
 
 
 def cross_fitted(model: CrossFitModel, keys: Keys, cutoff: float, n_jobs: int | None) -> Trained:
     """A study's model over the pairs ``keys``; the first fold's trees stand for its forests."""
+    quick = model.on_all_attributes()
     return Trained(
         lambda rows: model.rows(keys[rows], n_jobs),
         lambda rows, x: model.calibration.log_odds(model.score_rows(keys[rows], x, n_jobs)),
         float(model.calibration.log_odds(cutoff)),
         model.forests[0].trees,
         model.folds.of(keys) == 0,
+        model.names,
+        columns_by_source(model.columns),
+        lambda rows, x: quick.score_rows(keys[rows], x, n_jobs),
     )

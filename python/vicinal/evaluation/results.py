@@ -9,6 +9,9 @@ from vicinal.stats.curves import Curve
 
 OURS = "vicinal"
 ALL_PAIRS = "all"
+MATCHED = "against matched pairs"
+SUBSETS = {2: "both proteins seen", 1: "one protein seen", 0: "neither protein seen"}
+"""By how many of a pair's proteins have a known partner."""
 
 
 @dataclass(frozen=True)

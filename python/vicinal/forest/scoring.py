@@ -29,6 +29,10 @@ class NeighborRule:
     def score(self, x: Matrix, n_jobs: int | None) -> Scores:
         return neighbor_scores(self.neighbors, [self.k], n_jobs, x=x)[:, :, 0]
 
+    def votes(self, x: Matrix, n_jobs: int | None) -> Scores:
+        """The sums that Eq. 3 subtracts, in a column for each class."""
+        return self.neighbors.index(n_jobs).class_sums(control(n_jobs), x, [self.k])[:, 0]
+
 
 @dataclass(frozen=True)
 class LeafRule:

@@ -8,7 +8,8 @@ from abc import ABC, abstractmethod
 from collections import Counter
 from collections.abc import Sequence
 from dataclasses import dataclass
-from functools import cached_property
+from functools import cached_property, reduce
+from operator import matmul
 from typing import Any, ClassVar, Literal
 
 import numpy as np
@@ -57,6 +58,18 @@ class Kernel(ABC):
         """Which values of its first column speak for their pair."""
         return values > highest_usual
 
+    def listed_pairs(self) -> sparse.csr_array | None:
+        """Proteins by proteins, true above the diagonal for each pair that it lists."""
+        return None
+
+    def sets(self) -> tuple[sparse.csr_array, list[str]] | None:
+        """Proteins by the sets that it compares, true for the members; and the sets' names."""
+        return None
+
+    def reasons(self, a: int, b: int, proteins: Sequence[str]) -> list[str]:
+        """The names of what links two proteins, the weightiest first."""
+        return []
+
     @abstractmethod
     def add_to(self, table: core.AttributeTable) -> None: ...
 
@@ -86,6 +99,12 @@ class Listed(Kernel):
     def support(self, values: Singles, highest_usual: float) -> Mask:
         return self.links(values)
 
+    def listed_pairs(self) -> sparse.csr_array:
+        upper = sparse.csr_array(sparse.triu(self.entries, 1))
+        upper = sparse.csr_array((self.links(upper.data), upper.indices, upper.indptr), upper.shape)
+        upper.eliminate_zeros()
+        return upper
+
     def add_to(self, table: core.AttributeTable) -> None:
         table.add_listed(_csr(self.entries), np.ascontiguousarray(self.roles, dtype=np.uint8))
 
@@ -102,15 +121,35 @@ class Paths(Kernel):
         The entry is multiplied by both proteins' scales. NaN makes a protein's pairs missing.
     combine
         With ``max``, the heaviest path counts instead of the sum of all.
+    through
+        What a path passes through: the names of the sets, or other proteins. `explain` shows them.
     """
 
     tag = "Paths"
     steps: Sequence[sparse.csr_array]
     scales: NDArray[np.floating]
     combine: Literal["sum", "max"] = "sum"
+    through: list[str] | Literal["proteins"] | None = None
 
     def links(self, values: Singles) -> Mask:
         return np.abs(values) > 0
+
+    def sets(self) -> tuple[sparse.csr_array, list[str]] | None:
+        return (self.steps[0] != 0, self.through) if isinstance(self.through, list) else None
+
+    def reasons(self, a: int, b: int, proteins: Sequence[str]) -> list[str]:
+        names = proteins if self.through == "proteins" else self.through
+        if names is None:
+            return []
+        first, *inner, last = self.steps
+        middle = reduce(matmul, inner, sparse.eye_array(len(names), format="csr"))
+        paths = sparse.coo_array(first[[a]].T * middle * last[:, [b]].T)
+        found = sorted(zip(-paths.data, paths.row, paths.col, strict=True))
+        return [
+            f"{names[start]} with {names[end]}" if inner else names[start]
+            for weight, start, end in found
+            if weight < 0
+        ]
 
     def add_to(self, table: core.AttributeTable) -> None:
         table.add_paths([_csr(step) for step in self.steps], self.combine, singles(self.scales))
@@ -176,8 +215,8 @@ class PairAttributes:
 
     Attributes
     ----------
-    names
-        ``source.attribute`` for each column.
+    columns, names
+        The source and the attribute of each column; and the two as ``source.attribute``.
     sources
         The source of each column.
     """
@@ -185,7 +224,7 @@ class PairAttributes:
     def __init__(self, n_proteins: int, kernels: dict[str, list[Kernel]]) -> None:
         self.n_proteins = n_proteins
         self.kernels = kernels
-        columns = [
+        self.columns = columns = [
             (source, name)
             for source, own in kernels.items()
             for kernel in own
@@ -195,13 +234,6 @@ class PairAttributes:
         self.sources = [source for source, _ in columns]
         if repeated := [name for name, count in Counter(self.names).items() if count > 1]:
             raise InputError(f"two attributes are called {repeated[0]!r}")
-
-    def columns_by_source(self) -> dict[str, list[int]]:
-        """The columns that each source fills."""
-        return {
-            source: [column for column, own in enumerate(self.sources) if own == source]
-            for source in self.kernels
-        }
 
     def rows(self, keys: Keys, n_jobs: int | None = -1) -> Singles:
         """One row for each pair, with NaN for a gap. Sorted keys are fastest."""
@@ -222,6 +254,14 @@ class PairAttributes:
 
     def __reduce__(self) -> tuple[Any, ...]:
         return PairAttributes, (self.n_proteins, self.kernels)
+
+
+def columns_by_source(columns: Sequence[tuple[str, str]]) -> dict[str, list[int]]:
+    """The places that each source fills among columns of a source and an attribute."""
+    places: dict[str, list[int]] = {}
+    for place, (source, _) in enumerate(columns):
+        places.setdefault(source, []).append(place)
+    return places
 
 
 def _csr(matrix: sparse.csr_array) -> tuple[Any, Any, Any, int]:

@@ -12,6 +12,7 @@ from numpy.typing import ArrayLike, NDArray
 from vicinal.arrays import Codes, Floats, Indices, Mask
 
 type Keys = NDArray[np.int64]
+_RUN = 61
 
 
 def pair_keys(a: ArrayLike, b: ArrayLike) -> Keys:
@@ -43,8 +44,8 @@ def pair_draws(keys: Keys, seed: int) -> Floats:
     return np.multiply((bits >> 11).view(np.int64), 2.0**-53, dtype=np.float64)
 
 
-class SearchSpace(ABC):
-    """The pairs that a study considers, in ascending order of key."""
+class OrderedPairs(ABC):
+    """Pairs in ascending order of key, which need not be in memory."""
 
     size: int
 
@@ -55,6 +56,10 @@ class SearchSpace(ABC):
     @abstractmethod
     def block(self, start: int, stop: int) -> Keys:
         """The pairs at the positions ``start`` up to ``stop``."""
+
+
+class SearchSpace(OrderedPairs):
+    """The pairs that a study considers."""
 
     @abstractmethod
     def contains(self, keys: Keys) -> Mask:
@@ -131,3 +136,34 @@ class PairList(SearchSpace):
 
     def contains(self, keys: Keys) -> Mask:
         return locate(keys, self.keys) >= 0
+
+
+@dataclass(eq=False)
+class EveryFew(OrderedPairs):
+    """One in ``step`` of a space's pairs, in short runs, whose attributes are cheap to compute."""
+
+    whole: SearchSpace
+    step: int
+
+    def __post_init__(self) -> None:
+        n_periods, rest = divmod(self.whole.size, _RUN * self.step)
+        self.size = n_periods * _RUN + min(rest, _RUN)
+
+    def take(self, positions: NDArray[np.int64]) -> Keys:
+        return self.whole.take(positions + positions // _RUN * _RUN * (self.step - 1))
+
+    def block(self, start: int, stop: int) -> Keys:
+        if self.step == 1:
+            return self.whole.block(start, stop)
+        return self.take(np.arange(start, min(stop, self.size)))
+
+
+def degrees_of(keys: Keys, n_proteins: int) -> Indices:
+    """In how many of the pairs each protein is."""
+    return np.bincount(np.concatenate(pair_ends(keys)), minlength=n_proteins)
+
+
+def paired_again(shares: Floats, count: int, seed: int) -> Keys:
+    """Draws of two proteins by their ``shares``, with repeats, less those of one protein twice."""
+    a, b = np.random.default_rng(seed).choice(len(shares), (2, count), p=shares)
+    return pair_keys(a, b)[a != b]

@@ -10,7 +10,7 @@ from dataclasses import dataclass
 from typing import Any
 
 from vicinal.errors import InputError
-from vicinal.interactions.pairs import Keys, SearchSpace
+from vicinal.interactions.pairs import Keys, OrderedPairs
 from vicinal.runtime import progress_to, report_progress, thread_count
 
 SHARD_SIZE = 2_000_000
@@ -59,7 +59,7 @@ def side_by_side[T, R](
 
 def map_blocks[R](
     work: Callable[[Keys], R],
-    space: SearchSpace,
+    space: OrderedPairs,
     shard: range,
     n_attributes: int,
     n_jobs: int | None,
@@ -83,7 +83,7 @@ class Workers:
     shard_size: int = SHARD_SIZE
     client: Any = None
 
-    def shards_of(self, space: SearchSpace) -> list[range]:
+    def shards_of(self, space: OrderedPairs) -> list[range]:
         """The units of work that cover ``space``."""
         if space.size > MAX_SHARDS * self.shard_size:
             raise InputError(

@@ -14,7 +14,7 @@ from safetensors import numpy as safetensors
 from vicinal.errors import InputError
 from vicinal.io.atomic import StrPath
 
-FORMAT = 1
+FORMAT = 2
 NOT_STORED = {"stored": False}
 """The metadata of a field that `pack` leaves out."""
 _DAMAGE = (ValueError, LookupError, TypeError, AttributeError, ArithmeticError, RecursionError)

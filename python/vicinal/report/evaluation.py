@@ -53,7 +53,7 @@ def calibration_chart(evaluation: Evaluation) -> Chart:
     ]
     limits = (lowest, 1.2)
     return Chart(
-        "Calibration", "Stated probability", "Observed share", series, limits, limits, "xy"
+        "Calibration", "Calibrated probability", "Observed share", series, limits, limits, "xy"
     )
 
 

@@ -6,6 +6,7 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 import polars as pl
 
+from vicinal.interactions.learning.trust import NO_SIGNAL
 from vicinal.io.atomic import StrPath
 from vicinal.report import evaluation as charts
 from vicinal.report.page import write_page
@@ -14,6 +15,7 @@ from vicinal.stats.curves import format_prevalence
 
 if TYPE_CHECKING:
     from vicinal.evaluation import Evaluation
+    from vicinal.interactions.results.confirmation import Confirmation
 
 MAX_ROWS = 20_000
 """Predictions in the page; the run's own table has them all."""
@@ -28,6 +30,7 @@ def write_report(
     predictions: pl.DataFrame | None,
     sources: pl.DataFrame,
     run: Mapping[str, Any] | None = None,
+    confirmation: Confirmation | None = None,
     pair_map: pl.DataFrame | None = None,
     doubtful: pl.DataFrame | None = None,
 ) -> None:
@@ -51,6 +54,8 @@ def write_report(
         evaluation=evaluation,
         odds=format_prevalence(evaluation.prevalence),
         run=run,
+        no_signal=NO_SIGNAL.get(run["verdict"]) if run else None,
+        confirmation=confirmation,
         settings=settings,
         predictions=None if predictions is None else _readable(predictions.drop("interacts")),
         network=_network(predictions),

@@ -30,7 +30,7 @@ class DemoSummary(Summary):
             "This study is simulated: no protein or measurement in it is real.",
             "",
             *self.run.lines(),
-            f"By the simulator's hidden truth, {self.true_precision:.0%} of the pairs that "
+            f"By the simulator's hidden truth, {self.true_precision:.0%} of the new pairs that "
             "pass do interact.",
             "",
             "Next:",
@@ -57,7 +57,7 @@ def demo(out: StrPath, *, seed: int = 0, n_jobs: int | None = -1) -> DemoSummary
         )
         summary = predict(study_file, folder.path / "run", seed=seed, n_jobs=n_jobs)
     ranked = read_table(summary.out / RANKED).frame
-    passing = ranked.head(summary.n_predicted)
+    passing = ranked.head(summary.n_predicted).filter(pl.col("known") == "false")
     n_true = passing.join(simulated.truth, on=["protein_a", "protein_b"]).height
     example = ranked.filter(pl.col("known") == "false").select("name_a", "name_b").row(0)
     return DemoSummary(study_file, summary, n_true / max(1, passing.height), example)

@@ -1,6 +1,6 @@
 """Cross-validation of a table or a study, from files to a report."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from contextlib import nullcontext
 from dataclasses import dataclass, field, replace
 from pathlib import Path
@@ -16,10 +16,14 @@ from vicinal.evaluation.gold_standard import attribute_coverage, positive_outlie
 from vicinal.evaluation.problems import Problem
 from vicinal.forest.classifier import SimilarityForestClassifier
 from vicinal.interactions.inputs.report import Reading
-from vicinal.interactions.learning.crossfit import check_trainable
+from vicinal.interactions.learning.crossfit import check_trainable, train
 from vicinal.interactions.proteins import Proteins
+from vicinal.interactions.results.confirmation import Confirmation, confirmation_of, read_confirming
+from vicinal.interactions.results.ranking import Ranking, ScoredPairs, ShardScorer
+from vicinal.interactions.results.run import Run
 from vicinal.interactions.study.file import ComplexInput, Study
 from vicinal.interactions.study.loading import prepare
+from vicinal.interactions.workers import Workers
 from vicinal.io.atomic import StrPath
 from vicinal.io.attribute_tables import read_labelled_table
 from vicinal.io.output import plain, write_table
@@ -45,6 +49,7 @@ class EvaluateSummary(Summary):
     n_folds: int
     n_repeats: int
     out: Path | None
+    confirmation: Confirmation | None = None
 
     def as_dict(self) -> dict[str, Any]:
         found = self.evaluation
@@ -59,6 +64,7 @@ class EvaluateSummary(Summary):
                 "groups_held_out": found.is_grouped,
                 "n_folds": self.n_folds,
                 "n_repeats": self.n_repeats,
+                "confirmation": self.confirmation and vars(self.confirmation),
                 "out": self.out,
             }
         )
@@ -98,6 +104,7 @@ class EvaluateSummary(Summary):
             *aligned([header, *rows], left=(0, 1)),
             "",
             f"At the cutoff that training chose: {called}.",
+            *(self.confirmation.lines() if self.confirmation else []),
             f"The report is {self.out / REPORT}." if self.out else "Add --out DIR for a report.",
         ]
 
@@ -105,12 +112,14 @@ class EvaluateSummary(Summary):
 @dataclass(frozen=True)
 class _Subject:
     problem: Problem
+    proteins: Callable[[], Proteins]
     title: str
     names: pl.DataFrame
     """What to call each row: ``name_a`` and ``name_b`` if it is a pair."""
     sources: pl.DataFrame
     read: list[str]
     settings: dict[str, Any]
+    confirmation: Confirmation | None = None
 
 
 def evaluate(
@@ -125,6 +134,7 @@ def evaluate(
     precision: float = 0.5,
     baselines: bool = False,
     complexes: StrPath | None = None,
+    confirm: StrPath | None = None,
     seed: int = 0,
     n_jobs: int | None = -1,
     **reading: Any,
@@ -143,27 +153,34 @@ def evaluate(
         Whether to compare with scikit-learn's classifiers too.
     complexes
         A GMT file, or a table of proteins and their complexes. These are then held out whole.
+    confirm
+        For a study, a later or independent list of pairs to check its new pairs against.
     reading
         For a study, ``data_dir`` and ``positives``. For a table, ``label``, ``group`` (a column
         whose rows are held out together) and the options of `read_labelled_table`.
     """
     source, study = table_or_study, None
-    inputs = [path for path in (source, complexes) if path and not isinstance(path, Study)]
+    inputs = [path for path in (source, complexes, confirm) if path and not isinstance(path, Study)]
     if isinstance(source, Study) or format_suffix(source) == ".toml":
         _refuse("a study", {"estimator": estimator, **reading}, allowed=("data_dir", "positives"))
         study = Study.given(source, scoring=scoring, **reading)
         inputs += study.files()
     else:
-        _refuse("a table", {name: reading.get(name) for name in ("data_dir", "positives")})
+        _refuse(
+            "a table",
+            {"confirm": confirm} | {name: reading.get(name) for name in ("data_dir", "positives")},
+        )
     with claim_folder(out, "evaluate", inputs=inputs) if out else nullcontext() as folder:
         if study:
-            subject = _study_subject(study, prevalence, precision, complexes, seed, n_jobs)
+            subject = _study_subject(study, prevalence, precision, confirm, seed, n_jobs)
         else:
             changes = {"prevalence": prevalence, "scoring": scoring}
             estimator = clone(estimator or SimilarityForestClassifier()).set_params(
                 n_jobs=n_jobs, **{name: own for name, own in changes.items() if own is not None}
             )
-            subject = _table_subject(inputs[0], estimator, complexes, **reading)
+            subject = _table_subject(inputs[0], estimator, **reading)
+        if complexes:
+            _group_by_complexes(subject, complexes, folds)
         with about(inputs[0] if inputs else None):
             evaluation = cross_validate(
                 subject.problem,
@@ -176,7 +193,9 @@ def evaluate(
         if folder:
             settings = {"folds": folds, "repeats": repeats, **subject.settings, "seed": seed}
             _write(folder, subject, evaluation, settings)
-    return EvaluateSummary(evaluation, subject.read, folds, repeats, Path(out) if out else None)
+    return EvaluateSummary(
+        evaluation, subject.read, folds, repeats, Path(out) if out else None, subject.confirmation
+    )
 
 
 def _refuse(kind: str, options: dict[str, Any], allowed: Sequence[str] = ()) -> None:
@@ -187,7 +206,6 @@ def _refuse(kind: str, options: dict[str, Any], allowed: Sequence[str] = ()) -> 
 def _table_subject(
     path: StrPath,
     estimator: SimilarityForestClassifier,
-    complexes: StrPath | None,
     label: str = "label",
     group: str | None = None,
     **reading: Any,
@@ -209,8 +227,6 @@ def _table_subject(
             groups=groups,
             sample_weight=table.weights,
         )
-    if complexes:
-        _group_by_complexes(problem, complexes, Proteins.build(dict.fromkeys(problem.proteins)))
     if not table.is_pairs:
         label_of_row = pl.concat_str(pl.all(), separator=" ", ignore_nulls=True)
         names = (
@@ -224,14 +240,22 @@ def _table_subject(
         "trees": estimator.n_estimators,
     }
     read = TableSummary.of(path, table).lines()
-    return _Subject(problem, Path(path).name, names, attribute_coverage(problem), read, settings)
+    return _Subject(
+        problem,
+        lambda: Proteins.build(dict.fromkeys(problem.proteins)),
+        Path(path).name,
+        names,
+        attribute_coverage(problem),
+        read,
+        settings,
+    )
 
 
 def _study_subject(
     study: Study,
     prevalence: float | str | None,
     precision: float,
-    complexes: StrPath | None,
+    confirm: StrPath | None,
     seed: int,
     n_jobs: int | None,
 ) -> _Subject:
@@ -240,8 +264,15 @@ def _study_subject(
     if prevalence is not None:
         prepared = replace(prepared, prevalence=parse_prevalence(prevalence))
     problem = StudyProblem(prepared, precision=precision, seed=seed, n_jobs=n_jobs)
-    if complexes:
-        _group_by_complexes(problem, complexes, prepared.proteins)
+    confirmation = None
+    if confirm:
+        confirming = read_confirming(confirm, prepared, study.taxon)
+        model = train(prepared, seed=seed, workers=(workers := Workers(n_jobs)))
+        scorer = ShardScorer(prepared.space, model.scorer, model.floor(precision, 1000), 0, False)
+        shards = workers.run(scorer, workers.shards_of(prepared.space), "Scoring pairs")
+        ranking = Ranking.of(ScoredPairs.merge([own.top for _, own in shards]), prepared, model)
+        run = Run(prepared, model, ranking.called(model, precision).cutoff, n_jobs)
+        confirmation = confirmation_of(run, ranking, confirming)
     read = [
         f"Testing {len(prepared.positives):,} known interactions against "
         f"{int((~problem.labels).sum()):,} random pairs, on {len(problem.names)} attributes."
@@ -250,15 +281,17 @@ def _study_subject(
     title = prepared.title or "Evaluation of a study"
     return _Subject(
         problem,
+        lambda: prepared.proteins,
         title,
         names,
         source_table(prepared.reports),
         read,
         prepared.training.model_dump(exclude={"folds"}, exclude_none=True),
+        confirmation,
     )
 
 
-def _group_by_complexes(problem: Problem, path: StrPath, proteins: Proteins) -> None:
+def _group_by_complexes(subject: _Subject, path: StrPath, n_folds: int) -> None:
     """In a table the proteins are the first column; the complexes, ``complex`` or the second."""
     header = (
         []
@@ -266,9 +299,11 @@ def _group_by_complexes(problem: Problem, path: StrPath, proteins: Proteins) -> 
         else next(iter_tables(path, ragged=True, repeated_names=True)).columns
     )
     columns = [own for name in header if name.lower() == "complex" for own in (header[0], name)]
-    sets, _ = ComplexInput(file=[Path(path)], columns=[*columns[:2]]).read_sets(Reading(proteins))
+    sets, _ = ComplexInput(file=[Path(path)], columns=[*columns[:2]]).read_sets(
+        Reading(subject.proteins())
+    )
     with about(path):
-        problem.group_by_complexes(sets.members)
+        subject.problem.group_by_complexes(sets.members, n_folds)
 
 
 def _write(
@@ -301,6 +336,7 @@ def _write(
         settings=settings,
         predictions=best.with_columns(interacts=True),
         sources=subject.sources,
+        confirmation=subject.confirmation,
         doubtful=doubtful.head(_N_DOUBTFUL),
     )
     folder.finish(

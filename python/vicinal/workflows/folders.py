@@ -16,10 +16,9 @@ from filelock import FileLock, Timeout
 from vicinal.errors import InputError
 from vicinal.io.atomic import StrPath, check_writable, replacing
 from vicinal.io.output import plain
-from vicinal.io.records import check_version, reading_stored, require
+from vicinal.io.records import FORMAT, check_version, reading_stored, require
 
 RECORD = "vicinal.json"
-FORMAT = 1
 _LOCK, _DRAFTS, _OLD = ".vicinal.lock", "new", "old"
 _LIBRARIES = ("vicinal", "numpy", "scipy", "scikit-learn", "polars")
 _DESKTOP_FILES = (".DS_Store", "Thumbs.db", "desktop.ini")

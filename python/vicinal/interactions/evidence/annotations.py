@@ -5,7 +5,7 @@ from typing import ClassVar, Literal
 import numpy as np
 from scipy import sparse
 
-from vicinal.annotations.gene_sets import incidence
+from vicinal.annotations.gene_sets import GeneSets, incidence
 from vicinal.annotations.loading import read_gene_sets
 from vicinal.arrays import Mask
 from vicinal.errors import InputError
@@ -18,6 +18,7 @@ from vicinal.interactions.inputs.sets import Separator, SetInput
 
 Aspect = Literal["process", "component", "function"]
 PROTEIN_BINDING = "GO:0005515"
+_NAMED_LEVELS = 12
 
 
 class Annotations(Evidence, SetInput):
@@ -35,17 +36,19 @@ class Annotations(Evidence, SetInput):
 
     def measure(self, reading: Reading) -> list[Kernel]:
         sets, is_covered = self.read_sets(reading)
-        members = sets.members
+        members, names = sets.members, sets.term_names
         if self.hierarchy:
             columns: dict[tuple[int, str], int] = {}  # by the parent's column and the last level
-            links = []
+            links, names = [], []
             for place, term in enumerate(sets.terms):
                 column = -1
-                for level in term.split(self.hierarchy):
+                for depth, level in enumerate(levels := term.split(self.hierarchy), start=1):
                     column = columns.setdefault((column, level), len(columns))
+                    if column == len(names):
+                        names.append(self.hierarchy.join(levels[:depth][-_NAMED_LEVELS:]))
                     links.append((place, column))
             members = members @ incidence(links, (len(sets.terms), len(columns)))
-        return shared_terms(members, is_covered)
+        return shared_terms(members, names, is_covered)
 
 
 class GeneOntology(Evidence):
@@ -86,18 +89,25 @@ class GeneOntology(Evidence):
             kernel
             for aspect in dict.fromkeys(self.aspects)
             for own in [sets.of_aspect(aspect)]
-            for kernel in shared_terms(own.members, own.annotated, f"{aspect}_")
+            for kernel in shared_terms(own.members, _titles(own), own.annotated, f"{aspect}_")
         ]
 
 
-def shared_terms(members: sparse.csr_array, is_covered: Mask, prefix: str = "") -> list[Kernel]:
+def _titles(sets: GeneSets) -> list[str]:
+    both = zip(sets.terms, sets.term_names, strict=True)
+    return [term if name in ("", term) else f"{name} ({term})" for term, name in both]
+
+
+def shared_terms(
+    members: sparse.csr_array, names: list[str], is_covered: Mask, prefix: str = ""
+) -> list[Kernel]:
     """How much two proteins' terms have in common, each term weighted by -ln of its frequency."""
     members = sparse.csr_array(members, dtype=np.float64)
     information = np.log(max(is_covered.sum(), 1) / np.maximum(members.sum(axis=0), 1))
     steps = [weighted(members, information), sparse.csr_array(members.T)]
     totals, scales = members @ information, present(is_covered)
     return [
-        Paths(f"{prefix}shared", steps, scales),
+        Paths(f"{prefix}shared", steps, scales, through=names),
         Paths(f"{prefix}rarest_shared", steps, scales, "max"),
         *extremes(f"{prefix}information", totals * scales),
     ]

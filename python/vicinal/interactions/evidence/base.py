@@ -25,10 +25,13 @@ class Evidence(Section):
     ----------
     name
         Stands before the names of the source's attributes.
+    independent
+        Vouches that the known interactions were not taken from it, however well it repeats them.
     """
 
     kind: ClassVar[str]
     name: Annotated[str, Field(min_length=1)]
+    independent: bool = False
 
     @abstractmethod
     def measure(self, reading: Reading) -> list[Kernel]:

@@ -36,7 +36,12 @@ class Domains(Evidence, SetInput):
         # A pair of common domains would link thousands of protein pairs, and few of them bind.
         rarity = weighted(members, 1 / np.maximum(sets.sizes, 1))
         return [
-            Paths("binding_pairs", [members, binding, sparse.csr_array(members.T)], scales),
+            Paths(
+                "binding_pairs",
+                [members, binding, sparse.csr_array(members.T)],
+                scales,
+                through=sets.term_names,
+            ),
             Paths("rarest_pair", [rarity, binding, sparse.csr_array(rarity.T)], scales, "max"),
         ]
 

@@ -6,7 +6,7 @@ from scipy import sparse
 
 from vicinal.arrays import Floats, Mask
 from vicinal.interactions.attributes import Kernel, Paths, extremes
-from vicinal.interactions.pairs import Keys, pair_ends
+from vicinal.interactions.pairs import Keys, pair_draws, pair_ends, pair_keys
 
 
 def upper_triangle(keys: Keys, values: ArrayLike, n_proteins: int) -> sparse.csr_array:
@@ -25,19 +25,39 @@ def present(is_known: Mask) -> Floats:
     return np.where(is_known, 1.0, np.nan)
 
 
-def neighbourhood(keys: Keys, is_covered: Mask) -> list[Kernel]:
-    """Shared partners, paths of length three and degrees, in the network of ``keys``.
+def neighbourhood(links: sparse.csr_array, is_covered: Mask) -> list[Kernel]:
+    """Shared partners, paths of length three and degrees, in a network.
 
     A shared partner counts 1/degree, and a path 1/sqrt(degree) for each of its two inner proteins
     (Kovács et al. 2019), since a link through a hub says little.
     """
-    half = upper_triangle(np.unique(keys), 1, len(is_covered))
-    links = sparse.csr_array(half + half.T)
     degrees = links.sum(axis=1)
     inverse, scales = 1 / np.maximum(degrees, 1), present(is_covered)
     damped = weighted(links, np.sqrt(inverse))
     return [
-        Paths("shared_partners", [weighted(links, inverse), links], scales),
+        Paths("shared_partners", [weighted(links, inverse), links], scales, through="proteins"),
         Paths("paths_of_three", [damped, damped, links], scales),
         *extremes("degree", degrees * scales),
     ]
+
+
+def adjacency(keys: Keys, n_proteins: int) -> sparse.csr_array:
+    """Proteins by proteins, with a 1 for each of the distinct pairs, in both directions."""
+    half = upper_triangle(keys, 1, n_proteins)
+    return sparse.csr_array(half + half.T)
+
+
+def balanced(links: sparse.csr_array) -> sparse.csr_array:
+    """Each link over the root of both its proteins' totals, so that hubs count for less."""
+    scales = sparse.diags_array(1 / np.sqrt(np.maximum(links.sum(axis=1), 1)))
+    return sparse.csr_array(scales @ links @ scales)
+
+
+def heaviest(links: sparse.csr_array, count: int) -> sparse.csr_array:
+    """The ``count`` largest entries of each row. A hash of the pair settles ties."""
+    if np.diff(links.indptr).max(initial=0) <= count:
+        return links
+    cells = links.tocoo()
+    order = np.lexsort((pair_draws(pair_keys(cells.row, cells.col), 0), -cells.data, cells.row))
+    kept = order[np.arange(len(order)) - links.indptr[cells.row] < count]
+    return sparse.csr_array((cells.data[kept], (cells.row[kept], cells.col[kept])), links.shape)

@@ -8,7 +8,7 @@ from pydantic import Field
 from vicinal.errors import InputError
 from vicinal.interactions.attributes import BAIT, PREY, Kernel, Listed
 from vicinal.interactions.evidence.base import Evidence
-from vicinal.interactions.evidence.graphs import neighbourhood, upper_triangle
+from vicinal.interactions.evidence.graphs import adjacency, neighbourhood, upper_triangle
 from vicinal.interactions.inputs.pairs import PairInput
 from vicinal.interactions.inputs.report import Reading
 from vicinal.interactions.inputs.sections import Many
@@ -63,5 +63,5 @@ class Scores(Evidence, PairInput):
             kernels.append(Listed(name, upper_triangle(keys, best, n), roles))
         kernels = kernels or [Listed("listed", upper_triangle(keys, 1, n), roles)]
         if self.network:
-            kernels += neighbourhood(keys[is_link], np.ones(n, dtype=bool))
+            kernels += neighbourhood(adjacency(keys[is_link], n), np.ones(n, dtype=bool))
         return kernels

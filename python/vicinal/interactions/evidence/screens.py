@@ -9,7 +9,13 @@ from vicinal.annotations.gene_sets import incidence
 from vicinal.arrays import Bytes
 from vicinal.interactions.attributes import BAIT, PREY, Kernel, Listed, Paths
 from vicinal.interactions.evidence.base import Evidence
-from vicinal.interactions.evidence.graphs import neighbourhood, present, upper_triangle, weighted
+from vicinal.interactions.evidence.graphs import (
+    adjacency,
+    neighbourhood,
+    present,
+    upper_triangle,
+    weighted,
+)
 from vicinal.interactions.inputs.pairs import PairInput, PairRows
 from vicinal.interactions.inputs.report import Reading
 from vicinal.interactions.inputs.tables import TableInput
@@ -43,7 +49,7 @@ class Screen(Evidence, PairInput):
             sizes = np.maximum(members.sum(axis=1) - 1, 1)
             steps = [weighted(members.T, 1 / sizes), members]
             kernels.append(Paths("purified_together", steps, present(roles > 0)))
-        return kernels + neighbourhood(keys, roles > 0)
+        return kernels + neighbourhood(adjacency(np.unique(keys), n), roles > 0)
 
     def _roles(self, files: list[PairRows], reading: Reading) -> Bytes:
         roles = np.zeros(len(reading.proteins), dtype=np.uint8)

@@ -1,111 +1,119 @@
 """The cross-fitted model: a forest for each fold, which has seen no pair that it scores."""
 
-from collections.abc import Sequence
-from dataclasses import dataclass, field, fields, replace
-from functools import cached_property
-from typing import Any, Self
+from collections.abc import Callable, Sequence
+from dataclasses import KW_ONLY, dataclass, field, replace
+from typing import Literal
 
 import numpy as np
 from numpy.typing import NDArray
 
-from vicinal._core import forest as core
-from vicinal.arrays import Codes, Floats, Matrix, Scores, Singles
-from vicinal.forest.scoring import LeafRule, NeighborRule, Rule
-from vicinal.forest.training import TrainingRows
-from vicinal.forest.trees import IndexedRows
+from vicinal.arrays import Floats, Mask, Matrix, Scores
 from vicinal.interactions.attributes import PairAttributes
 from vicinal.interactions.learning.folds import PairFolds
-from vicinal.interactions.pairs import Keys
-from vicinal.interactions.workers import block_size, split
+from vicinal.interactions.learning.forests import CombinedForests, FoldForest
+from vicinal.interactions.learning.network import KnownNetwork
+from vicinal.interactions.learning.trust import (
+    LEAST_PROBABILITY,
+    Verdict,
+    matched_weights,
+    reaches,
+    running_precision,
+)
+from vicinal.interactions.pairs import Keys, locate
+from vicinal.interactions.workers import block_size, side_by_side, split
 from vicinal.io.records import NOT_STORED
-from vicinal.runtime import control, progress_to
 from vicinal.stats.calibration import Calibration
 from vicinal.stats.curves import Curve, precision_recall
 
-
-@dataclass(frozen=True)
-class FoldForest:
-    """Trees and their scoring rule, as plain arrays that can be stored or sent.
-
-    Attributes
-    ----------
-    leaf_values
-        The score is their mean over the trees. Eq. 3 has ``k`` and the neighbours instead.
-    """
-
-    tree_arrays: dict[str, NDArray[Any]]
-    leaf_values: Singles | None = None
-    k: int = 0
-    neighbor_rows: Matrix | None = None
-    neighbor_labels: Codes | None = None
-    neighbor_weights: Floats | None = None
-
-    @classmethod
-    def of(cls, rule: LeafRule) -> Self:
-        return cls(rule.trees.to_arrays(), rule.values)
-
-    @cached_property
-    def trees(self) -> core.Forest:
-        """The trees, as `vicinal.forest.importance` takes them."""
-        return core.Forest.from_arrays(self.tree_arrays)
-
-    def apply(self, rows: Matrix, n_jobs: int | None = -1) -> NDArray[np.int32]:
-        """Each row's leaf in each tree. Eq. 2 is the share that two rows have in common."""
-        return self.trees.apply(control(n_jobs), rows)
-
-    @cached_property
-    def rule(self) -> Rule:
-        if self.leaf_values is not None:
-            return LeafRule(self.trees, self.leaf_values)
-        if self.neighbor_rows is None or self.neighbor_labels is None:
-            raise ValueError("Eq. 3 needs the training rows")
-        rows = training_rows(self.neighbor_rows, self.neighbor_labels, self.neighbor_weights)
-        return NeighborRule(IndexedRows(self.trees, rows), self.k)
-
-    def score(self, rows: Matrix, n_jobs: int | None = -1) -> Scores:
-        """The score of each row of attributes."""
-        return self.rule.score(rows, n_jobs)[:, 0]
-
-    def __reduce__(self) -> tuple[Any, ...]:
-        return FoldForest, tuple(getattr(self, field.name) for field in fields(self))
+type _Method = Literal["score", "margin"]
 
 
 @dataclass(frozen=True)
 class FoldScorer:
-    """Sends each pair to the forest of its fold."""
+    """Sends each pair to the forest of its fold.
+
+    Attributes
+    ----------
+    network
+        The known interactions, where the forests read attributes from them.
+    nearby
+        For the combined score, the pairs that skip the gate, being close in that network.
+    """
 
     attributes: PairAttributes = field(metadata=NOT_STORED)  # the study's file has them
     folds: PairFolds
-    forests: Sequence[FoldForest | None]
+    forests: Sequence[FoldForest | CombinedForests | None]
+    _: KW_ONLY
+    network: KnownNetwork | None = None
+    nearby: Keys | None = None
+
+    @property
+    def columns(self) -> list[tuple[str, str]]:
+        """The source and the attribute of each column of `rows`."""
+        added = self.network.columns if self.network else []
+        return [*self.attributes.columns, *added]
+
+    @property
+    def names(self) -> list[str]:
+        """``source.attribute`` for each column."""
+        return [f"{source}.{name}" for source, name in self.columns]
 
     def rows(self, keys: Keys, n_jobs: int | None = -1) -> Matrix:
-        """Each pair's attributes, as the forest of its fold sees them.
-
-        Whatever scores, explains or evaluates a pair gets them here.
-        """
-        return self.attributes.rows(keys, n_jobs)
+        """Each pair's attributes, as the forest of its fold sees them. The evidence comes first."""
+        rows = self.attributes.rows(keys, n_jobs)
+        return np.hstack([rows, self.network.rows(keys, n_jobs)]) if self.network else rows
 
     def score_pairs(self, keys: Keys, n_jobs: int | None = -1) -> Scores:
         """The score of each pair, in any order and of any number."""
-        order, scores = np.argsort(keys, kind="stable"), np.empty(len(keys))
-        with progress_to(None):
-            for block in split(len(keys), block_size(len(self.attributes.names))):
-                own = keys[places := order[block.start : block.stop]]
-                scores[places] = self.score_rows(own, self.rows(own, n_jobs), n_jobs)
+        if (keys[1:] < keys[:-1]).any():
+            distinct, places = np.unique(keys, return_inverse=True)
+            return self.score_pairs(distinct, n_jobs)[places]
+
+        def in_blocks(
+            method: _Method, keys: Keys, rows_of: Callable[[Keys, int | None], Matrix]
+        ) -> Floats:
+            def on_block(block: range) -> Floats:
+                own = keys[block.start : block.stop]
+                return self._by_fold(method, own, rows_of(own, n_jobs), n_jobs)
+
+            blocks = split(len(keys), block_size(len(self.columns)))
+            return np.concatenate([np.empty(0), *side_by_side(on_block, blocks, n_jobs)])
+
+        if self.nearby is None:
+            return in_blocks("score", keys, self.rows)
+        scores = in_blocks("margin", keys, self.attributes.rows)
+        passes = self._passes(keys, scores)
+        scores[passes] = in_blocks("score", keys[passes], self.rows)
         return scores
 
     def score_rows(self, keys: Keys, rows: Matrix, n_jobs: int | None = -1) -> Floats:
         """The score of each pair, given its row of attributes; -inf if its fold has no forest."""
+        if self.nearby is None:
+            return self._by_fold("score", keys, rows, n_jobs)
+        scores = self._by_fold("margin", keys, rows, n_jobs)
+        passes = self._passes(keys, scores)
+        scores[passes] = self._by_fold("score", keys[passes], rows[passes], n_jobs)
+        return scores
+
+    def on_all_attributes(self) -> FoldScorer:
+        """Only the forests that read whole rows, which are quick enough to be probed many times."""
+        forests = [own.context if isinstance(own, CombinedForests) else own for own in self.forests]
+        return FoldScorer(self.attributes, self.folds, forests, network=self.network)
+
+    def is_shortlisted(self, keys: Keys, n_jobs: int | None = -1) -> Mask:
+        """Whether each pair gets the combined score in full, and not just its gate's."""
+        rows = self.attributes.rows(keys, n_jobs)
+        return self._passes(keys, self._by_fold("margin", keys, rows, n_jobs))
+
+    def _passes(self, keys: Keys, margins: Floats) -> Mask:
+        return (margins > 0) | (self.nearby is not None and locate(keys, self.nearby) >= 0)
+
+    def _by_fold(self, method: _Method, keys: Keys, rows: Matrix, n_jobs: int | None) -> Floats:
         folds, scores = self.folds.of(keys), np.full(len(keys), -np.inf)
         for fold, forest in enumerate(self.forests):
             if forest and len(places := np.flatnonzero(folds == fold)):
-                scores[places] = forest.score(rows.take(places, axis=0), n_jobs)
+                scores[places] = getattr(forest, method)(rows.take(places, axis=0), n_jobs)
         return scores
-
-
-def training_rows(x: Matrix, labels: NDArray[Any], weights: Floats | None = None) -> TrainingRows:
-    """Rows of attributes as the forest takes them: all numbers, in two classes."""
-    return TrainingRows(x, [False] * x.shape[1], labels.astype(np.uint32), 2, weights)
 
 
 @dataclass(frozen=True)
@@ -130,40 +138,69 @@ class CrossFitModel(FoldScorer):
     held_out, held_out_scores
         Every positive, and negatives that represent the whole search space once weighted, each
         scored by the forest that left it out. The calibration was fitted to these.
+    calibration
+        The log-odds of a known interaction against an unlabelled pair, at the prevalence.
+    chances
+        The log-odds that a new pair interacts. Runs of format version 1 have only ``calibration``.
+    verdict
+        Unless it is ``signal``, no pair is called.
     """
 
-    forests: list[FoldForest]
+    forests: Sequence[FoldForest | CombinedForests]
     training: WeightedPairs
     held_out: WeightedPairs
     held_out_scores: Floats
     calibration: Calibration
     prevalence: float
+    chances: Calibration | None = None
+    verdict: Verdict = "signal"
 
     @property
     def scorer(self) -> FoldScorer:
         """What scoring needs of it, which is far less to send to another machine."""
-        return FoldScorer(self.attributes, self.folds, self.forests)
+        return FoldScorer(
+            self.attributes, self.folds, self.forests, network=self.network, nearby=self.nearby
+        )
 
     def score(self, attributes: PairAttributes, keys: Keys, n_jobs: int | None = -1) -> Floats:
         """`score_pairs` on the given attributes, which have the columns of its own."""
         return replace(self, attributes=attributes).score_pairs(keys, n_jobs)
 
     def probability(self, scores: Floats) -> Floats:
-        """The chance that a pair interacts, at the study's prevalence. It rises with the score."""
-        return self.calibration.probability(scores)
+        """The chance that a new pair with this score interacts. It rises with the score."""
+        return (self.chances or self.calibration).probability(scores)
 
     def curve(self) -> Curve:
         """Estimated precision and recall, from the held-out scores."""
         rows = self.held_out
         return precision_recall(rows.labels, self.held_out_scores, self.prevalence, rows.weights)
 
+    def matched_weights(self) -> Floats:
+        """Weights under which the held-out negatives are as well studied as the positives."""
+        held = self.held_out
+        return matched_weights(held.keys, held.labels > 0, held.weights, self.folds.of(held.keys))
+
+    def estimated_cutoff(self, precision: float) -> float:
+        """About the score at which a ranking of the whole space would be cut."""
+        scores, counts = self._new_pairs()
+        probabilities = self.probability(scores)
+        called = reaches(precision, probabilities, running_precision(probabilities, counts))
+        return float(scores[called & (self.verdict == "signal")].min(initial=np.inf))
+
     def floor(self, precision: float, n_pairs: int) -> float:
         """A score safely below the cutoff for ``precision`` and the first ``n_pairs`` pairs."""
-        scores, curve = self.held_out_scores, self.curve()
-        order = np.argsort(-scores, kind="stable")
-        listed = np.cumsum(self.held_out.weights[order])
-        lowest = curve.thresholds[curve.precision >= 0.9 * precision].min(initial=np.inf)
-        needed = max(n_pairs, self.held_out.weights[scores >= lowest].sum())
-        # The sample only estimates these counts, so go on for half as far again, and 100 rows more.
-        last = np.searchsorted(listed, 1.5 * needed) + 100
-        return float(scores[order[last]]) if last < len(order) else -np.inf
+        scores, counts = self._new_pairs()
+        # The sample only estimates this count, so go on for half as far again, and 100 rows more.
+        last = np.searchsorted(np.cumsum(counts), 1.5 * n_pairs) + 100
+        floor = float(scores[last]) if last < len(scores) else -np.inf
+        if self.verdict != "signal":
+            return floor
+        return min(
+            floor, (self.chances or self.calibration).score_at(0.99 * LEAST_PROBABILITY * precision)
+        )
+
+    def _new_pairs(self) -> tuple[Floats, Floats]:
+        """The held-out scores of unlabelled pairs, highest first, and the pairs they stand for."""
+        rows = np.flatnonzero(self.held_out.labels == 0)
+        rows = rows[np.argsort(-self.held_out_scores[rows], kind="stable")]
+        return self.held_out_scores[rows], self.held_out.weights[rows]

@@ -6,11 +6,14 @@ import numpy as np
 import polars as pl
 
 from vicinal.arrays import Matrix
+from vicinal.interactions.learning.forests import CombinedForests
 from vicinal.interactions.learning.model import CrossFitModel
+from vicinal.interactions.learning.network import SOURCE
 from vicinal.interactions.pairs import Keys
 from vicinal.interactions.study.data import PreparedStudy
 
 _ORDERS = 512
+_HALVES = ("evidence", "context")
 _RANDOM_PAIRS = 20_000
 _USUAL_SHARE = 0.99
 
@@ -31,6 +34,11 @@ class Explanation:
         ``source``, ``attribute`` and ``value``; null where nothing was measured.
     similar
         The known interactions most like it by Eq. 2, with ``similarity``.
+    halves
+        ``half`` and ``contribution`` of the combined score. With the baseline, these too add up
+        to the score. It is empty for a pair that failed the gate, and under other scorings.
+    reasons
+        ``source``, ``reason`` and ``found``: the terms, partners and known pairs that link the two.
     """
 
     pair: pl.DataFrame
@@ -38,6 +46,8 @@ class Explanation:
     sources: pl.DataFrame
     evidence: pl.DataFrame
     similar: pl.DataFrame
+    halves: pl.DataFrame
+    reasons: pl.DataFrame
 
 
 def contributions(
@@ -47,15 +57,18 @@ def contributions(
 
     Sources that repeat each other then share the credit, where leaving one out would show nothing.
     """
-    attributes, rng = study.attributes, np.random.default_rng(0)
-    sources = list(attributes.kernels)
+    column_sources, rng = [source for source, _ in model.columns], np.random.default_rng(0)
+    sources = list(dict.fromkeys(column_sources))
     random = model.rows(study.space.sample(_ORDERS, seed=0), n_jobs)
     turns = rng.permuted(np.tile(np.arange(len(sources)), (len(random), 1)), axis=1)
-    column_turns = turns[:, [sources.index(source) for source in attributes.sources]]
-    row, same_key = model.rows(key, n_jobs), np.repeat(key, len(random))
+    column_turns = turns[:, [sources.index(source) for source in column_sources]]
+    row, forest = model.rows(key, n_jobs), model.forests[int(model.folds.of(key)[0])]
+    score = forest.score
+    if isinstance(forest, CombinedForests) and not model.is_shortlisted(key, n_jobs)[0]:
+        score = forest.margin
     scores = np.column_stack(
         [
-            model.score_rows(same_key, np.where(column_turns < step, row, random), n_jobs)
+            score(np.where(column_turns < step, row, random), n_jobs)
             for step in range(len(sources) + 1)
         ]
     )
@@ -65,17 +78,22 @@ def contributions(
     return float(scores[:, 0].mean()), largest_first
 
 
+def halves_of(
+    study: PreparedStudy, model: CrossFitModel, key: Keys, n_jobs: int | None
+) -> pl.DataFrame:
+    """How far each half of the combined score lifts the pair above random pairs."""
+    forest, rows = model.forests[int(model.folds.of(key)[0])], []
+    if isinstance(forest, CombinedForests) and model.is_shortlisted(key, n_jobs)[0]:
+        keys = np.r_[key, study.space.sample(_ORDERS, seed=0)]
+        halves = forest.halves(model.rows(keys, n_jobs), n_jobs)
+        rows = [(name, own[0] - own[1:].mean()) for name, own in zip(_HALVES, halves, strict=True)]
+    return pl.DataFrame(rows, {"half": pl.String, "contribution": pl.Float64}, orient="row")
+
+
 def evidence_of(model: CrossFitModel, key: Keys, n_jobs: int | None) -> pl.DataFrame:
     """One row for each attribute of the pair."""
-    attributes = model.attributes
-    names = [
-        name[len(source) + 1 :]
-        for name, source in zip(attributes.names, attributes.sources, strict=True)
-    ]
-    values = model.rows(key, n_jobs)[0]
-    return pl.DataFrame(
-        {"source": attributes.sources, "attribute": names, "value": values}
-    ).fill_nan(None)
+    columns = pl.DataFrame(model.columns, ["source", "attribute"], orient="row")
+    return columns.with_columns(value=model.rows(key, n_jobs)[0]).fill_nan(None)
 
 
 def similar_known(
@@ -105,8 +123,8 @@ class Support:
     """
 
     def __init__(self, study: PreparedStudy, model: CrossFitModel, n_jobs: int | None) -> None:
-        self._attributes = model.attributes
-        random = model.rows(study.space.sample(_RANDOM_PAIRS, seed=0), n_jobs)
+        self._attributes, self._network = model.attributes, model.network
+        random = model.attributes.rows(study.space.sample(_RANDOM_PAIRS, seed=0), n_jobs)
         self._highest_usual = np.quantile(np.nan_to_num(random.T.copy()), _USUAL_SHARE, axis=1)
 
     def __call__(self, rows: Matrix) -> pl.Series:
@@ -120,5 +138,8 @@ class Support:
             has_list = any(kernel.is_direct for kernel in kernels)
             words = pl.Series([None, f"{source} (indirect)" if has_list else source, source])
             labels.append(pl.lit(words.gather(np.where(direct, 2, indirect))))
+        if self._network:
+            words = pl.Series([None, SOURCE])
+            labels.append(pl.lit(words.gather(self._network.supports(rows).astype(int))))
         text = pl.concat_str(labels, separator="; ", ignore_nulls=True).replace("", None)
         return pl.select(evidence=text).to_series()

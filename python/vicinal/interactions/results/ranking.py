@@ -6,10 +6,10 @@ import numpy as np
 
 from vicinal._core import pairs as core
 from vicinal.arrays import Floats, Indices, Mask
-from vicinal.interactions.learning.model import FoldScorer
-from vicinal.interactions.pairs import Keys, SearchSpace, locate, pair_ends
-from vicinal.interactions.workers import map_blocks
-from vicinal.stats.curves import precision_recall
+from vicinal.interactions.learning.model import CrossFitModel, FoldScorer
+from vicinal.interactions.learning.trust import reaches, running_precision
+from vicinal.interactions.pairs import Keys, SearchSpace, pair_ends
+from vicinal.interactions.study.data import PreparedStudy
 
 
 @dataclass(frozen=True)
@@ -54,16 +54,11 @@ class ShardScorer:
     keeps_all: bool
 
     def __call__(self, shard: range, n_jobs: int | None) -> ShardResult:
-        scorer, attributes = self.scorer, self.scorer.attributes
-
-        def score(keys: Keys) -> tuple[Keys, Floats]:
-            return keys, scorer.score_rows(keys, scorer.rows(keys, n_jobs), n_jobs)
-
-        parts = map_blocks(score, self.space, shard, len(attributes.names), n_jobs)
-        scored = ScoredPairs(*map(np.concatenate, zip(*parts, strict=True)))
+        keys = self.space.block(shard.start, shard.stop)
+        scored = ScoredPairs(keys, self.scorer.score_pairs(keys, n_jobs))
         return ShardResult(
             scored[scored.scores >= self.floor],
-            scored.among_best(attributes.n_proteins, self.n_partners),
+            scored.among_best(self.scorer.attributes.n_proteins, self.n_partners),
             scored.scores if self.keeps_all else None,
         )
 
@@ -75,7 +70,7 @@ class Ranking:
     Attributes
     ----------
     precision
-        The estimated precision of the list down to here, or of a longer one if that is higher.
+        The mean probability of the new pairs down to here.
     known_share
         The share of the list down to here that is known to interact.
     """
@@ -87,22 +82,25 @@ class Ranking:
     known_share: Floats
 
     @classmethod
-    def of(cls, top: ScoredPairs, positives: Keys, n_pairs: int, prevalence: float) -> Ranking:
+    def of(cls, top: ScoredPairs, study: PreparedStudy, model: CrossFitModel) -> Ranking:
         """Rank ``top``, which must hold every pair that scores as high as any of its own."""
         order = np.argsort(-top.scores, kind="stable")
         keys, scores = top.keys[order], top.scores[order]
-        known = locate(keys, positives) >= 0
-        listed = np.searchsorted(-scores, -scores, side="right")
-        found = np.cumsum(known)[listed - 1]
-        # Two last rows stand for all the known and the unlabelled pairs that rank lower.
-        n_unlisted = len(positives) - known.sum()
-        weights = np.r_[np.ones(len(keys)), n_unlisted, n_pairs - len(keys) - n_unlisted]
-        curve = precision_recall(
-            np.r_[known, 1, 0], np.r_[scores, -np.inf, -np.inf], prevalence, weights
+        known, listed = study.is_known(keys), np.searchsorted(-scores, -scores, side="right")
+        precision = running_precision(model.probability(scores), 1.0 - known)
+        return cls(
+            keys, scores, known, precision[listed - 1], np.cumsum(known)[listed - 1] / listed
         )
-        points = np.searchsorted(-curve.thresholds, -scores)
-        best_below = np.maximum.accumulate(curve.precision[points][::-1])[::-1]
-        return cls(keys, scores, known, best_below, found / listed)
+
+    def called(self, model: CrossFitModel, precision: float) -> Ranking:
+        """The part whose new pairs have ``precision``; none of it, if the model found no signal."""
+        passes = reaches(precision, model.probability(self.scores), self.precision)
+        return self.head(int(passes.sum()) if model.verdict == "signal" else 0)
+
+    @property
+    def cutoff(self) -> float:
+        """The lowest score; infinite if there is none."""
+        return float(self.scores.min(initial=np.inf))
 
     def head(self, count: int) -> Ranking:
         """The first ``count`` pairs."""

@@ -11,14 +11,16 @@ from numpy.typing import NDArray
 from vicinal.arrays import Floats
 from vicinal.errors import InputError, Span, check_choice
 from vicinal.interactions.learning.model import CrossFitModel
-from vicinal.interactions.pairs import Keys, locate, pair_keys
+from vicinal.interactions.pairs import Keys, pair_keys
 from vicinal.interactions.results.explain import (
     Explanation,
     Support,
     contributions,
     evidence_of,
+    halves_of,
     similar_known,
 )
+from vicinal.interactions.results.reasons import reasons_for
 from vicinal.interactions.study.data import PreparedStudy
 
 type Ids = str | Sequence[str] | pl.Series
@@ -75,7 +77,7 @@ class Run:
                 "score": scores,
                 "probability": self.model.probability(scores),
                 "interacts": scores >= self.cutoff,
-                "known": locate(keys, self.study.positives) >= 0,
+                "known": self.study.is_known(keys),
             }
         )
 
@@ -95,7 +97,7 @@ class Run:
         return pairs.hstack(self.verdicts(keys, scores[best])).with_columns(evidence=support)
 
     def explain(self, first: str, second: str, n_similar: int = 5) -> Explanation:
-        """A pair's evidence, each source's part in its score, and the most similar known pairs."""
+        """A pair's evidence, what links its proteins, the parts of its score, and similar pairs."""
         check_choice("n_similar", n_similar, [Span(0, whole=True)])
         proteins = self.study.proteins
         a, b = np.array([proteins.index(first)]), np.array([proteins.index(second)])
@@ -107,4 +109,6 @@ class Run:
             *contributions(self.study, self.model, key, self.n_jobs),
             evidence_of(self.model, key, self.n_jobs),
             similar_known(self.study, self.model, key, n_similar, self.n_jobs),
+            halves_of(self.study, self.model, key, self.n_jobs),
+            reasons_for(self.study, int(a[0]), int(b[0])),
         )

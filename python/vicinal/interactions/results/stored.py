@@ -1,5 +1,6 @@
 """A run's parts as bytes and back, and whether those that were read fit together."""
 
+import dataclasses
 from collections import ChainMap
 from collections.abc import Iterable, Mapping
 from functools import partial
@@ -11,7 +12,10 @@ import numpy as np
 from vicinal.interactions.attributes import KERNELS, PairAttributes
 from vicinal.interactions.inputs.report import SourceReport
 from vicinal.interactions.learning.folds import PairFolds
-from vicinal.interactions.learning.model import CrossFitModel, FoldForest, WeightedPairs
+from vicinal.interactions.learning.forests import CombinedForests, FoldForest
+from vicinal.interactions.learning.model import CrossFitModel, WeightedPairs
+from vicinal.interactions.learning.network import KnownNetwork
+from vicinal.interactions.learning.plain import PlainScore
 from vicinal.interactions.pairs import BetweenSets, PairList, pair_ends
 from vicinal.interactions.proteins import Proteins
 from vicinal.interactions.results.ranking import ScoredPairs, ShardResult
@@ -33,15 +37,19 @@ RECORDS: Mapping[str, type] = ChainMap(
         "Calibration": Calibration,
         "ShardResult": ShardResult,
         "ScoredPairs": ScoredPairs,
+        "CombinedForests": CombinedForests,
+        "PlainScore": PlainScore,
+        "KnownNetwork": KnownNetwork,
     },
     KERNELS,
 )
-"""The tags of format version 1. A class may be renamed or moved, and its tag may not."""
+"""The tags of the stored format. A class may be renamed or moved, and its tag may not."""
 
 
 def pack_study(study: PreparedStudy) -> bytes:
     """Everything about a study that its scores depend on."""
-    fields = {k: v for k, v in vars(study).items() if k not in ("attributes", "reports", "title")}
+    names = [field.name for field in dataclasses.fields(study)]
+    fields = {k: getattr(study, k) for k in names if k not in ("attributes", "reports", "title")}
     fields |= {"kernels": study.attributes.kernels, "training": study.training.model_dump()}
     return pack(fields, RECORDS)
 
@@ -82,11 +90,14 @@ def check_sound(run: Run) -> None:
     require(folds.placed_folds.shape == folds.placed_keys.shape, "the folds")
     require(np.isin(folds.placed_folds, range(folds.count)).all(), "the folds")
     require(all(study.attributes.kernels.values()), "the sources")
+    if model.network:
+        require(np.array_equal(model.network.known, study.positives), "the known network")
+    model.score_pairs(study.positives[:1], 1)
     row = model.rows(study.positives[:1], 1)
     for forest in model.forests:
         forest.score(row, 1)
     require(np.isfinite(model.probability(np.zeros(1))).all(), "the calibration")
-    folds.of(study.positives[:1])
+    study.is_known(study.positives[:1])
 
 
 def _all_are(kind: type, values: Iterable[Any]) -> bool:

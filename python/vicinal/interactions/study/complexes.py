@@ -1,45 +1,69 @@
-"""Complexes as known interactions: the pairs within them, and which of them overlap."""
+"""Complexes as known interactions: the pairs within them, and communities to hold out."""
 
 import numpy as np
-from numpy.typing import NDArray
 from scipy import sparse
 
-from vicinal.annotations.gene_sets import incidence
 from vicinal.arrays import Indices
+from vicinal.interactions.evidence.graphs import adjacency
 from vicinal.interactions.inputs.report import Reading
-from vicinal.interactions.pairs import Keys, pair_keys
+from vicinal.interactions.pairs import Keys, pair_ends, pair_keys
 from vicinal.interactions.study.file import ComplexInput, check_known_count
 from vicinal.runtime import require_memory
 
+_FULLEST = 0.7
+"""The most that one community may hold of a fold's share of the pairs."""
 
-def read_complexes(source: ComplexInput, reading: Reading) -> tuple[Keys, Indices]:
-    """The distinct pairs, and for each the `overlap_groups` number of its complexes."""
+
+def read_complexes(
+    source: ComplexInput, reading: Reading
+) -> tuple[Keys, sparse.csr_array, sparse.csr_array]:
+    """The distinct pairs; and proteins by the complexes that were kept, and by the larger ones."""
     sets, _ = source.read_sets(reading)
-    sets = sets.keep_terms(
-        reading.keep(sets.sizes <= (source.max_size or np.inf), "complexes too large")
-    )
-    members = sparse.csr_array(sets.members.T, dtype=np.int64)
-    check_known_count(int(np.sum(sets.sizes * (sets.sizes - 1) // 2)), source)
-    keys, complexes = _pairs_within(members)
-    positives, first = np.unique(keys, return_index=True)
-    return positives, overlap_groups(members)[complexes[first]].astype(np.int64)
+    fits = reading.keep(sets.sizes <= (source.max_size or np.inf), "complexes too large")
+    kept = sets.keep_terms(fits)
+    check_known_count(int(np.sum(kept.sizes * (kept.sizes - 1) // 2)), source)
+    keys = _pairs_within(sparse.csr_array(kept.members.T))
+    return np.unique(keys), kept.members, sets.keep_terms(~fits).members
 
 
-def overlap_groups(members: sparse.sparray) -> NDArray[np.int32]:
-    """A number for each complex (row), the same for those that share a pair of proteins."""
-    from scipy.sparse.csgraph import connected_components
+def cut_into_communities(
+    members: sparse.csr_array, keys: Keys, n_folds: int
+) -> tuple[Indices, Indices]:
+    """The community of each protein, or -1, and of each of the pairs ``keys``.
 
-    keys, complexes = _pairs_within(sparse.csr_array(members))
-    _, first, places = np.unique(keys, return_index=True, return_inverse=True)
-    shared = incidence(np.c_[complexes, complexes[first][places]], (members.shape[0],) * 2)
-    return connected_components(shared, directed=False)[1]
+    From the largest complex down, each adds its unplaced proteins to the community that has two or
+    more of its members, or else founds one. A full community takes no more, so that folds made
+    of whole communities are level however much the complexes overlap. A pair goes with the one
+    of its proteins that was placed later.
+    """
+    n_proteins, complexes = members.shape[0], sparse.csr_array(members.T)
+    links, room = adjacency(np.unique(keys), n_proteins), _FULLEST * len(keys) / n_folds
+    communities, turns = np.full((2, n_proteins), -1)
+    loads: list[int] = []
+    for turn, row in enumerate(np.argsort(-np.diff(complexes.indptr), kind="stable")):
+        own = _row(complexes, row)
+        placed, counts = np.unique(communities[own][communities[own] >= 0], return_counts=True)
+        home = int(placed[counts.argmax()]) if counts.max(initial=0) >= 2 else None
+        for protein in own[communities[own] < 0]:
+            load = int((communities[_row(links, protein)] >= 0).sum())
+            if home is None or loads[home] + load > room:
+                home = len(loads)
+                loads.append(0)
+            communities[protein], turns[protein] = home, turn * n_proteins + protein
+            loads[home] += load
+    a, b = pair_ends(keys)
+    return communities, communities[np.where(turns[a] > turns[b], a, b)]
 
 
-def _pairs_within(members: sparse.csr_array) -> tuple[Keys, Indices]:
-    """Every pair within a complex (row), and that complex."""
+def _row(matrix: sparse.csr_array, row: int) -> Indices:
+    return np.sort(matrix.indices[matrix.indptr[row] : matrix.indptr[row + 1]])
+
+
+def _pairs_within(members: sparse.csr_array) -> Keys:
+    """Every pair within each complex (row)."""
     complexes = np.repeat(np.arange(members.shape[0]), np.diff(members.indptr))
     n_later = members.indptr[complexes + 1] - np.arange(len(complexes)) - 1
     require_memory(80 * int(n_later.sum()), "pairing the complexes' members", "drop the largest")
     own = np.repeat(np.arange(len(complexes)), n_later)
     later = own + 1 + np.arange(len(own)) - np.repeat(np.cumsum(n_later) - n_later, n_later)
-    return pair_keys(members.indices[own], members.indices[later]), complexes[own]
+    return pair_keys(members.indices[own], members.indices[later])

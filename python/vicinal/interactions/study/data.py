@@ -1,16 +1,20 @@
 """A study as arrays: all that training and a finished run need of it."""
 
 from dataclasses import dataclass, replace
+from functools import cached_property
 
 import numpy as np
 from numpy.typing import NDArray
+from scipy import sparse
 
 from vicinal.arrays import Indices, Mask
 from vicinal.interactions.attributes import PairAttributes
 from vicinal.interactions.inputs.report import SourceReport
-from vicinal.interactions.pairs import Keys, SearchSpace
+from vicinal.interactions.pairs import Keys, SearchSpace, locate, pair_ends
 from vicinal.interactions.proteins import Proteins
 from vicinal.interactions.study.settings import Training
+
+_COUNTED_PAIRS = 500_000
 
 
 @dataclass(frozen=True)
@@ -22,8 +26,11 @@ class PreparedStudy:
     positives, negatives
         The known ones within the search space.
     groups
-        If the known interactions are complexes, a number for each positive. Complexes that share a
-        pair of proteins have the same number.
+        If the known interactions are complexes, the community of each positive.
+    communities
+        The community of each protein in a complex, and -1 for the others.
+    large_complexes
+        Proteins by the complexes that ``max_size`` left out. Their pairs count as known.
     reports
         The known interactions first, and the sources of evidence last, in the study's order.
     """
@@ -38,6 +45,31 @@ class PreparedStudy:
     training: Training
     reports: list[SourceReport]
     title: str = ""
+    communities: Indices | None = None
+    large_complexes: sparse.csr_array | None = None
+
+    @cached_property
+    def n_known(self) -> int:
+        """The known pairs of the space; those of the large complexes are counted in a sample."""
+        if self.large_complexes is None:
+            return len(self.positives)
+        keys = self.space.sample(_COUNTED_PAIRS, seed=0, excluding=self.positives)
+        share = self.is_known(keys).sum() / max(len(keys), 1)
+        return len(self.positives) + round(share * (self.space.size - len(self.positives)))
+
+    @property
+    def n_undiscovered(self) -> float:
+        """The interactions that the prevalence leaves to be found."""
+        return max(self.prevalence * self.space.size - self.n_known, 0)
+
+    def is_known(self, keys: Keys) -> Mask:
+        """Whether each pair is a positive, or lies in a complex that was too large to learn."""
+        known = locate(keys, self.positives) >= 0
+        if (members := self.large_complexes) is not None:
+            (a, b), is_member = pair_ends(keys), np.diff(members.indptr) > 0
+            both = np.flatnonzero(is_member[a] & is_member[b])
+            known[both] |= members[a[both]].multiply(members[b[both]]).sum(axis=1) > 0
+        return known
 
     def keeping(self, wanted: Mask | NDArray[np.integer]) -> PreparedStudy:
         """The same study with only some of its positives; the others become unlabelled."""

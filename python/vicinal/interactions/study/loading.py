@@ -2,9 +2,10 @@
 
 import warnings
 from collections.abc import Iterator
-from dataclasses import replace
+from dataclasses import dataclass
 
 import numpy as np
+from scipy import sparse
 
 from vicinal.arrays import Indices
 from vicinal.errors import InputError
@@ -14,7 +15,7 @@ from vicinal.interactions.inputs.sections import Section
 from vicinal.interactions.inputs.tables import Input, column_name, split_cells
 from vicinal.interactions.pairs import BetweenSets, Keys, PairList, SearchSpace
 from vicinal.interactions.proteins import Proteins
-from vicinal.interactions.study.complexes import read_complexes
+from vicinal.interactions.study.complexes import cut_into_communities, read_complexes
 from vicinal.interactions.study.data import PreparedStudy
 from vicinal.interactions.study.file import (
     ComplexInput,
@@ -24,12 +25,12 @@ from vicinal.interactions.study.file import (
     check_known_count,
     files_of,
 )
+from vicinal.interactions.study.overlap import Overlap
 from vicinal.names import date_like
 from vicinal.runtime import report_progress
 
 MAX_PROTEINS = 200_000
 _OUTSIDE = "pairs outside the search space"
-_OVERLAP_SAMPLE = 20_000
 
 
 def prepare(study: Study, *, n_jobs: int | None = -1) -> PreparedStudy:
@@ -44,7 +45,8 @@ def prepare(study: Study, *, n_jobs: int | None = -1) -> PreparedStudy:
         reports.append(reading.report(name, kind, list(map(str, files_of(section)))))
 
     space = _read_space(study, space_reading := start())
-    positives, groups, report = _read_known(study, space, start())
+    gold, report = _read_known(study, space, start())
+    positives = gold.positives
     reports.append(report)
     negatives = np.empty(0, dtype=np.int64)
     if study.negatives:
@@ -61,15 +63,24 @@ def prepare(study: Study, *, n_jobs: int | None = -1) -> PreparedStudy:
         report_progress("Reading evidence", done, len(study.evidence))
         kernels[source.name] = source.measure(reading := start())
         finish(reading, source.name, source.kind, source)
-    attributes = PairAttributes(len(proteins), kernels)
-    reports[-len(kernels) :] = _with_overlaps(
-        reports[-len(kernels) :], attributes, positives, space, n_jobs
-    )
-    report_progress("Reading evidence", len(kernels), len(kernels))
-    return PreparedStudy(
-        proteins, space, attributes, positives, groups, negatives,
+    prepared = PreparedStudy(
+        proteins, space, PairAttributes(len(proteins), kernels), positives, gold.groups, negatives,
         study.prevalence, study.training, reports, study.title,
+        gold.communities, gold.large_complexes,
     )  # fmt: skip
+    if not prepared.n_undiscovered:
+        warnings.warn(
+            f"by the prevalence, {study.prevalence * space.size:,.0f} pairs of the search space "
+            f"interact, yet {prepared.n_known:,} are known to; that leaves none to be found, so no "
+            "new pair will be called",
+            stacklevel=2,
+        )
+    if len(positives):
+        overlap = Overlap(prepared, n_jobs)
+        reports[-len(kernels) :] = map(overlap.described, reports[-len(kernels) :])
+        overlap.refuse_restatements(study.evidence)
+    report_progress("Reading evidence", len(kernels), len(kernels))
+    return prepared
 
 
 def _read_proteins(source: ProteinInput, id_tables: list[IdInput]) -> Proteins:
@@ -136,24 +147,31 @@ def _read_space(study: Study, reading: Reading) -> SearchSpace:
     return BetweenSets(first, second)
 
 
+@dataclass(frozen=True)
+class _GoldStandard:
+    positives: Keys
+    communities: Indices | None = None
+    groups: Indices | None = None
+    large_complexes: sparse.csr_array | None = None
+
+
 def _read_known(
     study: Study, space: SearchSpace, reading: Reading
-) -> tuple[Keys, Indices | None, SourceReport]:
+) -> tuple[_GoldStandard, SourceReport]:
+    def inside(keys: Keys) -> Keys:
+        return keys[reading.keep(space.contains(keys), _OUTSIDE)]
+
     source = study.gold_standard
     if isinstance(source, ComplexInput):
-        kind, (positives, groups) = "complexes", read_complexes(source, reading)
+        keys, members, large = read_complexes(source, reading)
+        cut = cut_into_communities(members, keys := inside(keys), study.training.folds)
+        kind, gold = "complexes", _GoldStandard(keys, *cut, large if large.nnz else None)
     else:
-        kind, positives, groups = "pairs", source.read_keys(reading, labelled="physical"), None
-        check_known_count(len(positives), source)
-    inside = reading.keep(space.contains(positives), _OUTSIDE)
+        keys = source.read_keys(reading, labelled="physical")
+        check_known_count(len(keys), source)
+        kind, gold = "pairs", _GoldStandard(keys := inside(keys))
     report = reading.report("known", kind, list(map(str, source.file)))
-    if (n_true := study.prevalence * space.size) < 0.9 * inside.sum():
-        warnings.warn(
-            f"by the prevalence, {n_true:,.0f} pairs of the search space interact, yet "
-            f"{inside.sum():,} are known to; probabilities and precision will read too low",
-            stacklevel=3,
-        )
-    return positives[inside], None if groups is None else groups[inside], report
+    return gold, report
 
 
 def _check_no_conflict(positives: Keys, negatives: Keys, proteins: Proteins, source: Input) -> None:
@@ -162,32 +180,3 @@ def _check_no_conflict(positives: Keys, negatives: Keys, proteins: Proteins, sou
         others = f", as are {len(both) - 1:,} more pairs" if len(both) > 1 else ""
         cause = f"{a} and {b} are listed both as interacting and as not interacting{others}"
         raise InputError(cause, source.origins()[0])
-
-
-def _with_overlaps(
-    reports: list[SourceReport],
-    attributes: PairAttributes,
-    positives: Keys,
-    space: SearchSpace,
-    n_jobs: int | None,
-) -> Iterator[SourceReport]:
-    if not len(positives):
-        yield from reports
-        return
-    known = attributes.rows(positives[:: 1 + len(positives) // 200_000], n_jobs)
-    random = attributes.rows(space.sample(_OVERLAP_SAMPLE, seed=0), n_jobs)
-    for report in reports:
-        column = attributes.sources.index(report.name)
-        report = replace(report, known_measured=float(np.mean(~np.isnan(known[:, column]))))
-        kernel = attributes.kernels[report.name][0]
-        links = [kernel.links(x[:, column]) for x in (known, random)]
-        if shares := [float(linked.mean()) for linked in links if linked is not None]:
-            on_known, on_random = shares
-            report = replace(report, known_supported=on_known, random_supported=on_random)
-            if kernel.is_direct and len(known) >= 10 and on_known > 0.9 > 2 * on_random:
-                warnings.warn(
-                    f"{report.name!r} lists {on_known:.0%} of the known interactions. If they "
-                    "were taken from it, the run will only repeat it and overstate its precision.",
-                    stacklevel=3,
-                )
-        yield report

@@ -10,7 +10,7 @@ from vicinal.interactions.inputs.sections import Section
 class Training(Section):
     """How the models are trained; docs/study-file.md explains each setting."""
 
-    scoring: Literal["learned", "knn", "log_odds", "vote"] = "learned"
+    scoring: Literal["combined", "learned", "knn", "log_odds", "vote"] = "combined"
     negatives: Literal["mined", "random"] = "mined"
     n_negatives: Annotated[int, Field(ge=100, le=5_000_000)] | None = None
     folds: Annotated[int, Field(ge=2, le=50)] = 5

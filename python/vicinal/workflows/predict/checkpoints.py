@@ -14,7 +14,7 @@ from vicinal.interactions.workers import Workers
 from vicinal.io.atomic import replacing
 from vicinal.io.output import write_table
 from vicinal.io.records import pack, unpack
-from vicinal.workflows.folders import OutputFolder
+from vicinal.workflows.folders import OutputFolder, describe_file
 
 
 class Checkpoints:
@@ -43,8 +43,7 @@ class Checkpoints:
                 shutil.rmtree(stale, ignore_errors=True)
         pending = []
         for shard in workers.shards_of(self.study.space):
-            has_scores = not scorer.keeps_all or self._scores_file(shard).exists()
-            if has_scores and (saved := self._saved(shard)):
+            if saved := self._saved(shard, scorer.keeps_all):
                 self.n_resumed += 1
                 yield saved
             else:
@@ -58,13 +57,24 @@ class Checkpoints:
                 write_table(table, self._scores_file(shard))
             with replacing(self._shard_file(shard)) as scratch:
                 scratch.write_bytes(pack(replace(result, scores=None), RECORDS))
+            with replacing(self._seal_file(shard)) as scratch:
+                scratch.write_bytes(self._seal(shard, scorer.keeps_all))
             yield result
 
-    def _saved(self, shard: range) -> ShardResult | None:
+    def _saved(self, shard: range, has_scores: bool) -> ShardResult | None:
         try:
-            return unpack(self._shard_file(shard), RECORDS)
+            is_whole = self._seal_file(shard).read_bytes() == self._seal(shard, has_scores)
+            return unpack(self._shard_file(shard), RECORDS) if is_whole else None
         except InputError, FileNotFoundError:
             return None
+
+    def _seal(self, shard: range, has_scores: bool) -> bytes:
+        """The hashes of a shard's files as they are now."""
+        files = [self._shard_file(shard), *([self._scores_file(shard)] if has_scores else [])]
+        return " ".join(describe_file(file).get("sha256", "") for file in files).encode()
+
+    def _seal_file(self, shard: range) -> Path:
+        return self.work / f"{shard.start}.sha256"
 
     def _shard_file(self, shard: range) -> Path:
         return self.work / f"{shard.start}.safetensors"

@@ -2,11 +2,10 @@
 
 from pathlib import Path
 
-import numpy as np
-
 from vicinal.errors import Span, check_choice
 from vicinal.interactions.learning.crossfit import check_trainable, train
 from vicinal.interactions.learning.model import CrossFitModel
+from vicinal.interactions.results.confirmation import confirmation_of, read_confirming
 from vicinal.interactions.results.ranking import Ranking, ShardScorer
 from vicinal.interactions.results.run import Run
 from vicinal.interactions.results.stored import pack_study
@@ -43,6 +42,7 @@ def predict(
     top: int = 1000,
     n_partners: int = 10,
     all_scores: bool = False,
+    confirm: StrPath | None = None,
     scheduler: str | None = None,
     shard_size: int = SHARD_SIZE,
     seed: int = 0,
@@ -59,13 +59,15 @@ def predict(
     scoring
         Replaces the study's scoring rule.
     precision
-        The estimated precision at which the list is cut.
+        The share of the new pairs that should be right. The list is cut to keep it.
     top
         The ranked table goes on below the cutoff until it has this many pairs.
     n_partners
         How many partners to list for each protein.
     all_scores
         Whether to write every pair's score, as Parquet files.
+    confirm
+        A later or independent list of pairs. The summary says how many new pairs it confirms.
     scheduler
         The address of a Dask scheduler, whose workers then score the shards.
     shard_size
@@ -78,12 +80,13 @@ def predict(
     thread_count(n_jobs)
     study_file = [] if isinstance(study, Study) else [Path(study)]
     study = Study.given(study, data_dir=data_dir, positives=positives, scoring=scoring)
-    inputs = [*study_file, *study.files()]
+    inputs = [*study_file, *study.files(), *([Path(confirm)] if confirm else [])]
     with (
         claim_folder(out, COMMAND, inputs=inputs, resumable=True) as folder,
         connect(scheduler, n_jobs, shard_size) as workers,
     ):
         prepared = prepare(study, n_jobs=n_jobs)
+        confirming = read_confirming(confirm, prepared, study.taxon) if confirm else None
         model, fingerprint = _model_for(prepared, folder, seed, workers)
         floor = model.floor(precision, top)
         n_kept = model.held_out.weights[model.held_out_scores >= floor].sum()
@@ -95,14 +98,15 @@ def predict(
         checkpoints = Checkpoints(folder, prepared, model, shard_print)
         best, partners = checkpoints.run(scorer, workers)
 
-        ranking = Ranking.of(best, prepared.positives, prepared.space.size, prepared.prevalence)
-        passing = ranking.head(int(np.sum(ranking.precision >= precision)))
-        run = Run(prepared, model, float(passing.scores.min(initial=np.inf)), n_jobs)
+        ranking = Ranking.of(best, prepared, model)
+        passing = ranking.called(model, precision)
+        run = Run(prepared, model, passing.cutoff, n_jobs)
         listed = ranking.head(max(top, len(passing.keys)))
         tables.write_ranking(folder, run, listed)
         tables.write_partners(folder, run, partners, n_partners)
         tables.write_sources(folder, prepared.reports)
-        summary = summarise(folder.path, run, passing, precision, checkpoints.n_resumed)
+        confirmed = None if confirming is None else confirmation_of(run, ranking, confirming)
+        summary = summarise(folder.path, run, passing, precision, confirmed, checkpoints.n_resumed)
         write_run_report(folder.file(REPORT), run, listed, vars(summary), seed)
         settings = {"study": study.model_dump(), "precision": precision, "top": top}
         settings |= {"partners": n_partners, "all_scores": all_scores, "seed": seed}

@@ -2,6 +2,8 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass
+from itertools import groupby
+from operator import itemgetter
 from pathlib import Path
 from typing import Any
 
@@ -16,6 +18,10 @@ from vicinal.workflows.predict.folder import check_outside, open_run
 from vicinal.workflows.summary import Summary, aligned
 
 type Row = dict[str, Any]
+_HALVES = {
+    "evidence": "known pairs with similar evidence, however well studied",
+    "context": "the evidence together with the known network",
+}
 
 
 @dataclass(frozen=True)
@@ -51,6 +57,8 @@ class ExplainSummary(Summary):
     sources: list[Row]
     evidence: list[Row]
     similar: list[Row]
+    halves: list[Row]
+    reasons: list[Row]
 
     def lines(self) -> list[str]:
         pair = self.pair
@@ -67,9 +75,36 @@ class ExplainSummary(Summary):
             f"probability {pair['probability']:.3f}; {_status(pair)}.",
             f"A random pair scores {self.baseline:.3f}, and the sources move that by:",
             *aligned(sources, left=(0, 2), indent=2),
+            *self._halves(),
+            *self._reasons(),
             "The most similar known interactions, by the share of trees with the same leaf:",
             *(aligned(similar, left=(0, 1), indent=2) or ["  none shares a leaf"]),
         ]
+
+    def _halves(self) -> list[str]:
+        if not self.halves:
+            return []
+        total = sum(abs(half["contribution"]) for half in self.halves) or 1
+        rows = [
+            [
+                half["half"],
+                f"{half['contribution']:+.3f}",
+                f"{abs(half['contribution']) / total:.0%}",
+                _HALVES[half["half"]],
+            ]
+            for half in self.halves
+        ]
+        return [
+            "Each half of the score has its share of that:",
+            *aligned(rows, left=(0, 3), indent=2),
+        ]
+
+    def _reasons(self) -> list[str]:
+        rows = []
+        for (source, reason), own in groupby(self.reasons, itemgetter("source", "reason")):
+            found = [row["found"] for row in own][: 1 if reason == "known_pair_nearby" else 4]
+            rows.append([source, reason.replace("_", " "), "; ".join(found)])
+        return ["What links the two:", *aligned(rows, left=(0, 1, 2), indent=2)] if rows else []
 
     def _values(self, source: str) -> str:
         own = [row for row in self.evidence if row["source"] == source and row["value"] is not None]
@@ -98,7 +133,10 @@ def explain(
 ) -> ExplainSummary:
     """Explain the score of one pair."""
     found = open_run(run, n_jobs=n_jobs).explain(first, second, n_similar)
-    tables = (table.to_dicts() for table in (found.sources, found.evidence, found.similar))
+    tables = (
+        table.to_dicts()
+        for table in (found.sources, found.evidence, found.similar, found.halves, found.reasons)
+    )
     return ExplainSummary(found.pair.row(0, named=True), found.baseline, *tables)
 
 

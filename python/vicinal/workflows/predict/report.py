@@ -60,6 +60,7 @@ def write_run_report(
         predictions=predictions,
         sources=source_table(study.reports),
         run=found,
+        confirmation=found["confirmation"],
         pair_map=pair_map,
     )
     report_progress("Writing the report", 1, 1)

@@ -6,6 +6,9 @@ from typing import Any
 
 import numpy as np
 
+from vicinal.interactions.learning.trust import NO_SIGNAL, Verdict
+from vicinal.interactions.pairs import locate
+from vicinal.interactions.results.confirmation import Confirmation
 from vicinal.interactions.results.ranking import Ranking
 from vicinal.interactions.results.run import Run
 from vicinal.stats.curves import format_prevalence
@@ -23,7 +26,11 @@ class PredictSummary(Summary):
     Attributes
     ----------
     cutoff
-        The lowest score of the ``n_predicted`` pairs whose estimated precision is ``precision``.
+        The lowest score of the ``n_predicted`` pairs that pass, of which ``n_new`` are not known.
+    precision, new_precision, n_new_right
+        The precision asked for; the mean probability of the new pairs, and the sum of it.
+    verdict
+        ``signal``; or ``chance`` or ``study bias``, and then no pair passes.
     known_share, recall
         The share of those pairs that is known, and the share of the known ones that is among them.
     n_resumed_shards
@@ -40,6 +47,10 @@ class PredictSummary(Summary):
     cutoff: float
     n_predicted: int
     n_new: int
+    new_precision: float
+    n_new_right: int
+    verdict: Verdict
+    confirmation: Confirmation | None
     known_share: float
     recall: float
     sources: list[dict[str, Any]]
@@ -60,10 +71,15 @@ class PredictSummary(Summary):
             f"No cutoff reaches an estimated precision of {self.precision:g}; "
             "the best pairs are listed all the same."
         ]
+        if self.verdict != "signal":
+            found = [f"{NO_SIGNAL[self.verdict]} No pair is called."]
         if self.n_predicted:
+            right = (
+                f" About {self.n_new_right:,} of those should be right ({self.new_precision:.0%})."
+            )
             found = [
-                f"{self.n_predicted:,} pairs pass the cutoff for an estimated precision of "
-                f"{self.precision:g}; {self.n_new:,} are new.",
+                f"{self.n_predicted:,} pairs pass the cutoff, and {self.n_new:,} of them are new."
+                f"{right if self.n_new else ''}",
                 f"They include {self.recall:.0%} of the known interactions, "
                 "each scored by a forest that never saw it.",
                 f"Known pairs make up {self.known_share:.1%} of them; "
@@ -78,15 +94,22 @@ class PredictSummary(Summary):
             f"on {self.n_attributes} attributes, from {self.n_known:,} known interactions.",
             f"The figures assume a prevalence of {format_prevalence(self.prevalence)}.",
             *found,
+            *(self.confirmation.lines() if self.confirmation else []),
             f"The ranked list is {self.out / RANKED}.",
             f"The report is {self.out / REPORT}.",
         ]
 
 
 def summarise(
-    out: Path, run: Run, passing: Ranking, precision: float, n_resumed: int
+    out: Path,
+    run: Run,
+    passing: Ranking,
+    precision: float,
+    confirmation: Confirmation | None,
+    n_resumed: int,
 ) -> PredictSummary:
     study, n_found = run.study, int(passing.known.sum())
+    new = run.model.probability(passing.scores[~passing.known])
     return PredictSummary(
         out=out,
         n_proteins=len(study.proteins),
@@ -97,9 +120,13 @@ def summarise(
         precision=precision,
         cutoff=run.cutoff,
         n_predicted=len(passing.keys),
-        n_new=len(passing.keys) - n_found,
+        n_new=len(new),
+        new_precision=float(new.mean()) if len(new) else np.nan,
+        n_new_right=round(new.sum()),
+        verdict=run.model.verdict,
+        confirmation=confirmation,
         known_share=n_found / len(passing.keys) if n_found else np.nan,
-        recall=n_found / len(study.positives),
+        recall=float(np.mean(locate(study.positives, np.sort(passing.keys)) >= 0)),
         sources=source_table(study.reports).to_dicts(),
         n_resumed_shards=n_resumed,
     )

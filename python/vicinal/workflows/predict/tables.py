@@ -19,9 +19,9 @@ MAX_NETWORK_EDGES = 250_000
 
 def write_ranking(folder: OutputFolder, run: Run, ranking: Ranking) -> None:
     """The ranked table with every attribute, and the pairs that pass the cutoff as a network."""
-    attributes, edges = run.study.attributes, []
+    names, edges = run.model.names, []
     with table_writer(folder.file(RANKED)) as write:
-        for block in split(len(ranking.keys), block_size(len(attributes.names))):
+        for block in split(len(ranking.keys), block_size(len(names))):
             part = slice(block.start, block.stop)
             keys, rows = ranking.keys[part], run.model.rows(ranking.keys[part], run.n_jobs)
             table = run.study.proteins.frame(keys).hstack(run.verdicts(keys, ranking.scores[part]))
@@ -30,7 +30,7 @@ def write_ranking(folder: OutputFolder, run: Run, ranking: Ranking) -> None:
                 known_share=ranking.known_share[part].astype(np.float32),
                 evidence=run.support(rows),
             )
-            write(table.hstack(pl.from_numpy(rows, attributes.names, orient="row").fill_nan(None)))
+            write(table.hstack(pl.from_numpy(rows, names, orient="row").fill_nan(None)))
             edges.append(table.filter("interacts", pl.col("rank") <= MAX_NETWORK_EDGES))
     network = pl.concat(edges)
     nodes = pl.concat(network.select(id=f"protein_{end}", name=f"name_{end}") for end in "ab")

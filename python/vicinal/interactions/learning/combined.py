@@ -1,0 +1,125 @@
+"""The combined score: Eq. 3 on the evidence, a forest that also sees the known network, a gate."""
+
+import math
+from dataclasses import replace
+
+import numpy as np
+
+from vicinal.arrays import Floats, Matrix
+from vicinal.interactions.learning.folds import PairFolds
+from vicinal.interactions.learning.forests import CombinedForests, second_pass_rows
+from vicinal.interactions.learning.model import FoldScorer, WeightedPairs
+from vicinal.interactions.learning.negatives import PILOT_PAIRS
+from vicinal.interactions.learning.network import KnownNetwork
+from vicinal.interactions.learning.plain import Background
+from vicinal.interactions.learning.recipes import (
+    fit_context,
+    fit_neighbours,
+    fit_small,
+    levelled,
+    tempered,
+)
+from vicinal.interactions.pairs import EveryFew, degrees_of, pair_draws, pair_ends
+from vicinal.interactions.study.data import PreparedStudy
+from vicinal.stats.curves import precision_recall
+
+_PRIOR_DEGREE, _BIAS_POWER = 0.3, 0.5
+_GATE_TREES = 32
+_MAX_NEIGHBOURS = 40_000
+_SHORTLIST_PER_TRUE_PAIR, _SHORTLIST_PER_PROTEIN, _LONGEST_SHORTLIST = 6, 20, 0.9
+_ANCHOR_PAIRS = 400
+_PLAIN_SHARES = (0.0, 0.5, 0.75, 0.9)
+_WORTHWHILE, _AS_GOOD = 1.04, 0.975
+
+
+class Combiner:
+    """Fits the combined score fold by fold. No fold's fit depends on its own labels."""
+
+    def __init__(self, study: PreparedStudy, folds: PairFolds, n_jobs: int | None) -> None:
+        self.study, self.folds, self.n_jobs = study, folds, n_jobs
+        # A held-out complex has no known pair around it, and nor has a new one.
+        self.network = None
+        if study.groups is None:
+            self.network = KnownNetwork.of(study.positives, folds, study.attributes)
+        pilot = EveryFew(study.space, math.ceil(study.space.size / PILOT_PAIRS))
+        self._pilot = pilot.block(0, pilot.size)
+        self._pilot_rows = study.attributes.rows(self._pilot, n_jobs)
+        self._background = Background(self._pilot_rows)
+        shortlist = max(
+            _SHORTLIST_PER_TRUE_PAIR * study.prevalence,
+            _SHORTLIST_PER_PROTEIN * len(study.proteins) / study.space.size,
+        )
+        self._shortlist = min(shortlist, _LONGEST_SHORTLIST)
+
+    def fit(self, fold: int, examples: WeightedPairs, x: Matrix, seed: int) -> CombinedForests:
+        """``x`` holds the evidence of ``examples``, which lack the fold."""
+        keys, labels, settings = examples.keys, examples.labels, self.study.training
+        weights, n_jobs = tempered(labels, examples.weights), self.n_jobs
+        full_weights = tempered(labels, examples.weights, 1)  # or the gate would lose good pairs
+        gate = fit_small(x, labels, full_weights, seed, n_jobs, _GATE_TREES)
+
+        few = pair_draws(keys, seed) < _MAX_NEIGHBOURS / len(keys)
+        unbiased = levelled(labels[few], (weights * self._sureness(examples))[few])
+        evidence = fit_neighbours(x[few], labels[few], unbiased, settings, seed + 100, n_jobs)
+
+        rows, second_pass = x, None
+        if self.network:
+            rows = np.hstack([x, self.network.rows(keys, n_jobs, without_fold=fold)])
+            second = second_pass_rows(gate, rows, n_jobs)
+            second_pass = fit_context(second, labels, weights, settings, seed + 200, n_jobs)
+        context = fit_context(rows, labels, weights, settings, seed + 300, n_jobs)
+        plain = self._background.plain_score(x, labels > 0, examples.weights, self.study.prevalence)
+        share = self._plain_share(examples, rows, plain.score(x), seed + 400)
+        forests = CombinedForests(gate, evidence, context, second_pass, plain, share)
+        return self._anchored(fold, forests)
+
+    def scorer(self, forests: list[CombinedForests]) -> FoldScorer:
+        nearby = self.network.nearby() if self.network else np.empty(0, np.int64)
+        attributes = self.study.attributes
+        return FoldScorer(attributes, self.folds, forests, network=self.network, nearby=nearby)
+
+    def _sureness(self, examples: WeightedPairs) -> Floats:
+        """An unlabelled pair is a surer negative the better studied its proteins are."""
+        positive = examples.labels > 0
+        degrees = degrees_of(examples.keys[positive], len(self.study.proteins)) + _PRIOR_DEGREE
+        a, b = pair_ends(examples.keys)
+        return np.where(positive, 1, (degrees[a] * degrees[b]) ** _BIAS_POWER)
+
+    def _plain_share(
+        self, examples: WeightedPairs, rows: Matrix, plain: Floats, seed: int
+    ) -> float:
+        """The share that does best beside a small forest, on the half that it was not grown on."""
+        labels = examples.labels
+        _, folds = np.unique(self.folds.of(examples.keys), return_inverse=True)
+        is_second = folds % 2 == 1 if folds.any() else pair_draws(examples.keys, seed) < 0.5
+        if len(np.unique(2 * is_second + labels)) < 4:
+            return _PLAIN_SHARES[2]
+        precisions = np.zeros(len(_PLAIN_SHARES))
+        for held in (is_second, ~is_second):
+            weights = tempered(labels[~held], examples.weights[~held])
+            forest = fit_small(rows[~held], labels[~held], weights, seed, self.n_jobs)
+            scores = forest.score(rows[held], self.n_jobs)
+            for at, share in enumerate(_PLAIN_SHARES):
+                blend = (1 - share) * scores + share * plain[held]
+                curve = precision_recall(
+                    labels[held], blend, self.study.prevalence, examples.weights[held]
+                )
+                precisions[at] += curve.average_precision
+        # The full forests do better than these small ones, so a slight gain is not enough.
+        if precisions.max() <= _WORTHWHILE * precisions[0]:
+            return 0.0
+        return _PLAIN_SHARES[np.flatnonzero(precisions >= _AS_GOOD * precisions.max())[-1]]
+
+    def _anchored(self, fold: int, forests: CombinedForests) -> CombinedForests:
+        """Sets the gate's threshold, and gives the pairs that just fail it a full score of 0."""
+        own = np.flatnonzero(self.folds.of(self._pilot) == fold)
+        own = own if len(own) else np.arange(len(self._pilot))
+        scores = forests.margin(self._pilot_rows[own], self.n_jobs)
+        order = np.argsort(-scores, kind="stable")
+        threshold = scores[order[int(self._shortlist * len(own))]]
+        failing = np.sort(own[order[scores[order] <= threshold][:_ANCHOR_PAIRS]])
+        rows = self._pilot_rows[failing]
+        if self.network:
+            rows = np.hstack([rows, self.network.rows(self._pilot[failing], self.n_jobs)])
+        offset = float(np.median(forests.score(rows, self.n_jobs)))
+        return replace(forests, threshold=float(threshold), offset=offset)
