@@ -31,7 +31,7 @@ STAGES = [
     {"evidence"},
     {"inputs"},
     {"attributes", "proteins", "workers"},
-    {"pairs"},
+    {"pairs", "cluster"},
 ]
 PACKAGE = Path(vicinal.__file__).parent
 

@@ -8,7 +8,7 @@ from typing import Self
 
 UNKNOWN, AMBIGUOUS = -1, -2
 
-_UNIPROT = r"(?:[OPQ]\d[A-Z\d]{3}\d|[A-NR-Z]\d(?:[A-Z][A-Z\d]{2}\d){1,2})"
+UNIPROT = r"(?:[OPQ]\d[A-Z\d]{3}\d|[A-NR-Z]\d(?:[A-Z][A-Z\d]{2}\d){1,2})"
 # Wrappings that leave the protein the same, outermost first. The group is what remains.
 _WRAPPINGS = [
     re.compile(pattern, re.IGNORECASE)
@@ -16,13 +16,15 @@ _WRAPPINGS = [
         r"'(.+)",  # what keeps a cell of our own tables from being run as a formula
         r"(.+)\(\d+\)",  # stoichiometry: P12345(2)
         r"(?:sp|tr)\|([^|]+)\|.*",  # a FASTA header
-        r"(?:uniprot(?:kb)?|swp|refseq|ensembl|sgd|entrez gene/locuslink):(.+)",
+        r"(?:uniprot(?:kb|/swiss-prot)?|swp|refseq|ensembl|sgd|string):(.+)",
+        r"(?:entrez(?: gene/locuslink)?|ncbigene|geneid):(.+)",
+        r"(\d+)[.,]0+",  # a number that was saved as a decimal
         r"\d+\.(\D.*)",  # STRING's taxon
-        rf"({_UNIPROT})(?:-\d+)?(?:[-#]PRO_\d+)?",  # isoform and chain
-        r"((?:ENS[A-Z]+|[NXYW][PM]_)\d+)\.\d+",  # version
+        rf"({UNIPROT})(?:-\d+)?(?:[-#]PRO_\d+)?",  # isoform and chain
+        r"((?:ENS[A-Z]+|[NXYW][PMR]_|AT[1-5CM]G)\d+)\.\d+(?:_\d+)?",  # version
     )
 ]
-_MARK = re.compile(r"['(|:.#-]")  # every wrapping has one, and most ids have none
+_MARK = re.compile(r"['(|:.,#-]")  # every wrapping has one, and most ids have none
 _MONTH = "(jan|feb|mar|apr|may|jun|jul|aug|sep|oct|nov|dec)"
 _DATE = re.compile(
     rf"\d\d?[-. ]+{_MONTH}(-\d+)?|{_MONTH}-\d\d"
@@ -93,9 +95,21 @@ class Matcher:
 
     @cached_property
     def _unwrapped(self) -> dict[str, int]:
-        """What remains of the ids' own wrappings, which ranks below every alias."""
-        spellings = ((s, place) for place, own in enumerate(self.ids) for s in _spellings(own))
-        return _by_spelling((own, place) for own, place in spellings if own not in self._exact)
+        """What remains of the ids' own wrappings, which ranks below every alias.
+
+        The member that leads a group outranks the later members of other groups.
+        """
+        found: dict[str, int] = {}
+        for cells in (self.ids, [own.partition(";")[0] for own in self.ids]):
+            spellings = ((s, place) for place, cell in enumerate(cells) for s in _spellings(cell))
+            found |= _by_spelling(pair for pair in spellings if pair[0] not in self._exact)
+        return found
+
+
+def accessions(cell: str) -> list[str]:
+    """The distinct members of a group, or the one id, without any wrapping."""
+    members = filter(None, map(str.strip, cell.split(";")))
+    return list(dict.fromkeys([*_spellings(member)][-1] for member in members))
 
 
 def date_like(ids: Sequence[str]) -> list[str]:

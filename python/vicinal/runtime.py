@@ -111,7 +111,13 @@ def free_memory() -> int:
 
 
 def _control_group_caps(root: Path = Path("/")) -> Iterator[int]:
-    """The limits that containers and cluster schedulers set on Linux, in cgroup v2 and v1."""
+    """What this process may hold under each limit of a container or a cluster's job, on Linux.
+
+    A limit of cgroup v2 or v1 is for the whole group, so what the others in it hold comes off.
+    """
+    import psutil
+
+    own_bytes = psutil.Process().memory_info().rss
     groups = root / "proc/self/cgroup"
     for line in groups.read_text(encoding="utf-8").splitlines() if groups.exists() else ():
         _, controllers, group = line.split(":", 2)
@@ -119,5 +125,22 @@ def _control_group_caps(root: Path = Path("/")) -> Iterator[int]:
             name = "memory.limit_in_bytes" if controllers else "memory.max"
             own = Path(group.lstrip("/"))
             for folder in (own, *own.parents):
+                group_folder = root / "sys/fs/cgroup" / controllers / folder
                 with suppress(OSError, ValueError):  # not visible from here, or "max"
-                    yield int((root / "sys/fs/cgroup" / controllers / folder / name).read_bytes())
+                    limit = int((group_folder / name).read_bytes())
+                    yield limit - max(0, _held_by_group(group_folder, controllers) - own_bytes)
+
+
+def _held_by_group(folder: Path, controllers: str) -> int:
+    """The group's bytes, less the cached files that the kernel gives up when memory is short."""
+    held, prefix = 0, "total_" if controllers else ""
+    with suppress(OSError, ValueError):
+        held = int(
+            (folder / ("memory.usage_in_bytes" if controllers else "memory.current")).read_bytes()
+        )
+        counts = dict(
+            line.split() for line in (folder / "memory.stat").read_text("utf-8").splitlines()
+        )
+        cached = ("active_file", "inactive_file", "slab_reclaimable")
+        held -= sum(int(counts.get(prefix + name, 0)) for name in cached)
+    return held

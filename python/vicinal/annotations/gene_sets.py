@@ -1,13 +1,15 @@
 """Which genes carry which terms."""
 
-from collections import defaultdict
+from collections import Counter, defaultdict
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass, field, replace
+from itertools import compress
 
 import numpy as np
 from numpy.typing import ArrayLike
 from scipy import sparse
 
+from vicinal.annotations.species import foreign_reason, place_in_species
 from vicinal.arrays import Indices, Mask
 from vicinal.names import Matcher
 
@@ -28,6 +30,10 @@ class GeneSets:
         For each gene, all that its file calls it, the most trusted first: id, symbol, synonyms.
     rows_read, dropped
         The rows of the file, and how many were set aside for each reason.
+    taxa
+        For each gene, its species, if the file gives any.
+    alternatives
+        A term with two genes that fill the same place in it, and so are never there together.
     """
 
     genes: list[str]
@@ -38,6 +44,8 @@ class GeneSets:
     aliases: list[tuple[str, ...]]
     rows_read: int = 0
     dropped: Mapping[str, int] = field(default_factory=dict)
+    taxa: Sequence[str] = ()
+    alternatives: frozenset[tuple[str, int, int]] = frozenset()
 
     @classmethod
     def from_pairs(cls, pairs: Iterable[tuple[str, str]]) -> GeneSets:
@@ -95,7 +103,44 @@ class GeneSets:
         """
         members = incidence(links, (len(genes), len(self.genes))) @ self.members
         members.sort_indices()
-        return replace(self, genes=list(genes), members=members, aliases=[(g,) for g in genes])
+        aliases = [(gene,) for gene in genes]
+        return replace(
+            self,
+            genes=list(genes),
+            members=members,
+            aliases=aliases,
+            taxa=(),
+            alternatives=frozenset(),
+        )
+
+    def within_species(self, matcher: Matcher, stated: Sequence[int] = ()) -> GeneSets:
+        """Only the genes of the ``stated`` species, or of the one that fits ``matcher`` best."""
+        if not any(self.taxa) or (len(set(self.taxa)) == 1 and not stated):
+            return self
+        by_name = np.array([matcher.find(";".join(names[1:])) for names in self.aliases])
+        _, is_native = place_in_species(
+            matcher, self.genes, by_name, self.taxa, stated, names=self.symbols
+        )
+        reason = foreign_reason(list(compress(self.taxa, ~is_native)), stated)
+        return replace(
+            self.noting(reason, self.members[~is_native].nnz),
+            genes=list(compress(self.genes, is_native)),
+            members=self.members[is_native],
+            aliases=list(compress(self.aliases, is_native)),
+            taxa=list(compress(self.taxa, is_native)),
+        )
+
+    def noting(self, reason: str, count: int) -> GeneSets:
+        """The same sets, with ``count`` more rows set aside."""
+        return replace(self, dropped=dict(Counter(self.dropped) + Counter({reason: count})))
+
+    def are_alternatives(self, terms: Indices, first: Indices, second: Indices) -> Mask:
+        """Whether two genes fill the same place in a term. All three are given by position."""
+        places = {term: place for place, term in enumerate(self.terms)}
+        listed = [(places[term], a, b) for term, a, b in self.alternatives if term in places]
+        shape = (len(self.terms), len(self.genes), len(self.genes))
+        codes = np.ravel_multi_index(np.array(listed, dtype=np.intp).reshape(-1, 3).T, shape)
+        return np.isin(np.ravel_multi_index((terms, first, second), shape), codes)
 
     def align(self, genes: Sequence[str]) -> GeneSets:
         """One row for each of ``genes``, which may repeat. Terms without a gene are dropped.

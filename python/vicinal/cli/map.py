@@ -22,6 +22,9 @@ def map_genes(
     annotations: Annotated[
         Path | None, flag("FILE", "Terms to test and colour by: GAF, GMT, or genes and terms.")
     ] = None,
+    annotation_columns: Annotated[
+        str | None, flag("GENE,TERM", "Their columns in a table, by name or by number.")
+    ] = None,
     ontology: Annotated[
         Path | None, flag("FILE", "An OBO file, to name and propagate terms.")
     ] = None,
@@ -79,6 +82,7 @@ def map_genes(
         out,
         model,
         annotations=annotations,
+        annotation_columns=annotation_columns.split(",") if annotation_columns else (),
         ontology=ontology,
         exclude_evidence=exclude_evidence or (),
         with_uncertainty=uncertainty,

@@ -1,6 +1,7 @@
 """Published files, fetched from pinned addresses and checked against pinned hashes."""
 
 import csv
+import time
 from dataclasses import dataclass
 from importlib.resources import files
 from pathlib import Path
@@ -9,10 +10,13 @@ from urllib.parse import quote
 import pooch
 
 from vicinal.errors import InputError, check_choice
+from vicinal.io.atomic import replacing
 
 STUDIES = ("yeast",)
 HOST = "https://raw.githubusercontent.com"
 _TIMEOUT_SECONDS = 60
+_PAUSE_SECONDS = (0.5, 2, 6)
+"""Before each further attempt."""
 
 
 @dataclass(frozen=True)
@@ -36,13 +40,28 @@ class RemoteFile:
             if pooch.file_hash(str(target)) == self.sha256:
                 return
             raise InputError("this differs from the published file; move it away first", target)
-        address, downloader = self.address(host), pooch.HTTPDownloader(timeout=_TIMEOUT_SECONDS)
+        with replacing(target) as scratch:
+            _download(address := self.address(host), scratch, target)
+            if pooch.file_hash(str(scratch)) != self.sha256:
+                raise InputError(f"{address} does not have the pinned SHA-256", target)
+
+
+def _download(address: str, scratch: Path, target: Path) -> None:
+    """Try again after a lost connection or a busy server, but not after a plain refusal."""
+    for pause in (*_PAUSE_SECONDS, None):
         try:
-            pooch.retrieve(address, self.sha256, target.name, target.parent, downloader=downloader)
+            pooch.HTTPDownloader(timeout=_TIMEOUT_SECONDS)(address, str(scratch), None)
         except OSError as error:  # as are the errors of requests
-            raise InputError(f"cannot download {address}: {error}", target) from None
-        except ValueError:
-            raise InputError(f"{address} does not have the pinned SHA-256", target) from None
+            if error.errno:  # the disk's
+                raise
+            status = getattr(getattr(error, "response", None), "status_code", 500)
+            is_final = isinstance(error, ValueError) or (status < 500 and status not in (408, 429))
+            if is_final or pause is None:
+                advice = "" if is_final else "; run the command again to go on from here"
+                raise InputError(f"cannot download {address}: {error}{advice}", target) from None
+            time.sleep(pause)
+        else:
+            return
 
 
 def remote_files(study: str) -> list[RemoteFile]:

@@ -88,6 +88,12 @@ def read_model(path: StrPath) -> tuple[Model, dict[str, Any], dict[str, Any]]:
         return model, dict(extras["parameters"]), dict(extras["notes"])
 
 
+def is_model_file(path: Path) -> bool:
+    """Whether the file begins as a model of any version does, be the rest sound or not."""
+    with path.open("rb") as stream:
+        return stream.read(64)[8:].startswith(f'{{"__metadata__":{{"{_KEY}":'.encode())
+
+
 def digest(content: Any, arrays: Arrays) -> str:
     checksum = hashlib.sha256(json.dumps(content, sort_keys=True).encode())
     for name, array in sorted(arrays.items()):

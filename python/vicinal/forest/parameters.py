@@ -15,6 +15,7 @@ from vicinal.forest.gaps.paper import MISSING
 from vicinal.forest.thresholds import CUTOFFS
 from vicinal.forest.training import TrainingRows
 from vicinal.forest.trees import Growth
+from vicinal.io.labels import positive_of
 from vicinal.stats.curves import parse_prevalence
 
 if TYPE_CHECKING:
@@ -80,10 +81,14 @@ def prevalence_of(
         if estimator.prevalence is None:
             return float(rows.class_shares[1])
         stated = parse_prevalence(estimator.prevalence)
-        if isinstance(classes[1], str) and stated < 0.5 < rows.class_shares[1]:
+        if (
+            isinstance(classes[1], str)
+            and stated < 0.5
+            and (rows.class_shares[1] > 0.5 or positive_of(*classes) == classes[0])
+        ):
             raise InputError(
                 f"prevalence is that of the label that sorts last, {str(classes[1])!r}, which "
-                "is the common one here; pass y as booleans, true for the positives"
+                "is the common one here, or says no; pass y as booleans, true for the positives"
             )
         return stated
     has_cutoff = (estimator.cutoff, estimator.cutoff_target) != ("probability", 0.5)

@@ -3,7 +3,7 @@
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 from difflib import get_close_matches
-from functools import cached_property
+from functools import cache, cached_property
 
 import numpy as np
 import polars as pl
@@ -13,6 +13,8 @@ from vicinal.errors import InputError
 from vicinal.interactions.pairs import Keys, pair_ends
 from vicinal.io.tables import match_cells
 from vicinal.names import AMBIGUOUS, UNKNOWN, Matcher
+
+type Columns = Iterable[Iterable[tuple[str, str]]]
 
 
 @dataclass(frozen=True)
@@ -33,26 +35,29 @@ class Proteins:
 
     @classmethod
     def build(
-        cls, names: dict[str, str | None], alias_columns: Iterable[Iterable[tuple[str, str]]] = ()
+        cls, names: dict[str, str | None], alias_columns: Columns = (), *, spellings: Columns = ()
     ) -> Proteins:
         """Build from each id's name and from columns of (protein, alias), the most trusted first.
 
         An id outranks a name, a name outranks the columns, and each column outranks the next. A
         spelling that two proteins share at its best rank is ambiguous.
+
+        Parameters
+        ----------
+        spellings
+            Columns of (id, how else the list of proteins writes it), which come first.
         """
         ids = sorted(names)
         shown = [names[protein] or protein for protein in ids]
-        matcher = Matcher.of(ids)
-        matcher.learn((name, index) for index, name in enumerate(shown))
-
-        def index_of(protein: str) -> int:
-            # Never through an alias: a protein outside the study may be another's former name.
-            index = matcher.lookup(protein)
-            is_own = index >= 0 and protein.upper() in (ids[index].upper(), shown[index].upper())
-            return index if is_own else UNKNOWN
-
+        listed = Matcher.of(ids)
+        listed.learn((name, index) for index, name in enumerate(shown))
+        for column in spellings:
+            listed.learn([(spelling, listed.lookup(protein)) for protein, spelling in column])
+        # Never through an alias: a protein outside the study may be another's former name.
+        index_of = cache(lambda protein: max(listed.find(protein), UNKNOWN))
+        matcher = Matcher(ids, dict(listed.aliases))
         for column in alias_columns:
-            matcher.learn([(alias, index_of(protein)) for protein, alias in column])
+            matcher.learn((alias, index_of(protein)) for protein, alias in column)
         return cls(ids, shown, matcher.aliases)
 
     @cached_property

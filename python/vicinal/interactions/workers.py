@@ -1,8 +1,6 @@
 """The search space in shards, and the two ways to work through them: here, or on Dask."""
 
-import pickle
 import threading
-import warnings
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from concurrent.futures import CancelledError, ThreadPoolExecutor
 from contextlib import contextmanager
@@ -10,6 +8,7 @@ from dataclasses import dataclass
 from typing import Any
 
 from vicinal.errors import InputError
+from vicinal.interactions.cluster import open_client, run_on_cluster
 from vicinal.interactions.pairs import Keys, SearchSpace
 from vicinal.runtime import progress_to, report_progress, thread_count
 
@@ -17,7 +16,6 @@ SHARD_SIZE = 2_000_000
 MAX_SHARDS = 1_000_000
 _BLOCK_CELLS = 4_000_000
 MAX_SIDE_BY_SIDE = 8
-_CONNECT_SECONDS = 10
 
 type Work[R] = Callable[[range, int | None], R]
 """Takes the positions of a shard and a number of threads."""
@@ -98,34 +96,10 @@ class Workers:
         """Yield each shard with its result, in the order in which they end."""
         report_progress(stage, 0, len(shards))
         here = ((shard, work(shard, self.n_jobs)) for shard in shards)
-        results = self._on_cluster(work, shards) if self.client else here
+        results = run_on_cluster(self.client, work, shards) if self.client else here
         for done, result in enumerate(results, start=1):
             yield result
             report_progress(stage, done, len(shards))
-
-    def _on_cluster[R](self, work: Work[R], shards: Sequence[range]) -> Iterator[tuple[range, R]]:
-        from distributed import KilledWorker, as_completed
-
-        with warnings.catch_warnings():
-            # Scattered data dies with its worker; a task, however large, is simply run again.
-            warnings.filterwarnings("ignore", "Sending large graph")
-            shared = self.client.submit(pickle.loads, pickle.dumps(work), pure=False)
-        running = as_completed(
-            (self.client.submit(_on_worker, shared, s.start, s.stop, pure=False) for s in shards),
-            loop=self.client.loop,
-        )
-        try:
-            for future in running:
-                yield future.result()
-        except (KilledWorker, CancelledError) as error:
-            raise InputError(f"the cluster gave up ({error}); run again to resume") from None
-
-
-def _on_worker[R](work: Work[R], start: int, stop: int) -> tuple[range, R]:
-    from distributed import get_worker
-
-    # A worker's tasks share one pool of threads in Rust.
-    return range(start, stop), work(range(start, stop), get_worker().state.nthreads)
 
 
 @contextmanager
@@ -136,15 +110,5 @@ def connect(scheduler: str | None, n_jobs: int | None, shard_size: int) -> Itera
     if scheduler is None:
         yield Workers(n_jobs, shard_size)
         return
-    try:
-        from distributed import Client
-    except ImportError:
-        raise InputError("--scheduler needs Dask: install vicinal with its `dask` extra") from None
-    try:
-        client = Client(scheduler, timeout=_CONNECT_SECONDS, set_as_default=False)
-    except (OSError, ValueError) as error:
-        raise InputError(f"no Dask scheduler answers at {scheduler!r}: {error}") from None
-    with client:
-        if not client.nthreads():
-            warnings.warn(f"the scheduler at {scheduler} has no workers yet; waiting", stacklevel=3)
+    with open_client(scheduler) as client:
         yield Workers(n_jobs, shard_size, client)

@@ -2,7 +2,7 @@
 
 import os
 import secrets
-from collections.abc import Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from contextlib import contextmanager
 from pathlib import Path
 
@@ -30,6 +30,14 @@ def check_writable(path: StrPath, *, inputs: Iterable[StrPath] = ()) -> None:
         probe.unlink()
     except OSError as error:
         raise InputError(f"cannot write in {path.parent}: {error.strerror}", path) from None
+
+
+def check_replaceable(path: StrPath, is_own: Callable[[Path], bool], what: str) -> None:
+    """Fail if ``path`` holds anything but an earlier output, which ``is_own`` can tell."""
+    path = Path(path)
+    if path.is_file() and path.stat().st_size and not is_own(path):
+        cause = f"this is not {what} that vicinal made; choose another name, or move it away"
+        raise InputError(cause, path)
 
 
 @contextmanager

@@ -1,6 +1,5 @@
 """Tables with a row for each pair (or other item): ids, perhaps a label, and attributes."""
 
-import re
 from collections.abc import Collection, Mapping, Sequence
 from dataclasses import dataclass, replace
 from typing import Any
@@ -12,12 +11,10 @@ from numpy.typing import NDArray
 from vicinal.arrays import Floats, Mask
 from vicinal.io import numbers
 from vicinal.io.atomic import StrPath
+from vicinal.io.labels import positive_of
 from vicinal.io.tables import Table, plain_name, read_table
 
 PAIR_IDS = ("protein_a", "protein_b")
-
-_YES = {"true", "t", "yes", "y", "pos", "positive", "+", "interacts", "interacting", "interaction"}
-_NO = r"false|f|n|neg|negative|-|random|no|no[nt]?[ _-]?interact.*"
 
 
 @dataclass(frozen=True)
@@ -189,14 +186,9 @@ def _read_labels(table: Table, name: str, positive: str | None) -> tuple[NDArray
 
 
 def _positive_of(sizes: dict[str, int]) -> str | None:
-    """The higher of two numbers, the one that says yes, or else the rarer, which comes first."""
+    """The label that says so, or else the rarer, which comes first."""
     rare, common = sizes
-    if all(re.fullmatch(r"-?\d+(\.\d+)?", label) for label in sizes):
-        return max(sizes, key=float)
-    for one, other in ((rare, common), (common, rare)):
-        if one in _YES or re.fullmatch(_NO, other):
-            return one
-    return rare if sizes[rare] < sizes[common] else None
+    return positive_of(rare, common) or (rare if sizes[rare] < sizes[common] else None)
 
 
 def _read_weights(table: Table, name: str) -> Floats:

@@ -8,7 +8,7 @@ from vicinal.io.atomic import StrPath
 from vicinal.io.text import MAX_HELD_BYTES, open_text
 
 ASPECTS = {"P": "process", "F": "function", "C": "component"}
-_GAF_FIELDS = 11  # all that is read; writers often drop trailing empty fields
+_GAF_FIELDS = 11  # the fewest; writers often drop trailing empty fields
 _SLIM_FIELDS = 7
 _COMMENT = ("!", '"!')
 
@@ -28,6 +28,12 @@ class Annotation(NamedTuple):
     negated: bool
     """True if ``NOT`` is among the qualifiers."""
     term_name: str = ""
+    only_nearby: bool = False
+    """True if the gene's product only ``colocalizes_with`` the term."""
+    kind: str = ""
+    """What is annotated: ``protein``, ``gene``, ``protein_complex``, ``tRNA`` and so on."""
+    taxon: str = ""
+    """NCBI's id of its species. A second one in the file is that of a host, and is not kept."""
 
 
 def holds_go_annotations(path: StrPath) -> bool:
@@ -82,8 +88,20 @@ def _from_gaf(fields: list[str]) -> Annotation:
     _, gene, symbol, qualifiers, term, _, evidence, _, aspect, _, synonyms = map(
         str.strip, fields[:_GAF_FIELDS]
     )
-    negated = "NOT" in qualifiers.upper().replace("|", " ").split()
-    return Annotation(gene, symbol, synonyms, term, ASPECTS[aspect], evidence, negated)
+    kind, taxa = [*fields[_GAF_FIELDS:], "", ""][:2]
+    relations = qualifiers.lower().replace("|", " ").split()
+    return Annotation(
+        gene,
+        symbol,
+        synonyms,
+        term,
+        ASPECTS[aspect],
+        evidence,
+        negated="not" in relations,
+        only_nearby="colocalizes_with" in relations,
+        kind=kind.strip(),
+        taxon=taxa.partition("|")[0].rpartition(":")[2].strip(),
+    )
 
 
 def _from_slim(fields: list[str]) -> Annotation:

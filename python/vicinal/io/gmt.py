@@ -1,11 +1,18 @@
 """Gene sets in the GMT format: a name, a description and the members, one set a line."""
 
+import re
+from collections.abc import Iterator
+from itertools import islice
+from pathlib import Path
 from typing import NamedTuple
 
 from vicinal.errors import InputError
 from vicinal.io.atomic import StrPath
-from vicinal.io.layout import csv
-from vicinal.io.text import MAX_HELD_BYTES, open_text
+from vicinal.io.text import MAX_HELD_BYTES, format_suffix, is_text, open_text
+from vicinal.names import Matcher
+
+_NO_DESCRIPTION = re.compile(r"(?i)|-|na|n/a|null|none|https?://.*")
+_WEIGHT = re.compile(r",\s*-?\d+(\.\d+)?$")  # Enrichr's TP53,1.0
 
 
 class GeneSet(NamedTuple):
@@ -15,25 +22,65 @@ class GeneSet(NamedTuple):
     description: str
     genes: list[str]
 
+    @property
+    def title(self) -> str:
+        """What to show: the description, unless that is a link, an id or nothing."""
+        is_id = re.fullmatch(r"\S*\d{3}", self.description)
+        return (
+            self.name if is_id or _NO_DESCRIPTION.fullmatch(self.description) else self.description
+        )
+
+
+def holds_gene_sets(path: StrPath, matcher: Matcher | None, *, by_content: bool = True) -> bool:
+    """Whether a file is GMT, by its name or by lines that list genes from the third cell on."""
+    if format_suffix(path) == ".gmt" or ".gmt." in Path(path).name.lower():
+        return True
+    if not (by_content and is_text(path)):
+        return False
+    rows = [cells for _, cells in islice(_rows(path), 200)]
+    if not rows or min(map(len, rows)) < 2 or max(map(len, rows)) < 4:
+        return False
+    if 2 * len({row[0] for row in rows}) <= len(rows):
+        return False
+    is_undescribed = all(_NO_DESCRIPTION.fullmatch(row[1]) for row in rows)
+    if matcher is None:
+        sizes = [sum(map(bool, row)) for row in rows]
+        return is_undescribed or (max(sizes) > 2 * min(sizes) and any(" " in r[1] for r in rows))
+
+    def n_genes(cells: list[str]) -> int:
+        places = {matcher.find(_WEIGHT.sub("", cell)) for cell in cells[:500] if ";" not in cell}
+        return sum(place >= 0 for place in places)
+
+    n_listing = sum(n_genes(row[2:]) > 1 for row in rows)
+    return n_listing > (0 if is_undescribed else sum(n_genes(row[:2]) > 0 for row in rows))
+
 
 def read_gmt(path: StrPath) -> list[GeneSet]:
     """Read every set. The empty cells with which a spreadsheet pads short lines are ignored."""
     sets = []
-    with open_text(path, MAX_HELD_BYTES) as stream:
-        for number, line in enumerate(stream, start=1):
-            if not line.strip() or line.startswith("#"):
-                continue
-            try:
-                fields = [cell.strip() for cell in next(csv.reader([line], delimiter="\t"))]
-            except csv.Error as error:
-                raise InputError(str(error), path, line=number) from None
-            if len(fields) < 2 or not fields[0]:
-                raise InputError(
-                    "a GMT line holds a name, a description and the genes, separated by tabs",
-                    path,
-                    line=number,
-                )
-            sets.append(GeneSet(fields[0], fields[1], [gene for gene in fields[2:] if gene]))
+    for number, cells in _rows(path):
+        if len(cells) < 2 or not cells[0]:
+            raise InputError(
+                "a GMT line holds a name, a description and the genes, separated by tabs",
+                path,
+                line=number,
+            )
+        genes = [_WEIGHT.sub("", gene) if "," in gene else gene for gene in cells[2:] if gene]
+        sets.append(GeneSet(cells[0], cells[1], genes))
     if not any(gene_set.genes for gene_set in sets):
         raise InputError("the file holds no gene sets", path)
     return sets
+
+
+def _rows(path: StrPath) -> Iterator[tuple[int, list[str]]]:
+    with open_text(path, MAX_HELD_BYTES) as stream:
+        for number, line in enumerate(stream, start=1):
+            cells = [_unquoted(cell.strip()) for cell in line.split("\t")]
+            if any(cells) and not line.startswith("#"):
+                yield number, cells
+
+
+def _unquoted(cell: str) -> str:
+    """GMT encloses no cell in quotation marks, but a spreadsheet that saves it does."""
+    is_enclosed = len(cell) > 1 and cell[0] == cell[-1] == '"'
+    return cell[1:-1].replace('""', '"').strip() if is_enclosed else cell

@@ -3,14 +3,16 @@
 import gzip
 import math
 from collections.abc import Callable, Iterator, Mapping
-from contextlib import ExitStack, contextmanager
+from contextlib import ExitStack, closing, contextmanager
+from pathlib import Path
 from typing import Any, BinaryIO, cast
 
 import numpy as np
 import polars as pl
 
 from vicinal.errors import InputError
-from vicinal.io.atomic import StrPath, replacing
+from vicinal.io.atomic import StrPath, check_replaceable, replacing
+from vicinal.io.tables import iter_tables
 from vicinal.io.text import PARQUET_SUFFIXES, WORKBOOK_SUFFIXES, format_suffix, is_gzipped
 
 type Write = Callable[[pl.DataFrame], None]
@@ -30,6 +32,8 @@ def table_writer(path: StrPath) -> Iterator[Write]:
     suffix = format_suffix(path)
     if suffix in WORKBOOK_SUFFIXES:
         raise InputError("workbooks are not written; use .csv, .tsv or .parquet", path)
+    if Path(path).suffix.lower() in (".zip", ".bz2", ".xz", ".zst"):
+        raise InputError("tables are packed only with gzip; end the name in .gz", path)
     with replacing(path) as scratch, ExitStack() as stack:
         stream: BinaryIO = stack.enter_context(scratch.open("wb"))
         if is_gzipped(path):  # without a name or a time, so that equal tables are equal files
@@ -45,6 +49,29 @@ def write_table(frame: pl.DataFrame, path: StrPath) -> None:
     """Write a whole table; see `table_writer`."""
     with table_writer(path) as write:
         write(frame)
+
+
+def check_scores_replaceable(path: StrPath) -> None:
+    """Fail if ``path`` holds anything but a table of scores, with no column added by hand."""
+
+    def is_own(file: Path) -> bool:
+        try:
+            with closing(iter_tables(file)) as tables:  # type: ignore[type-var]
+                columns = next(tables).columns
+        except InputError:
+            return False
+        if columns[-1].startswith("probability_"):
+            return "class" in columns
+        is_scored = {"score", "probability", "interacts"} <= set(columns)
+        return is_scored and columns[-1] in ("interacts", "known", "evidence")
+
+    check_replaceable(path, is_own, "a table of scores")
+
+
+def restored(text: pl.Series) -> pl.Series:
+    """Text without the apostrophe that `table_writer` puts before a formula."""
+    bare = text.str.strip_prefix("'")
+    return bare.zip_with(bare.str.contains(_FORMULA).fill_null(False), text)
 
 
 def plain(value: Any, digits: int | None = None) -> Any:

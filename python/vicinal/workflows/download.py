@@ -1,10 +1,7 @@
 """Download a real study and write its study file."""
 
-import logging
 from dataclasses import dataclass
 from pathlib import Path
-
-import pooch
 
 from vicinal.datasets.downloads import HOST, RemoteFile, packaged_text, remote_files
 from vicinal.datasets.simulated import STUDY_FILE
@@ -45,7 +42,6 @@ def download(study: str, out: StrPath, *, mirror: str | None = None) -> Download
         The address of a server that has the files as ``OWNER/REPOSITORY/COMMIT/PATH``.
     """
     wanted, host = remote_files(study), mirror or HOST
-    pooch.get_logger().setLevel(logging.WARNING)
     with claim_folder(out, "download") as folder:
         for done, remote in enumerate(wanted, start=1):
             remote.fetch(folder.keep(remote.file), host)

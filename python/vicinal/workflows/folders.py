@@ -1,5 +1,6 @@
 """Output folders: claimed before the work, and closed with a record of how they were made."""
 
+import errno
 import hashlib
 import json
 import platform
@@ -11,7 +12,7 @@ from importlib import metadata
 from pathlib import Path
 from typing import Any
 
-from filelock import FileLock, Timeout
+from filelock import BaseFileLock, FileLock, SoftFileLock, Timeout
 
 from vicinal.errors import InputError
 from vicinal.io.atomic import StrPath, check_writable, replacing
@@ -21,6 +22,8 @@ from vicinal.io.records import check_version, reading_stored, require
 RECORD = "vicinal.json"
 FORMAT = 1
 _LOCK, _DRAFTS, _OLD = ".vicinal.lock", "new", "old"
+_SOFT_LOCK = ".vicinal.held"
+_NO_LOCKS = (errno.ENOLCK, errno.ENOSYS, errno.ENOTSUP, errno.EOPNOTSUPP, errno.EINVAL)
 _LIBRARIES = ("vicinal", "numpy", "scipy", "scikit-learn", "polars")
 _DESKTOP_FILES = (".DS_Store", "Thumbs.db", "desktop.ini")
 
@@ -129,11 +132,7 @@ def claim_folder(
     for file in {(path / name).parent: path / name for name in [*earlier, RECORD]}.values():
         if file.parent.exists() or file.name == RECORD:
             check_writable(file)
-    lock = FileLock(path / _LOCK)
-    try:
-        lock.acquire(blocking=False)
-    except Timeout:
-        raise InputError("another run is writing in this folder", path) from None
+    lock = _lock(path)
     work = _work_folder(path, command)
     try:
         sources = list(dict.fromkeys(map(Path, inputs)))
@@ -165,6 +164,14 @@ def read_record(path: StrPath, command: str) -> dict[str, Any]:
     return record
 
 
+def check_not_read_by(record: Mapping[str, Any], path: StrPath) -> None:
+    """Fail if the file is an input of the run, wherever that was started from."""
+    if Path(path).is_file():
+        digests = {source.get("sha256") for source in record.get("inputs", ())}
+        if describe_file(path)["sha256"] in digests:
+            raise InputError("the run was made from this file; choose another name", path)
+
+
 def describe_file(path: StrPath) -> dict[str, Any]:
     """A file's path, size and SHA-256. A pipe, which can be read only once, has just its path."""
     path = Path(path)
@@ -182,6 +189,24 @@ def versions() -> dict[str, str]:
         with suppress(metadata.PackageNotFoundError):
             found[library] = metadata.version(library)
     return found
+
+
+def _lock(path: Path) -> BaseFileLock:
+    """The system's lock or, on a file system without any (as NFS and Lustre can be), a marker."""
+    lock: BaseFileLock = FileLock(path / _LOCK)
+    try:
+        try:
+            lock.acquire(blocking=False)
+        except OSError as error:
+            if error.errno not in _NO_LOCKS:
+                raise
+            lock = SoftFileLock(path / _SOFT_LOCK)
+            lock.acquire(blocking=False)
+    except Timeout:
+        # A marker outlives a run that was killed on another machine.
+        advice = f"; if none is, delete {_SOFT_LOCK} there" * isinstance(lock, SoftFileLock)
+        raise InputError(f"another run is writing in this folder{advice}", path) from None
+    return lock
 
 
 def _work_folder(path: Path, command: str) -> Path:
@@ -220,7 +245,7 @@ def _is_output_name(name: str) -> bool:
 def _earlier_outputs(path: Path, command: str) -> list[str]:
     if record := _own_record(path, command):
         return list(record["outputs"])
-    own = (_LOCK, _work_folder(path, command).name, *_DESKTOP_FILES)
+    own = (_LOCK, _SOFT_LOCK, _work_folder(path, command).name, *_DESKTOP_FILES)
     for entry in path.iterdir():
         if entry.name not in own and not entry.name.endswith(f"-{RECORD}"):
             raise InputError(

@@ -13,7 +13,7 @@ from vicinal.forest.model import Model
 from vicinal.forest.model_file import read_model
 from vicinal.io.atomic import StrPath, check_writable
 from vicinal.io.attribute_tables import id_columns, read_attributes
-from vicinal.io.output import table_writer
+from vicinal.io.output import check_scores_replaceable, restored, table_writer
 from vicinal.io.tables import iter_tables
 from vicinal.runtime import report_progress
 from vicinal.stats.curves import format_prevalence
@@ -57,6 +57,7 @@ def score(
 
         return score_pairs(model, table, out, ids=ids, n_jobs=n_jobs)
     check_writable(out, inputs=[model, table])
+    check_scores_replaceable(out)
     fitted, _, notes = read_model(model)
     attributes = fitted.attributes
     kinds = dict(zip(attributes.labels, attributes.categorical, strict=True))
@@ -70,7 +71,7 @@ def score(
             results = _results(fitted, fitted.score(attributes.encode(values), n_jobs))
             if clash := set(names) & set(results.columns):
                 raise batch.error("an id cannot share a result's name", column=clash.pop())
-            write(pl.DataFrame([*map(batch.text, names), *results]))
+            write(pl.DataFrame([*(restored(batch.text(name)) for name in names), *results]))
 
             n_rows += len(batch)
             n_called += int(results["interacts"].sum()) if fitted.prevalence else 0

@@ -9,7 +9,8 @@ import polars as pl
 
 from vicinal.errors import about
 from vicinal.forest.classifier import SimilarityForestClassifier
-from vicinal.io.atomic import StrPath, check_writable
+from vicinal.forest.model_file import is_model_file
+from vicinal.io.atomic import StrPath, check_replaceable, check_writable
 from vicinal.io.attribute_tables import LabelledTable, read_labelled_table
 from vicinal.stats.curves import format_prevalence
 from vicinal.workflows.summary import Summary
@@ -108,6 +109,7 @@ def train(
     ``reading`` holds the options of `vicinal.io.attribute_tables.read_labelled_table`.
     """
     check_writable(out, inputs=[table])
+    check_replaceable(out, is_model_file, "a model")
     estimator = SimilarityForestClassifier(random_state=0) if estimator is None else estimator
     read = read_labelled_table(table, label, **reading)
     estimator.set_params(categorical_features=read.categorical)

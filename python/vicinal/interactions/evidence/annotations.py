@@ -34,7 +34,7 @@ class Annotations(Evidence, SetInput):
     hierarchy: Separator | None = None
 
     def measure(self, reading: Reading) -> list[Kernel]:
-        sets, is_covered = self.read_sets(reading)
+        sets, is_covered = self.read_sets(reading, self.hierarchy)
         members = sets.members
         if self.hierarchy:
             columns: dict[tuple[int, str], int] = {}  # by the parent's column and the last level
@@ -72,6 +72,9 @@ class GeneOntology(Evidence):
             self.ontology,
             exclude_evidence=self.exclude_evidence,
             exclude_terms=self.exclude_terms,
+            matcher=reading.proteins.matcher,
+            taxa=reading.taxa,
+            proteins_only=True,
         )
         reading.rows_read += sets.rows_read
         reading.set_aside.update(sets.dropped)

@@ -1,21 +1,24 @@
 """Sets of proteins: annotations, domains and complexes."""
 
 import re
-from collections.abc import Iterator
+from dataclasses import replace
 from pathlib import Path
-from typing import Annotated, Literal, Self
+from typing import Annotated, ClassVar, Literal, Self
 
 import numpy as np
 import polars as pl
 from pydantic import Field, model_validator
 
 from vicinal.annotations.gene_sets import GeneSets, incidence
+from vicinal.annotations.tables import Memberships, choose_columns, is_denied, memberships
 from vicinal.arrays import Mask
 from vicinal.interactions.inputs.matrices import read_matrix_input
 from vicinal.interactions.inputs.report import Reading
-from vicinal.interactions.inputs.tables import TableInput, labels_in, split_cells
-from vicinal.io.gmt import read_gmt
-from vicinal.io.text import MAX_HELD_BYTES, format_suffix, open_text
+from vicinal.interactions.inputs.tables import TableInput, labels_in
+from vicinal.io.gmt import holds_gene_sets, read_gmt
+from vicinal.io.lists import stated
+from vicinal.io.tables import Table
+from vicinal.io.text import MAX_HELD_BYTES, open_text
 
 Separator = Annotated[str, Field(min_length=1)]
 
@@ -29,13 +32,15 @@ class SetInput(TableInput):
         ``table``: ``columns`` are the protein and the set. ``gmt``. ``lines``: the members of one
         set on each line. ``matrix``: proteins by sets, with ``below`` or ``above``.
     split
-        What separates several proteins, or several sets, in one cell.
+        What separates several proteins, or several sets, in one cell; false if nothing does. By
+        default each column shows it.
     below, above
         A protein belongs to a column's set where its value is below, or above, this.
     """
 
+    term_marks: ClassVar[str] = ";|"
     format: Literal["table", "gmt", "lines", "matrix"] | None = None
-    split: Separator | None = None
+    split: Separator | Literal[False] | None = None
     below: float | None = None
     above: float | None = None
 
@@ -46,28 +51,40 @@ class SetInput(TableInput):
             raise ValueError("a matrix, and only a matrix, takes one of `below` and `above`")
         return self
 
-    def read_sets(self, reading: Reading) -> tuple[GeneSets, Mask]:
-        """A row for each protein, with the sets sorted by name; and which proteins it covers."""
+    def read_sets(self, reading: Reading, levels: str | None = None) -> tuple[GeneSets, Mask]:
+        """A row for each protein, with the sets sorted by name; and which proteins it covers.
+
+        ``levels`` is what separates the levels within one term.
+        """
         links = []
         seen = np.zeros(len(reading.proteins), dtype=bool)
         for origin in self.origins():
-            for ids, terms in self._memberships(origin, reading, seen):
-                indices = reading.resolve(ids)
-                wanted = reading.keep(indices >= 0, "with an unresolved id")
-                links.append(pl.DataFrame({"protein": indices, "term": terms}).filter(wanted))
+            found = self._memberships(origin, reading, seen, levels)
+            indices = reading.resolve(found.genes)
+            wanted = reading.keep(indices >= 0, "with an unresolved id")
+            rows = {"protein": indices, "term": found.terms, "choice": found.choices}
+            links.append(pl.DataFrame(rows).filter(wanted))
         linked = pl.concat(links)
         names = linked["term"].unique().sort().to_list()
-        cells = linked.select("protein", pl.col("term").rank("dense") - 1).to_numpy()
+        linked = linked.with_columns(pl.col("term").rank("dense") - 1)
         proteins = reading.proteins.ids
-        members = incidence(cells, (len(proteins), len(names)))
+        members = incidence(linked.drop("choice").to_numpy(), (len(proteins), len(names)))
+        choices = linked.drop_nulls()
+        rivals = choices.join(choices, on=["term", "choice"])
         sets = GeneSets(
-            proteins, names, members, names, [""] * len(names), [(p,) for p in proteins]
+            proteins,
+            names,
+            members,
+            names,
+            [""] * len(names),
+            [(p,) for p in proteins],
+            alternatives=frozenset((names[term], a, b) for a, term, _, b in rivals.rows()),
         )
         return sets, seen | sets.annotated
 
     def _memberships(
-        self, origin: Path | None, reading: Reading, seen: Mask
-    ) -> Iterator[tuple[pl.Series, pl.Series]]:
+        self, origin: Path | None, reading: Reading, seen: Mask, levels: str | None
+    ) -> Memberships:
         if self.below is not None or self.above is not None:
             values, samples = read_matrix_input(self, origin, reading)
             seen |= ~np.isnan(values).all(axis=1)
@@ -75,19 +92,52 @@ class SetInput(TableInput):
                 values < self.below if self.below is not None else values > (self.above or 0)
             )
             rows, columns = np.nonzero(is_member)
-            yield pl.Series(reading.proteins.ids)[rows], pl.Series(samples)[columns]
-        elif origin and (self.format or format_suffix(origin)[1:]) in ("gmt", "lines"):
-            is_gmt = self.format != "lines"
+            ids, terms = pl.Series(reading.proteins.ids)[rows], pl.Series(samples)[columns]
+        elif origin and (format := self._format_of(origin, reading)) != "table":
+            is_gmt = format == "gmt"
             links = _read_gmt(origin) if is_gmt else _read_lines(origin, self.file.index(origin))
             reading.rows_read += len({term for _, term in links})
-            frame = pl.DataFrame(links, {"id": pl.String, "term": pl.String}, orient="row")
-            yield frame["id"], frame["term"]
+            ids, terms = pl.DataFrame(links, {"id": pl.String, "term": pl.String}, orient="row")
         else:
-            for table in self.batches(origin, reading):
-                ids, terms = self.cells(table, 2)
-                terms = labels_in(terms, self.missing).str.to_uppercase()
-                wanted = reading.keep(terms.is_not_null().to_numpy(), "without a value")
-                yield split_cells(ids.filter(wanted), terms.filter(wanted), self.split)
+            return self._from_table(origin, reading, levels)
+        return Memberships(ids, terms, terms.clear(len(terms)))
+
+    def _format_of(self, path: Path, reading: Reading) -> str:
+        if self.format:
+            return self.format
+        is_open = not (self.columns or self.keep or self.drop or self.pattern)
+        is_gmt = holds_gene_sets(path, reading.proteins.matcher, by_content=is_open)
+        return "gmt" if is_gmt else "table"
+
+    def _from_table(self, origin: Path | None, reading: Reading, levels: str | None) -> Memberships:
+        matcher, parts = reading.proteins.matcher, []
+        readers: list[Self] = [self] if self.columns or self.pattern else []
+        for table in self.batches(origin, reading):
+            if not readers and len(table):
+                usual = replace(table, frame=table.frame.select(self.default_columns(table)))
+                headings = ["" if name in table.unnamed else name for name in usual.columns]
+                genes, columns = choose_columns(usual, headings, matcher)
+                readers = [self.model_copy(update={"columns": [genes, own]}) for own in columns]
+            table = table.filter(reading.keep(~is_denied(table, table.columns), "NOT"))
+            for rank, reader in enumerate(readers):
+                ids, terms = reader.cells(table, 2)
+                terms = stated(terms, self.missing)
+                if not rank:
+                    reading.keep(terms.is_not_null().to_numpy(), "without a value")
+                parts.append(pl.DataFrame({"id": ids, "term": terms}).drop_nulls("term"))
+        found = memberships(
+            *pl.concat([pl.DataFrame(schema={"id": pl.String, "term": pl.String}), *parts]),
+            matcher,
+            split="" if self.split is False else self.split,
+            missing=self.missing,
+            term_marks=self.term_marks,
+            levels=levels,
+        )
+        return replace(found, terms=labels_in(found.terms, ()).str.to_uppercase())
+
+    def _ids_among(self, heads: list[str], table: Table) -> list[str]:
+        cells = heads if self.columns else table.columns
+        return [member.strip() for cell in cells for member in (cell, *re.split("[,|]", cell))]
 
 
 def _read_gmt(path: Path) -> list[tuple[str, str]]:

@@ -14,12 +14,12 @@ from pydantic import BaseModel, Field, StrictInt, field_validator, model_validat
 
 from vicinal.arrays import Mask
 from vicinal.errors import InputError
+from vicinal.interactions.inputs.labels import is_label_heading
 from vicinal.interactions.inputs.report import Reading
 from vicinal.interactions.inputs.sections import DataPath, Many, Section
 from vicinal.io.numbers import as_levels
 from vicinal.io.tables import Table, iter_tables
 from vicinal.io.text import is_text
-from vicinal.runtime import require_memory
 
 Column = StrictInt | str
 """A column's name, or its number counted from 1."""
@@ -209,7 +209,7 @@ class TableInput(Input):
             number_heads = [column_name(table, column) for column in numbers]
         except InputError:
             return False  # if the file itself is at fault, reading it again will say so
-        if reading and (reading.proteins.resolve(heads) >= 0).any():
+        if reading and (reading.proteins.resolve(self._ids_among(heads, table)) >= 0).any():
             return False
         if table.columns[0] in table.unnamed:
             return True
@@ -220,7 +220,11 @@ class TableInput(Input):
             headings.numbers("cells", self.missing)
         except InputError:
             return True
-        return "label" in table.columns or self._are_headings(heads)
+        return any(map(is_label_heading, table.columns)) or self._are_headings(heads)
+
+    def _ids_among(self, heads: list[str], table: Table) -> list[str]:
+        """The cells of a supposed header that would be ids if it were a row."""
+        return heads
 
     def _are_headings(self, cells: Sequence[str]) -> bool:
         """Whether first cells that name no protein are headings, and not just unknown ids."""
@@ -239,22 +243,6 @@ def column_name(table: Table, column: Column) -> str:
 def labels_in(cells: pl.Series, missing: Sequence[str]) -> pl.Series:
     """Terms or categories in lower case and one Unicode form, with null for no value."""
     return as_levels(cells, missing).str.normalize("NFKC").str.to_lowercase()
-
-
-def split_cells(
-    first: pl.Series, second: pl.Series, separator: str | None
-) -> tuple[pl.Series, pl.Series]:
-    """A row for each combination of the values in two columns, less the empty ones."""
-    frame = pl.DataFrame({"first": first, "second": second})
-    if separator:
-        counts = pl.all().str.count_matches(separator, literal=True).cast(pl.Float64) + 1
-        n_rows = int(frame.select(counts.fill_null(1)).to_numpy().prod(axis=1).sum())
-        what = f"splitting {first.name!r} and {second.name!r} into {n_rows:,} rows"
-        require_memory(64 * n_rows, what, "check `split`")
-    for column in frame.columns if separator else ():
-        frame = frame.with_columns(pl.col(column).str.split(separator or "")).explode(column)
-    frame = frame.select(pl.all().str.strip_chars()).filter(pl.all_horizontal(pl.all() != ""))
-    return frame["first"], frame["second"]
 
 
 def numbers_in(table: Table, columns: Sequence[Column], missing: Sequence[str]) -> NDArray[Any]:

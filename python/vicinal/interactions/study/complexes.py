@@ -7,7 +7,7 @@ from scipy import sparse
 from vicinal.annotations.gene_sets import incidence
 from vicinal.arrays import Indices
 from vicinal.interactions.inputs.report import Reading
-from vicinal.interactions.pairs import Keys, pair_keys
+from vicinal.interactions.pairs import Keys, pair_ends, pair_keys
 from vicinal.interactions.study.file import ComplexInput, check_known_count
 from vicinal.runtime import require_memory
 
@@ -21,6 +21,8 @@ def read_complexes(source: ComplexInput, reading: Reading) -> tuple[Keys, Indice
     members = sparse.csr_array(sets.members.T, dtype=np.int64)
     check_known_count(int(np.sum(sets.sizes * (sets.sizes - 1) // 2)), source)
     keys, complexes = _pairs_within(members)
+    together = ~sets.are_alternatives(complexes, *pair_ends(keys))
+    keys, complexes = keys[together], complexes[together]
     positives, first = np.unique(keys, return_index=True)
     return positives, overlap_groups(members)[complexes[first]].astype(np.int64)
 

@@ -5,7 +5,7 @@ import re
 import tomllib
 from collections.abc import Iterator
 from pathlib import Path
-from typing import Annotated, Any, Self
+from typing import Annotated, Any, ClassVar, Self
 
 from pydantic import (
     BaseModel,
@@ -42,9 +42,13 @@ class ProteinInput(TableInput):
     names
         The column of the names to show beside the ids. By default it is the second of ``columns``
         or, without those, a column called ``name`` or ``symbol``.
+    merge
+        Whether the entries that begin with the same accession, such as ``P1-2`` and ``P1;P3``, are
+        one protein. By default they are if the list holds any protein group.
     """
 
     names: Column | None = None
+    merge: bool | None = None
 
 
 class IdInput(TableInput):
@@ -53,10 +57,10 @@ class IdInput(TableInput):
     Attributes
     ----------
     split
-        What separates several ids in one cell.
+        What separates several ids in one cell. By default each column shows it.
     """
 
-    split: Separator = "|"
+    split: Separator | None = None
 
 
 class ComplexInput(SetInput):
@@ -68,6 +72,7 @@ class ComplexInput(SetInput):
         Larger complexes are left out.
     """
 
+    term_marks: ClassVar[str] = ""  # a row names one complex, whose name may hold any mark
     max_size: Annotated[int, Field(ge=2)] | None = None
 
 
@@ -104,7 +109,7 @@ class Study(Section):
     negatives
         Pairs known not to interact.
     taxon
-        The NCBI ids of the species, to select the rows of MITAB and BioGRID files.
+        The NCBI ids of the species, to select the rows of MITAB, BioGRID and GAF files.
     """
 
     title: str = ""

@@ -45,7 +45,7 @@ def prepare(study: Study, *, n_jobs: int | None = -1) -> PreparedStudy:
     reports.append(report)
     negatives = np.empty(0, dtype=np.int64)
     if study.negatives:
-        negatives = study.negatives.read_keys(reading := start(), labelled="negative")
+        negatives = study.negatives.read_negatives(reading := start(), positives)
         check_known_count(len(negatives), study.negatives)
         _check_no_conflict(positives, negatives, proteins, study.negatives)
         negatives = negatives[reading.keep(space.contains(negatives), _OUTSIDE)]

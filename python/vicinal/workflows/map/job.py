@@ -1,7 +1,7 @@
 """The whole job of `vicinal map`."""
 
 import warnings
-from collections.abc import Collection
+from collections.abc import Collection, Sequence
 from dataclasses import asdict, replace
 from pathlib import Path
 from typing import Any
@@ -15,6 +15,7 @@ from vicinal.io.atomic import StrPath
 from vicinal.io.matrices import read_matrix
 from vicinal.io.output import write_table
 from vicinal.map import SimilarityMap, UnplacedWarning
+from vicinal.names import Matcher
 from vicinal.report.map import MapView, save_map_figure, write_map_page
 from vicinal.workflows.folders import claim_folder
 from vicinal.workflows.map import tables
@@ -29,6 +30,7 @@ def make_map(
     annotations: StrPath | None = None,
     ontology: StrPath | None = None,
     exclude_evidence: Collection[str] = (),
+    annotation_columns: Sequence[str] = (),
     with_uncertainty: bool = False,
     **reading: Any,
 ) -> MapSummary:
@@ -42,6 +44,8 @@ def make_map(
         The settings; by default, those of `SimilarityMap`. It is left as it is.
     annotations, ontology, exclude_evidence
         As for `vicinal.annotations.read_gene_sets`.
+    annotation_columns
+        The columns of genes and of terms in a table of annotations; by default they are found.
     with_uncertainty
         Whether to sample each gene's positional uncertainty, which needs the exact method.
     reading
@@ -68,7 +72,7 @@ def make_map(
                 read = f"Read the distances among {len(data.genes):,} genes."
         gene_sets = None
         if annotations:
-            gene_sets = _annotate(data, annotations, ontology, exclude_evidence)
+            gene_sets = _annotate(data, annotations, ontology, exclude_evidence, annotation_columns)
         # The summary names the genes without a place.
         with about(matrix), warnings.catch_warnings(action="ignore", category=UnplacedWarning):
             model.fit(data.values)
@@ -140,9 +144,16 @@ def _checked_copy(model: SimilarityMap, with_uncertainty: bool) -> SimilarityMap
 
 
 def _annotate(
-    data: Expression, path: StrPath, ontology: StrPath | None, exclude_evidence: Collection[str]
+    data: Expression,
+    path: StrPath,
+    ontology: StrPath | None,
+    exclude_evidence: Collection[str],
+    columns: Sequence[str],
 ) -> GeneSets:
-    known = read_gene_sets(path, ontology, exclude_evidence=exclude_evidence)
+    matcher = Matcher.of(list(dict.fromkeys(filter(None, [*data.genes, *(data.symbols or ())]))))
+    known = read_gene_sets(
+        path, ontology, exclude_evidence=exclude_evidence, columns=columns, matcher=matcher
+    )
     readings = (known.align(ids) for ids in (data.genes, data.symbols) if ids)
     aligned = max(readings, key=lambda sets: int(sets.annotated.sum()))
     if not aligned.annotated.any():

@@ -14,8 +14,16 @@ from vicinal.interactions.results.run import Run
 from vicinal.interactions.results.stored import RECORDS, check_sound, unpack_model, unpack_study
 from vicinal.interactions.study.data import PreparedStudy
 from vicinal.io.atomic import StrPath, check_writable, replacing
+from vicinal.io.output import check_scores_replaceable
 from vicinal.io.records import pack, reading_stored
-from vicinal.workflows.folders import RECORD, OutputFolder, describe_file, read_record, versions
+from vicinal.workflows.folders import (
+    RECORD,
+    OutputFolder,
+    check_not_read_by,
+    describe_file,
+    read_record,
+    versions,
+)
 
 COMMAND = "predict"
 _STUDY, _MODEL, _SEAL = "model/study.safetensors", "model/model.safetensors", "model/seal.json"
@@ -39,8 +47,11 @@ def open_run(path: StrPath, *, n_jobs: int | None = -1) -> Run:
 
 def check_outside(out: StrPath, run: StrPath, *inputs: StrPath) -> None:
     """Fail unless ``out`` can be written, and is neither an input nor a file of the run."""
-    own = [Path(run, name) for name in (RECORD, *read_record(run, COMMAND)["outputs"])]
+    record = read_record(run, COMMAND)
+    own = [Path(run, name) for name in (RECORD, *record["outputs"])]
     check_writable(out, inputs=[*own, *inputs])
+    check_not_read_by(record, out)
+    check_scores_replaceable(out)
 
 
 def fingerprint_of(*parts: Any) -> str:
