@@ -1,4 +1,5 @@
 import numpy as np
+import psutil
 import pytest
 
 from vicinal import InputError
@@ -39,6 +40,27 @@ def test_the_caps_of_a_container_and_of_a_job_within_it_are_found(tmp_path):
         (tmp_path / name).parent.mkdir(parents=True, exist_ok=True)
         (tmp_path / name).write_text(text)
     assert list(_control_group_caps(tmp_path)) == [1000, 2000, 3000]
+
+
+@pytest.mark.parametrize(
+    ("group", "names", "cached"),
+    [
+        ("0::/", ("memory.max", "memory.current", "memory.stat"), "inactive_file"),
+        (
+            "4:memory:/",
+            ("memory/memory.limit_in_bytes", "memory/memory.usage_in_bytes", "memory/memory.stat"),
+            "total_inactive_file",
+        ),
+    ],
+)
+def test_what_others_in_the_group_hold_is_not_free(tmp_path, group, names, cached):
+    texts = (str(400 * 10**9), str(390 * 10**9), f"anon 1\n{cached} {20 * 10**9}\n")
+    files = {f"sys/fs/cgroup/{name}": text for name, text in zip(names, texts, strict=True)}
+    for name, text in (files | {"proc/self/cgroup": group}).items():
+        (tmp_path / name).parent.mkdir(parents=True, exist_ok=True)
+        (tmp_path / name).write_text(text)
+    (cap,) = _control_group_caps(tmp_path)
+    assert cap - psutil.Process().memory_info().rss == pytest.approx(30e9, rel=0.01)
 
 
 def test_each_simd_path_can_be_chosen(simd_path):

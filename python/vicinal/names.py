@@ -100,8 +100,9 @@ class Matcher:
         The member that leads a group outranks the later members of other groups.
         """
         found: dict[str, int] = {}
-        for cells in (self.ids, [own.partition(";")[0] for own in self.ids]):
-            spellings = ((s, place) for place, cell in enumerate(cells) for s in _spellings(cell))
+        wrapped = [(own, n) for n, own in enumerate(self.ids) if ";" in own or _MARK.search(own)]
+        for cells in (wrapped, [(own.partition(";")[0], place) for own, place in wrapped]):
+            spellings = ((s, place) for cell, place in cells for s in _spellings(cell))
             found |= _by_spelling(pair for pair in spellings if pair[0] not in self._exact)
         return found
 

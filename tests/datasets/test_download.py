@@ -17,13 +17,27 @@ REMOTE = RemoteFile(
 
 
 @pytest.fixture
-def server(tmp_path, monkeypatch):
+def mishaps():
+    """The statuses of the next answers, which are all cut short."""
+    return []
+
+
+@pytest.fixture
+def server(tmp_path, monkeypatch, mishaps):
     """Serves on loopback; returns its address, a function that adds a file, and the requests."""
     requests = []
 
     class Handler(SimpleHTTPRequestHandler):
         def log_request(self, *_):
             requests.append(self.path)
+
+        def do_GET(self):
+            if not mishaps:
+                return super().do_GET()
+            self.send_response(mishaps.pop())
+            self.send_header("Content-Length", "3")
+            self.end_headers()
+            return self.wfile.write(b"a")
 
     def put(remote, content):
         path = tmp_path / "served" / remote.repository / remote.commit / remote.path
@@ -57,6 +71,22 @@ def test_files_are_checked_credited_and_fetched_once(server, tmp_path, monkeypat
     assert (out / "a.tsv").read_bytes() == b"abc"
     assert (out / "study.toml").read_text() == "edited"
     assert "Credit" in (out / "CREDITS.txt").read_text()
+
+
+def test_a_download_is_tried_again_and_can_be_read_by_others(
+    server, mishaps, tmp_path, monkeypatch
+):
+    mirror, put, _ = server
+    monkeypatch.setattr("vicinal.datasets.downloads._PAUSE_SECONDS", (0, 0))
+    put(REMOTE, b"abc")
+    mishaps += [503] * 3
+    with pytest.raises(InputError, match=r"503.*run the command again"):
+        REMOTE.fetch(tmp_path / "a.tsv", mirror)
+    mishaps += [503, 200]
+    REMOTE.fetch(tmp_path / "a.tsv", mirror)
+    (tmp_path / "usual").touch()
+    assert (tmp_path / "a.tsv").read_bytes() == b"abc"
+    assert (tmp_path / "a.tsv").stat().st_mode == (tmp_path / "usual").stat().st_mode
 
 
 def test_the_yeast_study_downloads_and_reads(server, real_data, command, tmp_path):

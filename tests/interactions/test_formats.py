@@ -187,3 +187,91 @@ def test_real_files_reach_the_proteins(real_data, small):
     assert 4800 < len(study.known) < 4920  # all its pairs, less the genetic and the ambiguous
     assert study.reports["pcl"].proteins > 190
     assert study.reports["cdt"].proteins > 90
+
+
+@pytest.mark.parametrize(
+    ("relation", "types"),
+    [
+        ("physical", ["MI:2232", "MI:0914", "MI:0407", "MI:0218", "MI:0217", "MI:2356", "-"]),
+        ("physical", ['psi-mi:"MI:2999"(new kind of reaction)', "direct interaction"]),
+        ("physical", ["MI:0403(colocalization)|MI:0915(physical association)"]),
+        ("genetic", ["MI:0208", "MI:0794", "MI:0933", "MI:2368", "MI:2376", "MI:2378", "MI:2402"]),
+        ("other", ["MI:0403", "MI:2364", "MI:1110", "MI:2235", 'psi-mi:"MI:2999"(new kind)']),
+        ("other", ['psi-mi:"MI:2286"(functional association)']),
+    ],
+)
+def test_mitabs_types(write, relation, types):
+    (table,) = READERS["mitab"](write("".join(mitab("db:A", "db:B", c12=own) for own in types)))
+    assert table.column("relation").to_list() == [relation] * len(types)
+
+
+def test_a_gene_interacts_only_genetically(write):
+    gene = {"c21": 'psi-mi:"MI:0250"(gene)'}
+    rows = mitab("db:A", "db:B", **gene) + mitab("db:A", "db:B", c12="MI:0208", **gene)
+    (table,) = READERS["mitab"](write(rows))
+    assert table.column("relation").to_list() == ["other", "genetic"]
+
+
+@pytest.mark.parametrize(
+    ("cells", "ids", "names"),
+    [
+        ({"c5": 'uniprotkb:"E(z)"(gene name)|uniprotkb:e(gene name synonym)'}, "5585", "E(z)"),
+        ({"c3": "biogrid:111|entrez gene/locuslink:Su(H)|swp:Q16512"}, "5585;Q16512", "Su(H)"),
+        ({"c5": "entrez gene/locuslink:PAK1(gene name synonym)"}, "5585", ""),
+        ({"c3": "entrez gene/locuslink:14-3-3zeta"}, "5585", "14-3-3zeta"),
+        ({"c5": r'db:"a\"b"(gene name)|db:l(2)gl(locus name)'}, "5585", 'a"b;l(2)gl'),
+    ],
+)
+def test_mitabs_ids_and_names(write, cells, ids, names):
+    (table,) = READERS["mitab"](write(mitab("entrez gene/locuslink:5585", "db:B", **cells)))
+    assert table.frame.select("protein_a", "name_a").row(0) == (ids, names)
+
+
+def test_a_score_has_one_scale(small, write):
+    scores = ["author-score:87.5|intact-miscore:0.25", "author-score:high|intact-miscore:0.5"]
+    rows = (mitab("db:P02", f"db:P0{3 + n}", c15=own) for n, own in enumerate(scores))
+    study = small(Scores(name="s", file=write("".join(rows)), values=["score", "author-score"]))
+    assert study.row("P02", "P03") == {"score": 0.25, "author-score": 87.5}
+    assert study.row("P02", "P04")["score"] == 0.5
+
+
+def test_a_contested_negative_is_set_aside(small, write):
+    negative = mitab("db:P00", "db:P01", c36="true") + mitab("db:P02", "db:P03", c36="true")
+    file = write(mitab("db:P00", "db:P01") + negative)
+    study = small(known=file, negatives=file)
+    assert study.named(study.study.negatives) == [("P02", "P03")]
+    assert study.reports["negatives"].set_aside["also known to interact"] == 1
+
+
+def test_a_strain_belongs_to_its_species(small, write):
+    def row(a, b, taxon):
+        return mitab(a, b, c10=f"taxid:{taxon}", c11=f"taxid:{taxon}")
+
+    rows = row("db:P00", "db:P01", 559292) + row("db:Q12345", "db:Q12346", 307796)
+    aliases = pl.DataFrame({"id": ["P02", "P03"], "entry": ["Q12345", "Q12346"]})
+    study = small(known=write(rows + row("db:P04", "db:P05", 9606)), taxon=4932, ids=aliases)
+    assert study.known == [("P00", "P01"), ("P02", "P03")]
+    assert study.reports["known"].set_aside == {"of another species (taxon 9606)": 1}
+
+
+def test_biogrids_tab2_and_its_colocalisation(small, write):
+    text = biogrid(
+        ("P00", "P01", "Two-hybrid", "physical", "559292"),
+        ("P02", "P03", "Co-localization", "physical", "559292"),
+    )
+    tab2 = text.replace("Organism ID", "Organism").replace("Accessions", "others")
+    assert small(known=write(text)).known == small(known=write(tab2)).known == [("P00", "P01")]
+
+
+@pytest.mark.parametrize("end", ["\n", "\r\n", "\r"])
+@pytest.mark.parametrize("size", [97, 98, 250, 10**6])
+def test_mitab_is_the_same_in_blocks_of_any_size(write, monkeypatch, end, size):
+    monkeypatch.setattr("vicinal.io.mitab._BLOCK_BYTES", size)
+    rows = [mitab(f"db:A{n % 3}", f"db:B{n}", c8="é" * n, c42=f"x{n}") for n in range(12)]
+    text = "\ufeffMy title\n\n" + "".join(rows[:5]) + "\n# remark\n" + "".join(rows[5:])[:-1]
+    tables = list(READERS["mitab"](write(text.replace("\n", end))))
+    read = [
+        row for own in tables for row in own.frame["protein_a", "protein_b", "column_42"].rows()
+    ]
+    assert read == [(f"A{n % 3}", f"B{n}", f"x{n}") for n in range(12)]
+    assert [line for own in tables for line in own.places] == [*range(3, 8), *range(10, 17)]

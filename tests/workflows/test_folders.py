@@ -57,6 +57,18 @@ def test_a_held_folder_is_unfinished_and_closed_to_others(tmp_path):
             read_record(tmp_path, "map")
 
 
+@pytest.mark.parametrize("code", [errno.ENOLCK, errno.EOPNOTSUPP])
+def test_a_file_system_without_locks_still_keeps_runs_apart(tmp_path, monkeypatch, code):
+    def refuse(*_):
+        raise OSError(code, "no locks here")
+
+    monkeypatch.setattr(pytest.importorskip("fcntl"), "flock", refuse)
+    with claim_folder(tmp_path, "map"), pytest.raises(InputError, match=r"another run.*delete"):
+        make(tmp_path)
+    make(tmp_path, "a.tsv")
+    assert {path.name for path in tmp_path.iterdir()} == {"a.tsv", "vicinal.json"}
+
+
 def contents(path):
     return {file: file.read_bytes() for file in path.rglob("*") if file.is_file()}
 

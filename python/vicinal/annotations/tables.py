@@ -39,7 +39,7 @@ _ALTERNATIVES = r"^\[([^\]]+)\](?:\(\d+\))?$"  # Complex Portal's [P1,P2](1)
 
 
 def choose_columns(
-    table: Table, headings: Sequence[str], matcher: Matcher | None
+    table: Table, headings: Sequence[str], matcher: Matcher | None, *, complexes: bool = False
 ) -> tuple[str, list[str]]:
     """The column of genes and the columns of terms: the first two, unless those plainly are not."""
     head = table.frame.head(_SAMPLE_ROWS)
@@ -51,7 +51,7 @@ def choose_columns(
     heading = dict(zip(table.columns, map(plain_name, headings), strict=True))
     if len(cells) < 2:
         raise table.error("a table of sets needs two columns: the gene and its term")
-    genes, spare = _gene_column(cells, heading, matcher)
+    genes = _gene_column(cells, heading, matcher)
     members = member_lists(cells[genes], ";")
     others = [name for name in cells if name != genes]
 
@@ -64,24 +64,23 @@ def choose_columns(
     possible = [
         name
         for name in others
-        if name not in spare
-        and not _NO_TERMS.fullmatch(heading[name])
+        if not _NO_TERMS.fullmatch(heading[name])
         and share_like(cells[name], r"-?\d*\.\d+|.*\de-\d+") < 1
     ]
     likely = [name for name in possible if groups_genes(name)] or possible or others
-    if {genes, likely[0]} == set(list(cells)[:2]):
-        first = likely[0]
-    else:
-        first = max(
-            likely,
-            key=lambda name: (
-                members.list.len().max() == 1 and share_like(cells[name], r"GO:\d+.*") > 0.5,
-                bool(_TERMS.search(heading[name])),
-                share_like(pieces(cells[name], ";|,"), ACCESSION) > 0.5,
-            ),
+
+    def fit(name: str) -> tuple[bool, ...]:
+        if complexes:  # whose tables also give each complex's GO terms
+            return ("complex" in heading[name], bool(re.search("cluster|module", heading[name])))
+        return (
+            share_like(cells[name], r"GO:\d+.*") > 0.5,
+            bool(_TERMS.search(heading[name])),
+            share_like(pieces(cells[name], ";|,"), ACCESSION) > 0.5,
         )
+
+    first = likely[0] if {genes, likely[0]} == set(list(cells)[:2]) else max(likely, key=fit)
     # Some tools write a gene's further terms into further columns, which have no heading.
-    prefix = re.match(r"[A-Za-z]+:|PF|IPR", cells[first].drop_nulls().last() or "")  # type: ignore[arg-type]
+    prefix = re.match(r"[A-Za-z]+:|PF|IPR", str(cells[first].drop_nulls().last()))
     further = [
         name
         for name in others[others.index(first) + 1 :]
@@ -102,22 +101,22 @@ def is_denied(table: Table, headings: Sequence[str]) -> Mask:
 
 def _gene_column(
     cells: dict[str, pl.Series], heading: dict[str, str], matcher: Matcher | None
-) -> tuple[str, set[str]]:
-    """The first column that names the genes about as well as any; and all that do."""
+) -> str:
+    """The first column that names the genes about as well as any."""
     if matcher is None:
         found = dict.fromkeys(cells, 0)
     else:
-        found = {name: n_genes_in(own, matcher) for name, own in cells.items()}
+        found = {name: _n_genes_in(own, matcher) for name, own in cells.items()}
     if not (most := max(found.values())):
-        return next((n for n in cells if _GENES.fullmatch(heading[n])), next(iter(cells))), set()
+        return next((n for n in cells if _GENES.fullmatch(heading[n])), next(iter(cells)))
     # A count or a position can pass for an Entrez id, so the heading has the first word.
     good = [name for name in cells if 2 * found[name] > most]
     best = max(good, key=lambda name: bool(_GENES.fullmatch(heading[name])))
     is_first_good = good[0] == next(iter(cells)) and share_like(cells[good[0]], r"\d+") < 0.9
-    return good[0] if is_first_good else best, set(good)
+    return good[0] if is_first_good else best
 
 
-def n_genes_in(cells: pl.Series, matcher: Matcher) -> int:
+def _n_genes_in(cells: pl.Series, matcher: Matcher) -> int:
     """How many different genes the cells name."""
     if share_like(cells, r".*\b[a-z]+ [a-z]+\b.*") > 0.5:  # sentences
         return 0
@@ -156,7 +155,7 @@ def memberships(
     *,
     split: str | None = None,
     missing: Collection[str] = (),
-    term_marks: str = ";|",
+    complexes: bool = False,
     levels: str | None = None,
 ) -> Memberships:
     """Take the cells apart.
@@ -166,8 +165,8 @@ def memberships(
     split
         What separates the items of both columns, or ``""`` for nothing. By default each column
         shows it.
-    term_marks
-        What is then taken to separate terms without further sign.
+    complexes
+        Whether the terms are complexes, of which a row seldom names several.
     levels
         What stands within a term, and so never between two.
     """
@@ -175,7 +174,11 @@ def memberships(
         # With a row for each set, `P1;P2` lists its members. Otherwise it is a protein group.
         has_row_per_set = 2 * terms.n_unique() > len(terms)
         gene_lists = member_lists(genes, ";" * has_row_per_set, matcher)
-        marks = [mark for mark in term_separators(terms, term_marks) if mark not in (levels or "")]
+        marks = [
+            mark
+            for mark in term_separators(terms, "" if complexes else ";|")
+            if mark not in (levels or "")
+        ]
         term_lists = as_lists(terms, marks)
     else:
         gene_lists, term_lists = (as_lists(own, [split] if split else []) for own in (genes, terms))

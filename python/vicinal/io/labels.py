@@ -23,13 +23,18 @@ def meaning(label: str) -> bool | None:
         return True if _YES.fullmatch(label) else False if _NO.fullmatch(label) else None
 
 
+def denies(label: str, other: str) -> bool:
+    """Whether a label is the other with ``non-``, ``un`` or the like before it."""
+    prefix = label.lower().removesuffix(other.lower())
+    return prefix != label.lower() and bool(_NEGATION.fullmatch(prefix))
+
+
 def positive_of(first: str, second: str) -> str | None:
     """The higher number, the word that the other denies, or the one that says more of a yes."""
     if all(re.fullmatch(r"-?\d+(\.\d+)?", label) for label in (first, second)):
         return max(first, second, key=float)
     for one, other in ((first, second), (second, first)):
-        prefix = other.lower().removesuffix(one.lower())
-        if prefix != other.lower() and _NEGATION.fullmatch(prefix):
+        if denies(other, one):
             return one
     order = [False, None, True]
     lead = order.index(meaning(first)) - order.index(meaning(second))

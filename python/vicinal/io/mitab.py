@@ -5,7 +5,10 @@ A file of millions of rows has few different interactors and types, so each is r
 
 import codecs
 import re
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Generator, Iterator, Sequence
+from concurrent.futures import ThreadPoolExecutor
+from contextlib import closing
+from contextvars import copy_context
 from dataclasses import dataclass, replace
 from pathlib import Path
 
@@ -26,7 +29,7 @@ _COLUMNS = {
     20: "role_b", 21: "molecule_a", 22: "molecule_b", 36: "negative",
 }  # fmt: skip
 _WIDTH_25, _WIDTH_26, _MAX_WIDTH = 15, 36, 1000
-_BLOCK_BYTES = 30_000_000
+_BLOCK_BYTES, _SAMPLE_BYTES = 30_000_000, 200_000
 _INTERACTOR = ("id", "other_ids", "aliases", "species", "molecule")
 # One `database:value(description)` of a cell. Bars and brackets between quotes are plain text.
 _FIELD = r'(?:"(?:[^"\\]|\\.)*"|[^|"])+'
@@ -45,16 +48,14 @@ def iter_mitab(path: StrPath) -> Iterator[Table]:
     scores = _Memo(lambda cells: cells.select(score=score_of(score_type or "")))
     for table in _iter_rows(path):
         frame = table.frame
-
-        def cells(name: str, frame: pl.DataFrame = frame) -> pl.Series:
-            return frame.get_column(name, default=frame["type"].clear(frame.height))
-
-        a, b = (
-            interactors(pl.DataFrame({name: cells(f"{name}_{side}") for name in _INTERACTOR}))
+        a, b = (interactors(_among(frame, _INTERACTOR, f"_{side}")) for side in "ab")
+        said = types(_among(frame, ["type", "method", "negative"]))
+        is_bait = [
+            frame.get_column(f"role_{side}", default=pl.Series([""])).str.contains(
+                _BAIT, literal=True
+            )
             for side in "ab"
-        )
-        said = types(pl.DataFrame({name: cells(name) for name in ("type", "method", "negative")}))
-        is_bait = [cells(f"role_{side}").str.contains(_BAIT, literal=True) for side in "ab"]
+        ]
         is_turned = (is_bait[1] & ~is_bait[0].fill_null(False)).fill_null(False)
         can_be = pl.when(said["relation"] == "genetic").then(a["is_gene"] & b["is_gene"])
         can_be = can_be.otherwise(a["is_protein"] & b["is_protein"])
@@ -64,11 +65,18 @@ def iter_mitab(path: StrPath) -> Iterator[Table]:
             score=scores(frame.select("confidence"))["score"] if score_type else pl.lit(None, str),
             **{
                 f"{field}_{side}": other[field].zip_with(is_turned, own[field])
+                if is_turned.any()
+                else own[field]
                 for field in ("protein", "name", "taxon")
                 for side, own, other in (("a", a, b), ("b", b, a))
             },
         )
         yield replace(table, frame=frame)
+
+
+def _among(frame: pl.DataFrame, names: Sequence[str], suffix: str = "") -> pl.DataFrame:
+    """Those of the columns that the file has, without their suffix."""
+    return pl.DataFrame({n: frame[n + suffix] for n in names if n + suffix in frame.columns})
 
 
 def score_of(score_type: str) -> pl.Expr:
@@ -100,19 +108,22 @@ class _Memo:
     def __call__(self, cells: pl.DataFrame) -> pl.DataFrame:
         keys = cells.hash_rows().to_frame("key")
         if self._known is None:
-            self._known = self.read(cells.clear()).hstack(keys.clear())
+            self._known = self.read(cells.head(0)).hstack(keys.head(0))
         found = keys.join(self._known.with_row_index(), on="key", how="left", maintain_order="left")
         if not found["index"].has_nulls():
             return found
-        new = cells.hstack(keys).filter(found["index"].is_null()).unique("key")
+        unmet = found["index"].is_null().arg_true()
+        rows = unmet.gather(keys["key"].gather(unmet).arg_unique())
         # Through Arrow, since a string of Polars keeps the whole block that it came from alive.
-        read = pl.DataFrame(self.read(new).to_arrow()).hstack(new.select("key"))
+        read = pl.DataFrame(self.read(cells[rows]).to_arrow()).hstack(keys[rows])
         self._known = pl.concat([self._known, read], rechunk=True)
         return keys.join(self._known, on="key", how="left", maintain_order="left")
 
 
 def _read_interactors(cells: pl.DataFrame) -> pl.DataFrame:
-    columns = ["id", "other_ids", "aliases"]
+    if "molecule" not in cells.columns:
+        cells = cells.with_columns(molecule=pl.lit("-"))
+    cells, columns = unquoted(Table(cells)).frame, ["id", "other_ids", "aliases"]
     fields = (
         cells.select(pl.col(columns).str.extract_all(_FIELD))
         .with_row_index()
@@ -157,7 +168,7 @@ def _read_interactors(cells: pl.DataFrame) -> pl.DataFrame:
 
 
 def _read_types(cells: pl.DataFrame) -> pl.DataFrame:
-    def relation(types: str | None, method: str | None, negative: str | None) -> str:
+    def relation(types: str | None, method: str | None, negative: str | None = None) -> str:
         # DIP gives a type for each experiment, and one physical experiment is enough.
         found = set(map(relation_of, re.findall(_FIELD, types or "-")))
         if (types or "-").strip() == "-" and relation_of(method or "-") == "genetic":
@@ -167,8 +178,7 @@ def _read_types(cells: pl.DataFrame) -> pl.DataFrame:
             return "negative" if is_negative else "physical"
         return "genetic" if "genetic" in found and not is_negative else "other"
 
-    rows = cells.select("type", "method", "negative").iter_rows()
-    return pl.Series("relation", [relation(*row) for row in rows], pl.String).to_frame()
+    return pl.Series("relation", [relation(*row) for row in cells.rows()], pl.String).to_frame()
 
 
 def _commonest_score(confidence: pl.Series) -> str | None:
@@ -187,7 +197,7 @@ def _commonest_score(confidence: pl.Series) -> str | None:
 def _iter_rows(path: StrPath) -> Iterator[Table]:
     """The rows under the names of their columns, less headers, comments and blank lines."""
     line, n_rows = 1, 0
-    for frame in _iter_blocks(path):
+    for frame in _ahead(_iter_blocks(path)):
         width = frame.width
         if width < _WIDTH_25:
             cause = f"MITAB has at least 15 columns separated by tabs; this has {width}"
@@ -196,7 +206,9 @@ def _iter_rows(path: StrPath) -> Iterator[Table]:
         standard = width if width >= _WIDTH_26 else _WIDTH_25
         frame = frame.rename({f"column_{k}": name for k, name in _COLUMNS.items() if k <= standard})
         places, line = np.arange(line, line + frame.height), line + frame.height
-        table = unquoted(Table(frame, Path(path), places, from_text=True))
+        table = Table(frame, Path(path), places, from_text=True)
+        if frame.head(100).select(pl.any_horizontal(pl.all().str.starts_with('"').any())).item():
+            table = unquoted(table)
         first = table.column("id_a").fill_null("")
         is_row = ~first.str.contains(r"^#|(?i:interactor\s+A)") & (first.str.strip_chars() != "")
         is_row |= (first == "") & table.column("type").is_not_null()
@@ -215,22 +227,38 @@ def _iter_rows(path: StrPath) -> Iterator[Table]:
         raise InputError("the file holds no table", path)
 
 
-def _iter_blocks(path: StrPath) -> Iterator[pl.DataFrame]:
+def _ahead(blocks: Generator[pl.DataFrame]) -> Iterator[pl.DataFrame]:
+    """Read the next block while the caller works on this one."""
+    with closing(blocks), ThreadPoolExecutor(1) as thread:
+        coming = thread.submit(copy_context().run, next, blocks, None)
+        while (block := coming.result()) is not None:
+            coming = thread.submit(copy_context().run, next, blocks, None)
+            yield block
+
+
+def _iter_blocks(path: StrPath) -> Generator[pl.DataFrame]:
     """A row for each line. No cell is quoted, so Polars can have the bytes as they are."""
     width = 0
     with open_text(path) as text:
         stream = text.buffer
         while block := stream.read(_BLOCK_BYTES):
-            block = block if width else block.removeprefix(codecs.BOM_UTF8)
-            parts = [block, stream.readline()]
-            if b"\r" in block or b"\r" in parts[1]:
-                parts = [b"".join(parts).replace(b"\r\n", b"\n").replace(b"\r", b"\n")]
-            width = width or _widest(parts[0][:1_000_000], path)
+            block, rest = block if width else block.removeprefix(codecs.BOM_UTF8), stream.readline()
+            if b"\n" not in block or block[-1] > 127:  # old line ends, or half a character
+                block, rest = re.sub(rb"\r\n?", b"\n", block + rest), b""
+            width = width or _widest(block[:_SAMPLE_BYTES], path)
+            n_lines = (1 + block.count(b"\n", 0, _SAMPLE_BYTES)) * (1 + len(block) // _SAMPLE_BYTES)
+            require_room(3 * len(block) + 32 * width * n_lines, path)
+            # To join the block and the end of its last line would copy it.
+            start = block[block.rfind(b"\n") + 1 :]
             try:
-                yield _cut(parts, width, path)
+                frame = _cut(block, width)
+                if rest:
+                    frame = frame.head(-1) if start else frame
+                    frame = frame.vstack(_cut_under_header(start + rest, width))
             except pl.exceptions.PolarsError:
-                (whole := b"".join(parts)).decode()  # so that text which is not UTF-8 is called so
-                yield _cut(parts, width := _widest(whole, path), path)
+                (block := block + rest).decode()  # so that text which is not UTF-8 is called so
+                frame = _cut_under_header(block, width := max(width, _widest(block, path)))
+            yield frame
 
 
 def _widest(lines: bytes, path: StrPath) -> int:
@@ -239,8 +267,13 @@ def _widest(lines: bytes, path: StrPath) -> int:
     return width
 
 
-def _cut(parts: Sequence[bytes], width: int, path: StrPath) -> pl.DataFrame:
-    names = [f"column_{number}" for number in range(1, width + 1)]
-    block = b"".join(["\t".join(names).encode(), b"\n", *parts])
-    require_room(3 * len(block) + 32 * width * block.count(b"\n"), path)
-    return pl.read_csv(block, separator="\t", quote_char=None, infer_schema=False)
+def _cut(lines: bytes, width: int) -> pl.DataFrame:
+    if lines.count(b"\t", 0, lines.find(b"\n")) + 1 != width:
+        return _cut_under_header(lines, width)
+    schema = {f"column_{number}": pl.String for number in range(1, width + 1)}
+    return pl.read_csv(lines, has_header=False, schema=schema, separator="\t", quote_char=None)
+
+
+def _cut_under_header(lines: bytes, width: int) -> pl.DataFrame:
+    """For lines of which the first may be short or blank, and would mislead Polars."""
+    return _cut(b"\t".join([b"-"] * width) + b"\n" + lines, width).slice(1)

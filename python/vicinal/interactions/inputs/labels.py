@@ -2,12 +2,13 @@
 
 import re
 from collections.abc import Sequence
+from itertools import permutations
 
 import numpy as np
 import polars as pl
 
 from vicinal.arrays import Mask
-from vicinal.io.labels import meaning, positive_of
+from vicinal.io.labels import denies, meaning
 from vicinal.io.tables import Table, plain_name
 
 # The surest first: vicinal's own tables have `interacts` beside `known`.
@@ -30,12 +31,16 @@ def label_column(table: Table, others: Sequence[str]) -> str | None:
     """
     for heading in _HEADINGS:
         for column in others:
-            is_sure = plain_name(column) == "label"
             if re.fullmatch(heading, plain_name(column)) and (
-                is_sure or _holds_labels(table, column, least_share=0.5)
+                heading == "label"
+                or _holds_labels(table, column, least_share=0.5)
+                or (_meanings(table, column) and _cells(table, column).n_unique() == 2)
             ):
                 return column
-    is_alone = len(others) == 1 and others[0] in table.unnamed
+    # A first row that names no protein may have passed for a header.
+    is_alone = len(others) == 1 and (
+        others[0] in table.unnamed or others[0].isdecimal() or meaning(others[0]) is not None
+    )
     for column in others:
         found = _meanings(table, column)
         is_sign = found.keys() & {"+", "-"}  # a strand, or a dash for no value
@@ -61,7 +66,8 @@ def has_label(table: Table, column: str, wanted: bool) -> Mask:
         is_strange &= cells.is_not_null()
     if is_strange.any():
         row = int(is_strange.arg_true()[0])
-        advice = f'use 1 and 0, or select the rows with keep = {{ {column} = "..." }}'
+        advice = f'use 1 and 0, select the rows with keep = {{ {column} = "..." }}, '
+        advice += "or add label = false if these are no labels"
         cause = f"the label {cells[row] or ''!r} is neither yes nor no; {advice}"
         raise table.error(cause, row, column)
     return (says == wanted).fill_null(False).to_numpy()
@@ -76,9 +82,9 @@ def _meanings(table: Table, column: str) -> dict[str, bool]:
     if table.column(column).dtype.is_nested():
         return {}
     labels = _cells(table, column).drop_nulls().unique().head(100).to_list()
-    are_two_words = len(labels) == 2 and not re.search(r"\d", "".join(labels))
-    if are_two_words and (positive := positive_of(*labels)):
-        return {label: label == positive for label in labels}
+    for yes, no in permutations(labels) if len(labels) == 2 else ():
+        if denies(no, yes):
+            return {yes: True, no: False}
     return {label: says for label in labels if (says := meaning(label)) is not None}
 
 

@@ -92,7 +92,7 @@ class PairInput(TableInput):
     def read_keys(self, reading: Reading, *, labelled: Relation | None = None) -> Keys:
         """The distinct unordered pairs of all origins, sorted."""
         keys = np.concatenate([rows.keys for rows in self.read_pairs(reading, labelled=labelled)])
-        distinct = np.unique(keys)
+        distinct = pl.Series(keys).sort().unique(maintain_order=True).to_numpy(writable=True)
         reading.set_aside["repeats"] += len(keys) - len(distinct)
         return distinct
 

@@ -2,6 +2,7 @@
 
 import re
 from dataclasses import replace
+from itertools import islice
 from pathlib import Path
 from typing import Annotated, ClassVar, Literal, Self
 
@@ -18,9 +19,10 @@ from vicinal.interactions.inputs.tables import TableInput, labels_in
 from vicinal.io.gmt import holds_gene_sets, read_gmt
 from vicinal.io.lists import stated
 from vicinal.io.tables import Table
-from vicinal.io.text import MAX_HELD_BYTES, open_text
+from vicinal.io.text import MAX_HELD_BYTES, format_suffix, is_text, open_text
 
 Separator = Annotated[str, Field(min_length=1)]
+_MEMBER = re.compile(r'[^\s,;"]+')
 
 
 class SetInput(TableInput):
@@ -38,7 +40,7 @@ class SetInput(TableInput):
         A protein belongs to a column's set where its value is below, or above, this.
     """
 
-    term_marks: ClassVar[str] = ";|"
+    holds_complexes: ClassVar[bool] = False
     format: Literal["table", "gmt", "lines", "matrix"] | None = None
     split: Separator | Literal[False] | None = None
     below: float | None = None
@@ -106,6 +108,8 @@ class SetInput(TableInput):
         if self.format:
             return self.format
         is_open = not (self.columns or self.keep or self.drop or self.pattern)
+        if is_open and self.holds_complexes and _holds_only_members(path, reading):
+            return "lines"
         is_gmt = holds_gene_sets(path, reading.proteins.matcher, by_content=is_open)
         return "gmt" if is_gmt else "table"
 
@@ -116,7 +120,9 @@ class SetInput(TableInput):
             if not readers and len(table):
                 usual = replace(table, frame=table.frame.select(self.default_columns(table)))
                 headings = ["" if name in table.unnamed else name for name in usual.columns]
-                genes, columns = choose_columns(usual, headings, matcher)
+                genes, columns = choose_columns(
+                    usual, headings, matcher, complexes=self.holds_complexes
+                )
                 readers = [self.model_copy(update={"columns": [genes, own]}) for own in columns]
             table = table.filter(reading.keep(~is_denied(table, table.columns), "NOT"))
             for rank, reader in enumerate(readers):
@@ -130,7 +136,7 @@ class SetInput(TableInput):
             matcher,
             split="" if self.split is False else self.split,
             missing=self.missing,
-            term_marks=self.term_marks,
+            complexes=self.holds_complexes,
             levels=levels,
         )
         return replace(found, terms=labels_in(found.terms, ()).str.to_uppercase())
@@ -138,6 +144,17 @@ class SetInput(TableInput):
     def _ids_among(self, heads: list[str], table: Table) -> list[str]:
         cells = heads if self.columns else table.columns
         return [member.strip() for cell in cells for member in (cell, *re.split("[,|]", cell))]
+
+
+def _holds_only_members(path: Path, reading: Reading) -> bool:
+    """Whether the lines are different proteins from end to end, and some more than two."""
+    if not is_text(path) or format_suffix(path) == ".gmt":
+        return False
+    with open_text(path) as stream:
+        lines = [own for line in islice(stream, 200) if (own := _MEMBER.findall(line)[:500])]
+    found = [reading.proteins.resolve(own) for own in lines if not own[0].isdecimal()]
+    is_listing = [min(own[0], own[-1]) >= 0 and len(set(own)) > 0.7 * len(own) for own in found]
+    return sum(is_listing) > len(lines) / 2 and max(map(len, lines)) > 2
 
 
 def _read_gmt(path: Path) -> list[tuple[str, str]]:
@@ -150,5 +167,5 @@ def _read_lines(path: Path, file_number: int) -> list[tuple[str, str]]:
             (member, f"{path.name}, line {number}, file {file_number + 1}")
             for number, line in enumerate(stream, start=1)
             if not line.startswith("#")
-            for member in re.findall(r'[^\s,;"]+', line)
+            for member in _MEMBER.findall(line)
         ]

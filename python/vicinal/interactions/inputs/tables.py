@@ -3,6 +3,7 @@
 import re
 from collections.abc import Iterator, Sequence
 from contextlib import closing
+from itertools import islice
 from pathlib import Path
 from typing import Any, Self
 
@@ -19,16 +20,18 @@ from vicinal.interactions.inputs.report import Reading
 from vicinal.interactions.inputs.sections import DataPath, Many, Section
 from vicinal.io.numbers import as_levels
 from vicinal.io.tables import Table, iter_tables
-from vicinal.io.text import is_text
+from vicinal.io.text import is_text, open_text
+from vicinal.names import UNIPROT
 
 Column = StrictInt | str
 """A column's name, or its number counted from 1."""
 
 
 _ID_HEADING = re.compile(
-    r"(?i)(^|[^a-z])(id|name|symbol|accession|acc|entry|locus|node|source|target|query|member)s?"
+    r"(?i)(^|[^a-z])(id|name|symbol|accession|acc|entry|locus|node|source|target|query|member|group)s?"
     r"($|[^a-z])|protein|gene|bait|prey|interactor|uniprot|systematic|^y?orfs?($|[^a-z\d])"
 )
+_GROUP = re.compile(rf"^(sp|tr)\|[^;]*$|{UNIPROT}.*;.*{UNIPROT}")
 
 
 class Input(Section):
@@ -137,12 +140,25 @@ class TableInput(Input):
             tables = self._open(origin, header=header)
         return (self.selected(table, reading) for table in tables)
 
+    def as_list(self, origin: Path | None) -> Self:
+        """This input, for a file that may be one column of ``P1;P2`` or of ``sp|P1|NAME``."""
+        if origin is None or self.separator or len(self.columns) > 1 or not is_text(origin):
+            return self
+        with open_text(origin) as stream:
+            lines = [line for line in islice(stream, 200) if line.strip() and line[0] != "#"]
+        marked = [line for line in lines if re.search("[;|]", line)]
+        if not marked or any(re.search("[\t,]", line) for line in lines):
+            return self
+        is_ragged = ";" not in lines[0] and len({line.count(";") for line in lines[1:]}) > 2
+        is_list = is_ragged or 2 * sum(map(bool, map(_GROUP.search, marked))) > len(marked)
+        return self.model_copy(update={"separator": "\t"}) if is_list else self
+
     def read_members(self, reading: Reading) -> Mask:
         """Whether each protein is in the first of ``columns``."""
         own = Reading(reading.proteins)
         members = np.zeros(len(reading.proteins), dtype=bool)
         for origin in self.origins():
-            for table in self.batches(origin, own):
+            for table in self.as_list(origin).batches(origin, own):
                 indices = own.resolve(self.cells(table, 1)[0])
                 members[indices[own.keep(indices >= 0, "with an unresolved id")]] = True
         own.report("this list", "", [str(file) for file in self.file])

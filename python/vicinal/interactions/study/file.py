@@ -72,7 +72,7 @@ class ComplexInput(SetInput):
         Larger complexes are left out.
     """
 
-    term_marks: ClassVar[str] = ""  # a row names one complex, whose name may hold any mark
+    holds_complexes: ClassVar[bool] = True
     max_size: Annotated[int, Field(ge=2)] | None = None
 
 

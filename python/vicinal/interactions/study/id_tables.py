@@ -66,7 +66,13 @@ def _from_columns(source: IdInput, table: Table, reading: Reading) -> list[Alias
         for weight, lists in [(1, main), *((0.6, main.list.concat(own)) for own in synonyms)]
     ]
     _, first, owners = max(choices, key=lambda choice: choice[0])
-    reading.resolve(owners.explode().str.strip_chars())
+    owners = owners.list.eval(pl.element().str.strip_chars())
+    names = owners.explode().unique()
+    inside = owners.list.filter(
+        pl.element().is_in(names.filter(reading.resolve(names) >= 0).to_list())
+    )
+    # A row that also names proteins outside the study is still about those within it.
+    owners = inside.zip_with((inside.list.len() > 0).fill_null(False), owners)
     others = [
         place
         for place, own in enumerate(cells)

@@ -63,7 +63,7 @@ def _read_entries(
     ranks: list[list[tuple[str, str]]] = [[], []]
     for origin in source.origins():
         named = [source.names] if isinstance(source.names, str) else []
-        for table in source.batches(origin, None, named):
+        for table in source.as_list(origin).batches(origin, None, named):
             (ids,) = source.cells(table, 1)
             usual = [
                 c for c in table.columns if c.lower() in ("name", "symbol") and not source.columns
