@@ -18,16 +18,20 @@ WORK = partial(sum)  # of a shard's positions and the number of threads
 @pytest.fixture
 def local(tmp_path, monkeypatch):
     monkeypatch.setattr(cluster, "_LOOK_SECONDS", 0.05)
-    with distributed.LocalCluster(
-        n_workers=1,
-        threads_per_worker=1,
-        processes=False,
-        protocol="tcp",
-        host="127.0.0.1",
-        dashboard_address="127.0.0.1:0",
-        local_directory=tmp_path,
-        silence_logs=50,
-    ) as started:
+    impatient = pytest.importorskip("dask").config.set({"distributed.comm.timeouts.connect": "1s"})
+    with (
+        impatient,
+        distributed.LocalCluster(
+            n_workers=1,
+            threads_per_worker=1,
+            processes=False,
+            protocol="tcp",
+            host="127.0.0.1",
+            dashboard_address="127.0.0.1:0",
+            local_directory=tmp_path,
+            silence_logs=50,
+        ) as started,
+    ):
         yield started
 
 

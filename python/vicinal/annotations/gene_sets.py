@@ -103,7 +103,7 @@ class GeneSets:
         """
         members = incidence(links, (len(genes), len(self.genes))) @ self.members
         members.sort_indices()
-        aliases = [(gene,) for gene in genes]
+        aliases: list[tuple[str, ...]] = [(gene,) for gene in genes]
         return replace(
             self,
             genes=list(genes),
@@ -134,7 +134,7 @@ class GeneSets:
         """The same sets, with ``count`` more rows set aside."""
         return replace(self, dropped=dict(Counter(self.dropped) + Counter({reason: count})))
 
-    def are_alternatives(self, terms: Indices, first: Indices, second: Indices) -> Mask:
+    def are_alternatives(self, terms: Indices, first: np.ndarray, second: np.ndarray) -> Mask:
         """Whether two genes fill the same place in a term. All three are given by position."""
         places = {term: place for place, term in enumerate(self.terms)}
         listed = [(places[term], a, b) for term, a, b in self.alternatives if term in places]

@@ -1,12 +1,13 @@
 """Work on a Dask cluster, whose machines may differ from this one, or die."""
 
+import logging
 import pickle
 import secrets
 import time
 import warnings
 from collections.abc import Callable, Iterator, Sequence
 from concurrent.futures import CancelledError
-from contextlib import suppress
+from contextlib import contextmanager, suppress
 from importlib import import_module
 from typing import Any
 
@@ -19,7 +20,8 @@ _PATIENCE_SECONDS = 120.0
 _RESUME = "then run the same command again, which resumes"
 
 
-def open_client(scheduler: str) -> Any:
+@contextmanager
+def open_client(scheduler: str) -> Iterator[Any]:
     """A client of the scheduler at an address."""
     try:
         from distributed import Client
@@ -32,10 +34,17 @@ def open_client(scheduler: str) -> Any:
         raise InputError(
             f"{cause}; start one with `dask scheduler`, and give its address"
         ) from None
-    if not client.nthreads():
-        cause = f"the scheduler at {scheduler} has no workers yet"
-        warnings.warn(f"{cause}; waiting for one: `dask worker {scheduler}`", stacklevel=3)
-    return client
+    # Dask logs a traceback for each mishap, which we name ourselves.
+    log = logging.getLogger("distributed.client")
+    was_disabled, log.disabled = log.disabled, True
+    try:
+        with client:
+            if not client.nthreads():
+                cause = f"the scheduler at {scheduler} has no workers yet"
+                warnings.warn(f"{cause}; waiting for `dask worker {scheduler}`", stacklevel=3)
+            yield client
+    finally:
+        log.disabled = was_disabled
 
 
 def run_on_cluster[R](
@@ -52,8 +61,10 @@ def run_on_cluster[R](
             warnings.filterwarnings("ignore", "Sending large graph")
             shared = client.submit(bytes, pickle.dumps(work), pure=False)
         futures = [client.submit(task, shared, tag, s.start, s.stop, pure=False) for s in shards]
-        for future in _watched(as_completed(futures, loop=client.loop), client, address):
-            if isinstance(outcome := future.result(), str):
+        # With results, since fetching one from a worker that has died would wait unseen.
+        running = as_completed(futures, loop=client.loop, with_results=True)
+        for future, outcome in _watched(running, client, address):
+            if isinstance(outcome, str):
                 cause = f"{outcome}; install vicinal {version} on every worker and restart them"
                 raise InputError(f"{cause}, {_RESUME}")
             future.release()
@@ -72,7 +83,7 @@ def run_on_cluster[R](
         if client.status == "running":
             with suppress(OSError, CancelledError):
                 client.run(
-                    lambda dask_worker: bool(vars(dask_worker).pop("vicinal_work", None)),
+                    lambda dask_worker: setattr(dask_worker, "vicinal_work", None),
                     on_error="ignore",
                 )
 
@@ -105,7 +116,7 @@ def _task(version: str) -> Callable[[bytes, str, int, int], Any]:
 
 
 def _watched(running: Any, client: Any, address: str) -> Iterator[Any]:
-    """The futures as they end, with an eye on the workers, for which Dask would wait for ever.
+    """The futures and their results as they end, with an eye on the workers, for which Dask would wait for ever.
 
     Before the first worker it does wait, since they may stand in a cluster's queue.
     """

@@ -8,7 +8,6 @@ import re
 from collections.abc import Callable, Generator, Iterator, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import closing
-from contextvars import copy_context
 from dataclasses import dataclass, replace
 from pathlib import Path
 
@@ -57,12 +56,14 @@ def iter_mitab(path: StrPath) -> Iterator[Table]:
             for side in "ab"
         ]
         is_turned = (is_bait[1] & ~is_bait[0].fill_null(False)).fill_null(False)
-        can_be = pl.when(said["relation"] == "genetic").then(a["is_gene"] & b["is_gene"])
-        can_be = can_be.otherwise(a["is_protein"] & b["is_protein"])
+        are_genes, are_proteins = a["is_gene"] & b["is_gene"], a["is_protein"] & b["is_protein"]
+        can_be = are_genes.zip_with(said["relation"] == "genetic", are_proteins)
         score_type = score_type or _commonest_score(frame["confidence"])
         frame = frame.with_columns(
             relation=pl.when(can_be).then(said["relation"]).otherwise(pl.lit("other")),
-            score=scores(frame.select("confidence"))["score"] if score_type else pl.lit(None, str),
+            score=scores(frame.select("confidence"))["score"]
+            if score_type
+            else pl.lit(None, pl.String),
             **{
                 f"{field}_{side}": other[field].zip_with(is_turned, own[field])
                 if is_turned.any()
@@ -229,10 +230,14 @@ def _iter_rows(path: StrPath) -> Iterator[Table]:
 
 def _ahead(blocks: Generator[pl.DataFrame]) -> Iterator[pl.DataFrame]:
     """Read the next block while the caller works on this one."""
+
+    def advance() -> pl.DataFrame | None:
+        return next(blocks, None)
+
     with closing(blocks), ThreadPoolExecutor(1) as thread:
-        coming = thread.submit(copy_context().run, next, blocks, None)
+        coming = thread.submit(advance)
         while (block := coming.result()) is not None:
-            coming = thread.submit(copy_context().run, next, blocks, None)
+            coming = thread.submit(advance)
             yield block
 
 

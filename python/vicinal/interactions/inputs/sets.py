@@ -115,7 +115,7 @@ class SetInput(TableInput):
 
     def _from_table(self, origin: Path | None, reading: Reading, levels: str | None) -> Memberships:
         matcher, parts = reading.proteins.matcher, []
-        readers: list[Self] = [self] if self.columns or self.pattern else []
+        readers = [self] if self.columns or self.pattern else []
         for table in self.batches(origin, reading):
             if not readers and len(table):
                 usual = replace(table, frame=table.frame.select(self.default_columns(table)))
@@ -131,8 +131,10 @@ class SetInput(TableInput):
                 if not rank:
                     reading.keep(terms.is_not_null().to_numpy(), "without a value")
                 parts.append(pl.DataFrame({"id": ids, "term": terms}).drop_nulls("term"))
+        rows = pl.concat([pl.DataFrame(schema={"id": pl.String, "term": pl.String}), *parts])
         found = memberships(
-            *pl.concat([pl.DataFrame(schema={"id": pl.String, "term": pl.String}), *parts]),
+            rows["id"],
+            rows["term"],
             matcher,
             split="" if self.split is False else self.split,
             missing=self.missing,
