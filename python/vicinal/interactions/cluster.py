@@ -64,6 +64,8 @@ def run_on_cluster[R](
         # With results, since fetching one from a worker that has died would wait unseen.
         running = as_completed(futures, loop=client.loop, with_results=True)
         for future, outcome in _watched(running, client, address):
+            if isinstance(outcome, CancelledError):  # which is handed over, not raised
+                raise outcome
             if isinstance(outcome, str):
                 cause = f"{outcome}; install vicinal {version} on every worker and restart them"
                 raise InputError(f"{cause}, {_RESUME}")
