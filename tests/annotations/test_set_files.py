@@ -53,6 +53,10 @@ FILES = {
         for mark in (";", ",", ", ", "|", " ", "/")
     },
     "members, no header": f"{A}\tAa1,Bb2\n{B}\tBb2,Cc3\n",
+    "terms in a csv": f"Aa1,{A};{A}\nBb2,{A};{B}\nCc3,{B};{B}\n",
+    "gmt as a csv": f"{A},,Aa1,Bb2\n{B},,Bb2,Cc3\n",
+    "gmt without descriptions": f"{A}\tAa1\tBb2\tZz9\n{B}\tZz9\tBb2\tCc3\n",
+    "members in a csv": f"term,genes\n{A},Zz8;Zz9;Aa1;Bb2\n{B},Zz8;Zz9;Bb2;Cc3\n",
     "further columns": f"Aa1\t{A}\nBb2\t{A}\t{B}\nCc3\t{B}\nDd4\n",
     "biomart": f"Gene name,Description,Chromosome,GO term accession\nAa1,one a,1,{A}\n"
     f"Bb2,two b,1,{A}\nBb2,two b,1,{B}\nCc3,three c,2,{B}\nDd4,four d,2,\n",

@@ -21,6 +21,7 @@ def rows(yes="1", no="0", more=""):
     [
         rows(),
         rows("1.0", "-1"),
+        rows(more="\t"),
         rows("True", "False"),
         rows("PPI", "non-PPI"),
         "FOO\tBAR\t0\n" + rows(),

@@ -10,7 +10,7 @@ import polars as pl
 
 from vicinal.annotations.gene_sets import GeneSets, incidence
 from vicinal.annotations.ontology import Ontology
-from vicinal.annotations.tables import choose_columns, is_denied, memberships
+from vicinal.annotations.tables import choose_columns, is_denied, memberships, separator_of
 from vicinal.errors import InputError
 from vicinal.io.atomic import StrPath
 from vicinal.io.gaf import Annotation, holds_go_annotations, read_gaf
@@ -70,12 +70,12 @@ def read_gene_sets(
         Whether to leave out the rows of a GAF file that are about an RNA.
     """
     if holds_gene_sets(path, matcher, by_content=False):
-        sets = _from_gmt(path)
+        sets = _from_gmt(path, matcher)
     elif format_suffix(path) == ".gaf" or (is_text(path) and holds_go_annotations(path)):
         sets = _from_gaf(path, {code.upper() for code in exclude_evidence}, proteins_only)
         sets = sets.within_species(matcher, taxa) if matcher else sets
     elif not columns and holds_gene_sets(path, matcher):
-        sets = _from_gmt(path)
+        sets = _from_gmt(path, matcher)
     else:
         sets = _from_table(path, columns, matcher)
     unwanted = _ROOTS.union(exclude_terms)
@@ -91,8 +91,8 @@ def read_gene_sets(
     return sets
 
 
-def _from_gmt(path: StrPath) -> GeneSets:
-    lines = read_gmt(path)
+def _from_gmt(path: StrPath, matcher: Matcher | None) -> GeneSets:
+    lines = read_gmt(path, matcher)
     sets = GeneSets.from_pairs((gene, line.name) for line in lines for gene in line.genes)
     titles = {line.name: line.title for line in lines}
     # A description that many sets share, such as the name of their database, names none of them.
@@ -103,7 +103,7 @@ def _from_gmt(path: StrPath) -> GeneSets:
 
 def _from_table(path: StrPath, columns: Sequence[str], matcher: Matcher | None) -> GeneSets:
     # A header reads as a gene that matches no other, so it matters only for choosing the columns.
-    table = read_table(path, header=False, ragged=True)
+    table = read_table(path, header=False, separator=separator_of(path), ragged=True)
     headings = _headings(path, table)
     table = table.filter(~is_denied(table, headings))
     if not columns:
@@ -125,7 +125,7 @@ def _from_table(path: StrPath, columns: Sequence[str], matcher: Matcher | None) 
 def _headings(path: StrPath, table: Table) -> list[str]:
     """What stands above each column, or else in its first row."""
     names: list[str] = []
-    tables = iter_tables(path, ragged=True, repeated_names=True)
+    tables = iter_tables(path, separator=separator_of(path), ragged=True, repeated_names=True)
     with suppress(InputError), closing(tables):  # type: ignore[type-var]
         headed = next(tables)
         names = ["" if name in headed.unnamed else name for name in headed.columns]

@@ -3,11 +3,13 @@
 import re
 from collections.abc import Collection, Sequence
 from dataclasses import dataclass
+from itertools import islice
 
 import numpy as np
 import polars as pl
 
 from vicinal.arrays import Mask
+from vicinal.io.atomic import StrPath
 from vicinal.io.lists import (
     ACCESSION,
     as_lists,
@@ -19,6 +21,7 @@ from vicinal.io.lists import (
     term_separators,
 )
 from vicinal.io.tables import Table, match_cells, plain_name
+from vicinal.io.text import is_text, open_text
 from vicinal.names import Matcher
 
 _GENES = re.compile(
@@ -36,6 +39,16 @@ _NO_TERMS = re.compile(
 )
 _SAMPLE_ROWS = 2000
 _ALTERNATIVES = r"^\[([^\]]+)\](?:\(\d+\))?$"  # Complex Portal's [P1,P2](1)
+
+
+def separator_of(path: StrPath | None) -> str | None:
+    """A comma for lines such as ``TP53,GO:1;GO:2``, which could also be cut at the semicolons."""
+    if path is None or not is_text(path):
+        return None
+    with open_text(path) as stream:
+        lines = list(islice(stream, 200))
+    n_listing = sum(bool(re.match(rf"[^,;\t]+,({ACCESSION});", line)) for line in lines)
+    return "," if 2 * n_listing > len(lines) else None
 
 
 def choose_columns(
@@ -57,7 +70,9 @@ def choose_columns(
 
     def groups_genes(name: str) -> bool:
         """Whether some term has several genes, and there are other terms."""
-        ids, terms = linked(members, as_lists(cells[name], term_separators(cells[name], ";|")))
+        ids, terms = linked(
+            members, as_lists(cells[name], term_separators(cells[name], wary=complexes))
+        )
         links = pl.DataFrame({"id": ids, "term": terms}).unique()
         return 1 < links["term"].n_unique() < links.height
 
@@ -175,9 +190,7 @@ def memberships(
         has_row_per_set = 2 * terms.n_unique() > len(terms)
         gene_lists = member_lists(genes, ";" * has_row_per_set, matcher)
         marks = [
-            mark
-            for mark in term_separators(terms, "" if complexes else ";|")
-            if mark not in (levels or "")
+            mark for mark in term_separators(terms, wary=complexes) if mark not in (levels or "")
         ]
         term_lists = as_lists(terms, marks)
     else:

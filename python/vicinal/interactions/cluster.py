@@ -35,8 +35,9 @@ def open_client(scheduler: str) -> Iterator[Any]:
             f"{cause}; start one with `dask scheduler`, and give its address"
         ) from None
     # Dask logs a traceback for each mishap, which we name ourselves.
-    log = logging.getLogger("distributed.client")
-    was_disabled, log.disabled = log.disabled, True
+    logs = [logging.getLogger(name) for name in ("distributed.client", "tornado.application")]
+    for log in logs:
+        log.addFilter(_never)
     try:
         with client:
             if not client.nthreads():
@@ -44,7 +45,12 @@ def open_client(scheduler: str) -> Iterator[Any]:
                 warnings.warn(f"{cause}; waiting for `dask worker {scheduler}`", stacklevel=3)
             yield client
     finally:
-        log.disabled = was_disabled
+        for log in logs:
+            log.removeFilter(_never)
+
+
+def _never(_: logging.LogRecord) -> bool:
+    return False
 
 
 def run_on_cluster[R](
@@ -118,7 +124,7 @@ def _task(version: str) -> Callable[[bytes, str, int, int], Any]:
 
 
 def _watched(running: Any, client: Any, address: str) -> Iterator[Any]:
-    """The futures and their results as they end, with an eye on the workers, for which Dask would wait for ever.
+    """The futures and their results, with an eye on the workers, for which Dask waits for ever.
 
     Before the first worker it does wait, since they may stand in a cluster's queue.
     """

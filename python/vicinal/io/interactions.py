@@ -46,8 +46,7 @@ def interaction_format(path: StrPath) -> str:
         return suffix[1:]
     if not is_text(path):
         return "table"
-    with open_text(path) as stream:
-        head = list(islice(filter(str.strip, stream), 20))
+    head = _head(path)
     if any("BioGRID Interaction ID" in line for line in head):
         return "biogrid"
     if any(re.match(r"\W*protein1\W+protein2\W.*combined_score", line) for line in head):
@@ -57,12 +56,18 @@ def interaction_format(path: StrPath) -> str:
     return "table"
 
 
+def _head(path: StrPath) -> list[str]:
+    with open_text(path) as stream:
+        return list(islice(filter(str.strip, stream), 20))
+
+
 def iter_biogrid(path: StrPath) -> Iterator[Table]:
     """BioGRID TAB2 or TAB3. Interactor A is the bait.
 
     BioGRID calls the capture of an RNA and co-localisation physical, and they are ``other`` here.
     """
-    for table in iter_tables(path, separator="\t", quoted=False):
+    has_tabs = any("\t" in line for line in _head(path))  # or a spreadsheet saved it as CSV
+    for table in iter_tables(path, separator="\t" if has_tabs else None, quoted=not has_tabs):
         cells = unquoted(table).frame.select(pl.when(pl.all() != "-").then(pl.all()))
         table = replace(table, frame=cells)
         system = table.text("Experimental System").fill_null("")

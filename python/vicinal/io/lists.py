@@ -59,11 +59,11 @@ def id_separators(cells: pl.Series) -> str:
     return "/" if share_like(parts, r"[^ ]+/[^ ]+") > 0.5 else ""
 
 
-def term_separators(cells: pl.Series, taken_for_granted: str = "") -> str:
+def term_separators(cells: pl.Series, *, wary: bool = False) -> str:
     """What separates terms here, judged by whether the pieces are terms in their own right.
 
     The comma in ``transcription, DNA-templated`` separates nothing, since no cell holds either
-    piece alone.
+    piece alone. Unless ``wary``, a semicolon, a bar and a comma without a blank need no proof.
     """
     found = ""
     for mark in ";|, ":
@@ -76,8 +76,8 @@ def term_separators(cells: pl.Series, taken_for_granted: str = "") -> str:
         else:
             separates = _share(is_term | listed.is_in(parts.to_list())) > 0.6
         # A sentence has a blank after its comma, and a chemical has digits around it.
-        is_tight = mark == "," and len(lists) and share_like(lists, r".*(, |\d,\d|',).*") < 0.1
-        if separates or is_tight or (len(lists) and mark in taken_for_granted):
+        is_tight = mark == "," and share_like(lists, r".*(, |\d,\d|',).*") < 0.1
+        if separates or (len(lists) and not wary and (is_tight or mark in ";|")):
             found += mark
     return found
 

@@ -29,6 +29,7 @@ def label_column(table: Table, others: Sequence[str]) -> str | None:
 
     A column of yes and no under any other heading may mean anything, and is an error.
     """
+    others = [column for column in others if table.column(column).null_count() < len(table)]
     for heading in _HEADINGS:
         for column in others:
             if re.fullmatch(heading, plain_name(column)) and (

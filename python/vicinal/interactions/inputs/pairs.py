@@ -126,7 +126,7 @@ class PairInput(TableInput):
         for names in _ID_COLUMNS:
             if all(name in by_lower_case for name in names):
                 return [by_lower_case[name] for name in names]
-        columns = super().default_columns(table)
+        columns = sorted(super().default_columns(table), key=lambda c: is_label_heading(str(c)))
         first = plain_name(str(columns[0])) if columns and columns[0] not in table.unnamed else ""
         twin = first[:-1] + {"a": "b", "1": "2"}.get(first[-1:], "?")  # orf_a, name_a, orf_b, ...
         return [columns[0], by_lower_case[twin]] if twin in by_lower_case else columns

@@ -11,7 +11,13 @@ import polars as pl
 from pydantic import Field, model_validator
 
 from vicinal.annotations.gene_sets import GeneSets, incidence
-from vicinal.annotations.tables import Memberships, choose_columns, is_denied, memberships
+from vicinal.annotations.tables import (
+    Memberships,
+    choose_columns,
+    is_denied,
+    memberships,
+    separator_of,
+)
 from vicinal.arrays import Mask
 from vicinal.interactions.inputs.matrices import read_matrix_input
 from vicinal.interactions.inputs.report import Reading
@@ -97,7 +103,11 @@ class SetInput(TableInput):
             ids, terms = pl.Series(reading.proteins.ids)[rows], pl.Series(samples)[columns]
         elif origin and (format := self._format_of(origin, reading)) != "table":
             is_gmt = format == "gmt"
-            links = _read_gmt(origin) if is_gmt else _read_lines(origin, self.file.index(origin))
+            links = (
+                _read_gmt(origin, reading)
+                if is_gmt
+                else _read_lines(origin, self.file.index(origin))
+            )
             reading.rows_read += len({term for _, term in links})
             ids, terms = pl.DataFrame(links, {"id": pl.String, "term": pl.String}, orient="row")
         else:
@@ -116,7 +126,8 @@ class SetInput(TableInput):
     def _from_table(self, origin: Path | None, reading: Reading, levels: str | None) -> Memberships:
         matcher, parts = reading.proteins.matcher, []
         readers = [self] if self.columns or self.pattern else []
-        for table in self.batches(origin, reading):
+        source = self.model_copy(update={"separator": self.separator or separator_of(origin)})
+        for table in source.batches(origin, reading):
             if not readers and len(table):
                 usual = replace(table, frame=table.frame.select(self.default_columns(table)))
                 headings = ["" if name in table.unnamed else name for name in usual.columns]
@@ -159,8 +170,9 @@ def _holds_only_members(path: Path, reading: Reading) -> bool:
     return sum(is_listing) > len(lines) / 2 and max(map(len, lines)) > 2
 
 
-def _read_gmt(path: Path) -> list[tuple[str, str]]:
-    return [(gene, gene_set.name) for gene_set in read_gmt(path) for gene in gene_set.genes]
+def _read_gmt(path: Path, reading: Reading) -> list[tuple[str, str]]:
+    sets = read_gmt(path, reading.proteins.matcher)
+    return [(gene, gene_set.name) for gene_set in sets for gene in gene_set.genes]
 
 
 def _read_lines(path: Path, file_number: int) -> list[tuple[str, str]]:

@@ -40,7 +40,7 @@ def names_in(cells: pl.Series) -> tuple[pl.Series, pl.Series]:
         is_prose = share_like(pieces(cells, "|;"), r".* .*") > 0.5
         main = as_lists(cells, "|" if is_prose else "|;")
         return main.list.eval(pl.element().str.strip_chars()), main.list.head(0)
-    genes, word = as_lists(cells, "|;"), "[^, ]+"
+    genes, word = as_lists(cells, "|;"), r"[^,\s]+"
     synonyms = pl.element().str.replace(word, "")
     return (
         genes.list.eval(pl.element().str.extract(word, 0).drop_nulls()),
