@@ -68,31 +68,28 @@ def choose_columns(
     members = member_lists(cells[genes], ";")
     others = [name for name in cells if name != genes]
 
-    def groups_genes(name: str) -> bool:
-        """Whether some term has several genes, and there are other terms."""
-        ids, terms = linked(
-            members, as_lists(cells[name], term_separators(cells[name], wary=complexes))
-        )
-        links = pl.DataFrame({"id": ids, "term": terms}).unique()
-        return 1 < links["term"].n_unique() < links.height
-
-    possible = [
-        name
-        for name in others
-        if not _NO_TERMS.fullmatch(heading[name])
-        and share_like(cells[name], r"-?\d*\.\d+|.*\de-\d+") < 1
-    ]
-    likely = [name for name in possible if groups_genes(name)] or possible or others
-
     def fit(name: str) -> tuple[bool, ...]:
         if complexes:  # whose tables also give each complex's GO terms
             return ("complex" in heading[name], bool(re.search("cluster|module", heading[name])))
         return (
             share_like(cells[name], r"GO:\d+.*") > 0.5,
+            bool(re.search("term|pathway", heading[name])),
             bool(_TERMS.search(heading[name])),
             share_like(pieces(cells[name], ";|,"), ACCESSION) > 0.5,
         )
 
+    def groups_genes(name: str) -> bool:
+        marks = term_separators(cells[name], wary=complexes)
+        ids, terms = linked(members, as_lists(cells[name], marks))
+        n_terms = terms.n_unique()
+        # A constant, or a decimal such as FunCat's 41.11, is a term only for want of a better.
+        is_odd = n_terms == 1 or share_like(cells[name], r"-?\d*\.\d+|.*\de-\d+") == 1
+        if is_odd and any(any(fit(other)) for other in possible if other != name):
+            return False
+        return n_terms < pl.DataFrame([ids, terms]).n_unique()
+
+    possible = [name for name in others if not _NO_TERMS.fullmatch(heading[name])]
+    likely = [name for name in possible if groups_genes(name)] or possible or others
     first = likely[0] if {genes, likely[0]} == set(list(cells)[:2]) else max(likely, key=fit)
     # Some tools write a gene's further terms into further columns, which have no heading.
     prefix = re.match(r"[A-Za-z]+:|PF|IPR", str(cells[first].drop_nulls().last()))
