@@ -80,7 +80,7 @@ def read_gmt(path: StrPath, matcher: Matcher | None = None) -> list[GeneSet]:
         raise InputError("the file holds no gene sets", path)
     if matcher and not _is_named_gmt(path):
         n_seconds = sum(_n_genes([own.description], matcher) for own in sets)
-        if 2 * n_seconds > sum(_n_genes(own.genes[:1], matcher) for own in sets):
+        if 2 * n_seconds >= max(1, sum(_n_genes(own.genes[:1], matcher) for own in sets)):
             return [GeneSet(own.name, "", [own.description, *own.genes]) for own in sets]
     return sets
 

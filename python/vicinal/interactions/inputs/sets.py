@@ -130,7 +130,10 @@ class SetInput(TableInput):
         for table in source.batches(origin, reading):
             if not readers and len(table):
                 usual = replace(table, frame=table.frame.select(self.default_columns(table)))
-                headings = ["" if name in table.unnamed else name for name in usual.columns]
+                headings = [  # a header of unusual words may have passed for the first row
+                    table.text(name)[0] or "" if name in table.unnamed else name
+                    for name in usual.columns
+                ]
                 genes, columns = choose_columns(
                     usual, headings, matcher, complexes=self.holds_complexes
                 )
