@@ -1,8 +1,8 @@
 """Expression matrices, and all that is done to one between its file and its use."""
 
 from collections import Counter
-from collections.abc import Collection
-from dataclasses import dataclass, replace
+from collections.abc import Collection, Mapping, Sequence
+from dataclasses import dataclass, field, replace
 from typing import Any, Literal
 
 import numpy as np
@@ -14,6 +14,7 @@ from vicinal.errors import InputError, Span, check_choice
 
 type Orientation = Literal["auto", "rows", "columns"]
 
+NOT_SELECTED = "not selected"
 _ROUNDING = 0.01
 """Of the values' standard deviation: how far a symmetric matrix may be from its mirror image."""
 
@@ -34,6 +35,12 @@ class Expression:
         Where the file had its genes: ``rows`` or ``columns``.
     repeated
         Ids that stood on several rows.
+    layout
+        The program or the kind of table whose layout the file was found to have.
+    set_aside
+        How many rows were left out, for each reason.
+    unused_columns
+        The columns of the file that are neither ids, descriptions nor measurements.
     """
 
     values: Floats
@@ -42,6 +49,9 @@ class Expression:
     descriptions: list[str] | None = None
     genes_in: str = "rows"
     repeated: tuple[str, ...] = ()
+    layout: str = ""
+    set_aside: Mapping[str, int] = field(default_factory=dict)
+    unused_columns: tuple[str, ...] = ()
 
     @property
     def symbols(self) -> list[str]:
@@ -49,14 +59,43 @@ class Expression:
         return [text.partition(" ")[0] for text in self.descriptions or ()]
 
     def describe(self) -> str:
-        """One sentence that says what was read, and which way round."""
+        """What was read and which way round, and what was set aside."""
         rows, columns = self.values.shape
         text = f"Read {rows:,} genes (the file's {self.genes_in}) by {columns:,} samples"
         if gaps := np.isnan(self.values).mean():
             text += f"; {gaps:.1%} of the values are missing"
         if self.repeated:
             text += f"; averaged the rows of {len(self.repeated):,} repeated ids"
-        return text + "."
+        text += "."
+        if self.layout:
+            text += (
+                f" The layout is that of {self.layout}, with samples such as {self.samples[0]!r}."
+            )
+        if aside := [f"{why} ({count:,})" for why, count in self.set_aside.items() if count]:
+            text += f" Rows set aside: {', '.join(aside)}."
+        if unused := self.unused_columns:
+            text += f" Columns set aside: {len(unused):,} ({some_of(unused)})."
+        return text
+
+    def turned(self) -> Expression:
+        """With what was taken for samples as the genes."""
+        return replace(
+            self,
+            values=self.values.T.copy(),
+            genes=self.samples,
+            samples=self.genes,
+            descriptions=None,
+            genes_in="columns" if self.genes_in == "rows" else "rows",
+        )
+
+    def take(self, rows: Sequence[int] | NDArray[np.integer]) -> Expression:
+        """Only the genes at those places."""
+        return replace(
+            self,
+            values=self.values[rows],
+            genes=[self.genes[row] for row in rows],
+            descriptions=self.descriptions and [self.descriptions[row] for row in rows],
+        )
 
     def squared(self, what: str) -> Expression:
         """A table of genes by genes, with its columns in the order of its rows."""
@@ -71,13 +110,7 @@ class Expression:
     def most_variable(self, count: int) -> Expression:
         """The ``count`` genes of the highest variance, in their order in the file."""
         variances = np.ma.masked_invalid(self.values).var(axis=1).filled(0)
-        rows = np.sort(np.argsort(-variances, kind="stable")[:count])
-        return replace(
-            self,
-            values=self.values[rows],
-            genes=[self.genes[row] for row in rows],
-            descriptions=self.descriptions and [self.descriptions[row] for row in rows],
-        )
+        return self.take(np.sort(np.argsort(-variances, kind="stable")[:count]))
 
     def without_repeats(self) -> Expression:
         """With the rows of each id, such as a gene's probes, averaged."""
@@ -109,7 +142,7 @@ class MatrixOptions:
 
     Attributes
     ----------
-    genes_in, id_column, missing
+    genes_in, id_column, missing, columns, ignore, keep, drop, sheet, layer
         As for `vicinal.io.matrices.read_matrix`.
     top_genes
         Keep only this many genes, those that vary most.
@@ -119,6 +152,12 @@ class MatrixOptions:
     id_column: str | None = None
     missing: Collection[str] = ()
     top_genes: int | None = None
+    columns: str | Sequence[str] = ()
+    ignore: str | Sequence[str] = ()
+    keep: Mapping[str, str | Sequence[str]] = field(default_factory=dict)
+    drop: Mapping[str, str | Sequence[str]] = field(default_factory=dict)
+    sheet: str | int | None = None
+    layer: str | None = None
 
     def __post_init__(self) -> None:
         check_choice("top_genes", self.top_genes, [Span(2, whole=True), None])
@@ -126,7 +165,8 @@ class MatrixOptions:
     @property
     def reading(self) -> dict[str, Any]:
         """The keywords of `read_matrix`."""
-        return {"genes_in": self.genes_in, "id_column": self.id_column, "missing": self.missing}
+        names = "genes_in id_column missing columns ignore keep drop sheet layer"
+        return {name: getattr(self, name) for name in names.split()}
 
     def profiles(
         self, data: Expression, *, least_samples: int, if_symmetric: str
@@ -150,6 +190,11 @@ class MatrixOptions:
     def record(self, data: Expression) -> dict[str, Any]:
         """The settings for a folder's record, with the way round that the file proved to be."""
         return vars(self) | {"genes_in": data.genes_in, "missing": list(self.missing)}
+
+
+def some_of(names: Sequence[str], most: int = 5) -> str:
+    """The first few names, for a message."""
+    return ", ".join([*map(repr, names[:most]), *["..."] * (len(names) > most)])
 
 
 def group_means(values: Floats, groups: NDArray[np.integer], n_groups: int) -> Floats:

@@ -178,7 +178,8 @@ def test_a_wide_table_of_attributes_is_read_column_by_column_alike(tmp_path):
     table = read_labelled_table(tmp_path / "t.csv", "label")
     assert table.categorical == ["column_7"]
     values[:, 200] = 1
-    np.testing.assert_array_equal(table.attributes.drop("column_7"), np.delete(values, 7, axis=1))
+    numbers = table.attributes.drop("column_7").cast(pl.Float32)
+    np.testing.assert_array_equal(numbers, np.delete(values, 7, axis=1))
 
 
 def test_parquet_with_any_byte_damaged_reads_or_is_refused(tmp_path):

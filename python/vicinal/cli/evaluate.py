@@ -28,6 +28,7 @@ def evaluate(
     ignore: forest.Ignore = None,
     categorical: forest.Categorical = None,
     missing: options.Missing = None,
+    sheet: options.Sheet = None,
     positive: forest.Positive = None,
     weight: forest.Weight = None,
     trees: forest.Trees = 200,
@@ -41,6 +42,7 @@ def evaluate(
 
     The options from --label to --gaps are for a table.
     """
+    from vicinal.io.workbooks import in_sheet
     from vicinal.workflows.evaluate import evaluate as workflow
 
     estimator = None
@@ -59,7 +61,7 @@ def evaluate(
         "weight": weight,
     }
     return workflow(
-        source,
+        in_sheet(source, sheet),
         out,
         estimator=estimator,
         prevalence=prevalence,

@@ -22,6 +22,12 @@ def network(
     ] = "greedy",
     genes_in: options.GenesIn = "auto",
     id_column: options.IdColumn = None,
+    columns: options.Columns = None,
+    ignore: options.IgnoredColumns = None,
+    keep: options.Keep = None,
+    drop: options.Drop = None,
+    sheet: options.Sheet = None,
+    layer: options.Layer = None,
     missing: options.Missing = None,
     correlation_of: Annotated[
         int | None, flag("N", "MATRIX holds correlations, of this many samples.", min=5)
@@ -97,5 +103,11 @@ def network(
         top_genes=top_genes,
         genes_in=genes_in,
         id_column=id_column,
+        columns=columns or (),
+        ignore=ignore or (),
+        keep=options.cells_by_column(keep),
+        drop=options.cells_by_column(drop),
+        sheet=sheet,
+        layer=layer,
         missing=missing or (),
     )

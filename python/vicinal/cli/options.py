@@ -6,6 +6,7 @@ from typing import Annotated, Any, Literal
 import typer
 
 from vicinal.cli import limits
+from vicinal.errors import InputError
 
 
 def flag(metavar: str | None, text: str, *names: str, **limits: Any) -> Any:
@@ -19,6 +20,17 @@ def switch(name: str, text: str) -> Any:
 
 def argument(metavar: str, text: str) -> Any:
     return typer.Argument(metavar=metavar, help=text)
+
+
+def cells_by_column(rules: list[str] | None) -> dict[str, list[str]]:
+    """The values of ``--keep`` or ``--drop``, as a study file has them."""
+    cells: dict[str, list[str]] = {}
+    for rule in rules or ():
+        column, has_sign, text = rule.partition("=")
+        if not (column and has_sign):
+            raise InputError(f"--keep and --drop take COLUMN=TEXT, not {rule!r}")
+        cells.setdefault(column.strip(), []).append(text.strip())
+    return cells
 
 
 def _use_threads(threads: int) -> int:
@@ -45,8 +57,18 @@ GenesIn = Annotated[
     Literal["auto", "rows", "columns"],
     flag(
         "rows|columns",
-        "Which way round the matrix is. By default, a leading column of ids means rows.",
+        "Which way round the matrix is. By default, a leading column of gene ids means rows.",
     ),
 ]
 IdColumn = Annotated[str | None, flag("NAME", "The column of ids, if not the first.")]
 TopGenes = Annotated[int | None, flag("N", "Keep the genes that vary most.", min=2)]
+Columns = Annotated[
+    list[str] | None, flag("PATTERN", "The measurements, as in 'iBAQ *'. Repeatable.")
+]
+IgnoredColumns = Annotated[
+    list[str] | None, flag("PATTERN", "Columns to leave out; * is any text. Repeatable.")
+]
+Keep = Annotated[list[str] | None, flag("COLUMN=TEXT", "Use only such rows. Repeatable.")]
+Drop = Annotated[list[str] | None, flag("COLUMN=TEXT", "Leave out such rows. Repeatable.")]
+Sheet = Annotated[str | None, flag("NAME", "The sheet of a workbook, by name or number.")]
+Layer = Annotated[str | None, flag("NAME", "A layer of an AnnData file, or raw.")]

@@ -12,9 +12,12 @@ def score(
     out: Annotated[Path, flag("FILE", "A .tsv, .csv or .parquet to write.")],
     ids: Ids = None,
     missing: options.Missing = None,
+    sheet: options.Sheet = None,
     threads: options.Threads = -1,
 ) -> object:
     """Score a table of pairs with a model or a run."""
+    from vicinal.io.workbooks import in_sheet
     from vicinal.workflows.score import score as workflow
 
+    table = in_sheet(table, sheet)
     return workflow(model, table, out, ids=ids or (), missing=missing or (), n_jobs=threads)

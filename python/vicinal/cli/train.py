@@ -7,7 +7,7 @@ from vicinal.cli.options import argument, flag
 
 
 def train(
-    table: Annotated[Path, argument("TABLE", "CSV, TSV or Parquet, gzipped or not.")],
+    table: Annotated[Path, argument("TABLE", "CSV, TSV, Parquet or a workbook.")],
     out: Annotated[Path, flag("MODEL", "The model file to write.")],
     label: Annotated[str, flag("COLUMN", "The column of labels.")] = "label",
     prevalence: forest.Prevalence = None,
@@ -15,6 +15,7 @@ def train(
     ignore: forest.Ignore = None,
     categorical: forest.Categorical = None,
     missing: options.Missing = None,
+    sheet: options.Sheet = None,
     positive: forest.Positive = None,
     weight: forest.Weight = None,
     trees: forest.Trees = 200,
@@ -28,6 +29,7 @@ def train(
     seed: options.Seed = 0,
 ) -> object:
     """Train a model on a table of labelled pairs."""
+    from vicinal.io.workbooks import in_sheet
     from vicinal.stats.curves import parse_prevalence
     from vicinal.workflows.train import train as workflow
 
@@ -39,7 +41,7 @@ def train(
         random_state=seed,
     )
     return workflow(
-        table,
+        in_sheet(table, sheet),
         label,
         out,
         estimator,

@@ -1,8 +1,9 @@
 """From users' arrays and data frames to the float32 matrix that the forest reads."""
 
 import math
-from collections.abc import Iterable, Sequence
-from dataclasses import dataclass
+from collections.abc import Iterable, Mapping, Sequence
+from contextlib import suppress
+from dataclasses import dataclass, field
 from numbers import Real
 from typing import Any, Self
 
@@ -13,6 +14,7 @@ from numpy.typing import NDArray
 from vicinal.arrays import Matrix
 from vicinal.errors import InputError, InputTypeError, checking
 from vicinal.forest.columns import Columns, is_number, level_name
+from vicinal.forest.crowding import Spread, find_spreads
 
 type CategoricalFeatures = str | Iterable[int | str | bool] | None
 
@@ -26,6 +28,8 @@ class Attributes:
     names: tuple[str, ...] | None
     levels: tuple[tuple[str, ...] | None, ...]
     """For each categorical column its sorted levels, as text; ``None`` for a numeric one."""
+    spreads: Mapping[int, Spread] = field(default_factory=dict)
+    """For each column whose values would not stay apart in single precision."""
 
     @classmethod
     def learn(cls, X: Any, categorical_features: CategoricalFeatures) -> Self:
@@ -40,7 +44,7 @@ class Attributes:
             else None
             for at in range(columns.width)
         ]
-        attributes = cls(columns.names, tuple(levels))
+        attributes = cls(columns.names, tuple(levels), _spreads(columns, categorical))
         for at in categorical:
             own = levels[at] or ()
             if len(own) > MAX_LEVELS:
@@ -82,6 +86,10 @@ class Attributes:
                 row=row + 1,
                 column=self.labels[at],
             )
+        matrix = matrix.copy() if self.spreads else matrix  # it may be the caller's own
+        for at, spread in self.spreads.items():
+            own = columns.numbers(places[at], np.float64) if numbers is None else numbers[:, at]
+            matrix[:, at] = spread.encode(own)
         return matrix
 
     def restore(self, X: Any, filled: Matrix) -> Any:
@@ -91,7 +99,8 @@ class Attributes:
             gaps = columns.gaps(place) & ~np.isnan(filled[:, at])
             if gaps.any():
                 values, levels = filled[gaps, at], self.levels[at]
-                changes[place] = gaps, np.array(levels)[values.astype(int)] if levels else values
+                numbers = self.spreads[at].decode(values) if at in self.spreads else values
+                changes[place] = gaps, np.array(levels)[values.astype(int)] if levels else numbers
         return columns.with_values(changes)
 
     def _places(self, columns: Columns, owner: str) -> Sequence[int]:
@@ -129,6 +138,17 @@ class Attributes:
         if holds_numbers and levels and not any(map(is_number, levels)) and np.isnan(codes).all():
             raise InputError(f"expected levels such as {levels[0]!r}, not numbers", column=label)
         return columns.recode(place, values, codes)
+
+
+def _spreads(columns: Columns, categorical: set[int]) -> dict[int, Spread]:
+    if not categorical and (numbers := columns.all_numbers(range(columns.width))) is not None:
+        return find_spreads(numbers)
+    spreads = {}
+    for at in set(range(columns.width)) - categorical:
+        with suppress(ValueError, TypeError, nw.exceptions.NarwhalsError):  # `encode` says why
+            if found := find_spreads(columns.numbers(at, np.float64)[:, None]):
+                spreads[at] = found[0]
+    return spreads
 
 
 def _refuse_numbers_as_text(levels: Sequence[str], label: str) -> None:

@@ -10,7 +10,7 @@ import narwhals.stable.v2 as nw
 import numpy as np
 from numpy.typing import NDArray
 
-from vicinal.arrays import Mask
+from vicinal.arrays import Mask, without_mask
 from vicinal.errors import checking
 
 _TEXT_TYPES = (nw.String, nw.Object, nw.Categorical, nw.Enum)
@@ -171,7 +171,7 @@ def _checked_array(X: Any) -> NDArray[Any]:
     from sklearn.utils import check_array
 
     if isinstance(X, np.ma.MaskedArray):
-        X = np.ma.filled(X.astype(float), np.nan)
+        X = without_mask(X)
     elif isinstance(X, list) and np.asarray(X).dtype.kind == "U":
         X = np.array(X, dtype=object)  # rows that mix numbers and text
     return check_array(X, dtype=None, ensure_all_finite=False, ensure_min_samples=0)

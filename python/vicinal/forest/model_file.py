@@ -14,6 +14,7 @@ from safetensors.numpy import save
 from vicinal._core import forest as core
 from vicinal.errors import InputError
 from vicinal.forest.attributes import Attributes
+from vicinal.forest.crowding import Spread
 from vicinal.forest.gaps.paper import Filling
 from vicinal.forest.model import Model
 from vicinal.forest.scoring import LeafRule, NeighborRule, Rule
@@ -23,7 +24,7 @@ from vicinal.io.atomic import StrPath, replacing
 from vicinal.io.records import check_version, reading_stored, require
 from vicinal.stats.calibration import Calibration
 
-FORMAT_VERSION = 1
+FORMAT_VERSION = 2
 _KEY = "vicinal"
 
 type Arrays = dict[str, NDArray[Any]]
@@ -44,6 +45,7 @@ def write_model(
         "held_out": model.held_out,
         "calibration": np.array([model.calibration.knots, model.calibration.heights]),
     }
+    arrays |= {f"spread.{at}": own.values for at, own in model.attributes.spreads.items()}
     if rows.weights is not None:
         arrays["weights"] = rows.weights
     if model.filling is not None and model.held_out_votes is not None:
@@ -69,7 +71,9 @@ def write_model(
     except TypeError, AttributeError:
         raise InputError("a label or a setting is neither text nor a number", path) from None
     arrays = {name: np.ascontiguousarray(array) for name, array in arrays.items()}
-    header = {"version": FORMAT_VERSION, "sha256": digest(content, arrays), "content": content}
+    # Version 1 lacks only the spreads, so a model without any stays readable by every release.
+    version = FORMAT_VERSION if model.attributes.spreads else 1
+    header = {"version": version, "sha256": digest(content, arrays), "content": content}
     with replacing(path) as scratch:
         scratch.write_bytes(save(arrays, {_KEY: json.dumps(header)}))
 
@@ -108,7 +112,13 @@ def _assemble(content: dict[str, Any], arrays: Arrays) -> Model:
 
     levels = tuple(None if own is None else tuple(map(str, own)) for own in content["levels"])
     names = None if content["names"] is None else tuple(map(str, content["names"]))
-    attributes, classes = Attributes(names, levels), np.array(content["classes"])
+    spreads = {}
+    for at, own in enumerate(levels):
+        if (name := f"spread.{at}") in arrays:
+            values = finite(name, np.float64, len(arrays[name]))
+            require(own is None and len(values) > 1 and (np.diff(values) > 0).all(), name)
+            spreads[at] = Spread(values)
+    attributes, classes = Attributes(names, levels, spreads), np.array(content["classes"])
     require(
         len(set(attributes.labels)) == len(attributes.labels) == attributes.width and names != (),
         "names",

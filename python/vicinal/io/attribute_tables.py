@@ -24,7 +24,7 @@ _NO = r"false|f|n|neg|negative|-|random|no|no[nt]?[ _-]?interact.*"
 class LabelledTable:
     ids: pl.DataFrame
     attributes: pl.DataFrame
-    """Float32 for numbers and String for categories."""
+    """Float64 for numbers and String for categories."""
     labels: NDArray[Any]
     """1 and 0 with two classes; otherwise text."""
     positive: str | None
@@ -99,7 +99,7 @@ def read_attributes(
     for names, values in table.number_blocks(candidates, missing):
         if values is not None:
             table.check_single_precision(values.T, names)
-            plain |= zip(names, map(pl.Series, values.astype(np.float32)), strict=True)
+            plain |= zip(names, map(pl.Series, values), strict=True)
 
     def read(name: str, is_category: bool | None) -> pl.Series:
         if not is_category and name in plain:
@@ -154,7 +154,7 @@ def _read_numbers(table: Table, name: str, missing: Collection[str]) -> pl.Serie
         table = replace(table, frame=flags.to_frame(name))
     values = table.numbers(name, missing)
     table.check_single_precision(values[:, None], [name])
-    return pl.Series(values.astype(np.float32))
+    return pl.Series(values)
 
 
 def _read_levels(table: Table, name: str, missing: Collection[str]) -> pl.Series:

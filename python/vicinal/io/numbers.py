@@ -29,27 +29,33 @@ class BadCell(Exception):
     index: int
 
 
-def read(cells: pl.Series, missing: Collection[str], decimal_comma: bool) -> Floats:
+def read(cells: pl.Series, missing: Collection[str], decimal_comma: bool | None) -> Floats:
     """Text or numbers as finite floats, with NaN for no value.
 
-    Without ``decimal_comma``, the cells themselves may yet show that they use one.
+    Without ``decimal_comma``, the cells themselves may yet show that they use one. With None they
+    come from a workbook, where a point is always a decimal point.
     """
     is_text = cells.dtype == pl.String
     result = cells.cast(pl.Float64, strict=False).to_numpy(writable=True)
     unread = _unread(cells, result, missing)
     if is_text and (decimal_comma or len(unread)):
-        decimal_comma = decimal_comma or shows_decimal_comma(cells)
-        result = parse_numbers(cells, decimal_comma=decimal_comma).to_numpy(writable=True)
+        decimal_comma = shows_decimal_comma(cells) or decimal_comma
+        result = parse_numbers(cells, decimal_comma=bool(decimal_comma)).to_numpy(writable=True)
         unread = _unread(cells, result, missing)
     if len(unread):
         raise BadCell(_why_not_a_number(str(cells[int(unread[0])])), int(unread[0]))
     result[np.isinf(result)] = np.nan
-    if missing:  # such as -999
-        codes = pl.Series(list(missing), dtype=pl.String).cast(pl.Float64, strict=False)
-        result[np.isin(result, codes.to_numpy())] = np.nan
-    if is_text and not decimal_comma:
+    blank_codes(result, missing)
+    if is_text and decimal_comma is False:
         _check_points(cells, result)
     return result
+
+
+def blank_codes(values: Floats, missing: Collection[str]) -> None:
+    """Make gaps of the numbers among ``missing``, such as -999."""
+    codes = pl.Series(list(missing), dtype=pl.String).cast(pl.Float64, strict=False)
+    for code in codes.drop_nulls():
+        values[values == code] = np.nan
 
 
 def is_absent(cells: pl.Series, missing: Collection[str]) -> pl.Series:
@@ -98,17 +104,26 @@ def _unread(cells: pl.Series, parsed: Floats, missing: Collection[str]) -> Indic
     return suspects[~absent.to_numpy()]
 
 
-def _check_points(cells: pl.Series, parsed: Floats) -> None:
-    """Refuse ``585``, ``4.799``, ``13.019``, unless another cell shows that these are decimals."""
+def may_hide_thousands(parsed: Floats) -> bool:
+    """Whether these could be ``585``, ``4.799``, ``13.019``, of which only the text can tell."""
     if not 100 <= np.fmax.reduce(parsed, initial=0) < 1000:
-        return
+        return False
     has_fraction = parsed > np.floor(parsed)
-    if has_fraction.sum() < 3 or not (parsed[~has_fraction] >= 100).any():
+    return bool(
+        has_fraction.sum() >= 3
+        and (parsed[~has_fraction] >= 100).any()
+        and (np.abs(parsed[has_fraction]) > 1).all()
+    )
+
+
+def _check_points(cells: pl.Series, parsed: Floats) -> None:
+    """Refuse points that may separate thousands, unless a cell shows that they are decimal."""
+    if not may_hide_thousands(parsed):
         return
     given = cells.filter(~np.isnan(parsed))
     others = given.filter(~given.str.contains(_GROUPED))
     if others.str.contains(r"^\d{3}$").any() and others.str.contains(r"^-?\d+$").all():
-        index = int(has_fraction.argmax())
+        index = int((parsed > np.floor(parsed)).argmax())
         raise BadCell(
             f"{cells[index]!r} is ambiguous among these whole numbers: leave out thousands "
             "separators or, if it is a decimal, give the whole numbers decimals too",

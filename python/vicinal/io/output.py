@@ -11,7 +11,8 @@ import polars as pl
 
 from vicinal.errors import InputError
 from vicinal.io.atomic import StrPath, replacing
-from vicinal.io.text import PARQUET_SUFFIXES, WORKBOOK_SUFFIXES, format_suffix, is_gzipped
+from vicinal.io.containers import container_suffix
+from vicinal.io.text import PARQUET_SUFFIXES, format_suffix, is_gzipped, is_workbook
 
 type Write = Callable[[pl.DataFrame], None]
 
@@ -28,8 +29,10 @@ def table_writer(path: StrPath) -> Iterator[Write]:
     optional ``.gz``. In text, a cell that would be a formula gains a leading apostrophe.
     """
     suffix = format_suffix(path)
-    if suffix in WORKBOOK_SUFFIXES:
+    if is_workbook(path):
         raise InputError("workbooks are not written; use .csv, .tsv or .parquet", path)
+    if container_suffix(path) not in ("", ".gz"):
+        raise InputError("of the packed formats, only .gz is written", path)
     with replacing(path) as scratch, ExitStack() as stack:
         stream: BinaryIO = stack.enter_context(scratch.open("wb"))
         if is_gzipped(path):  # without a name or a time, so that equal tables are equal files

@@ -1,4 +1,4 @@
-"""Tables from CSV, TSV and Parquet files, gzipped or not."""
+"""Tables from delimited text, workbooks and Parquet files."""
 
 import re
 from collections import Counter
@@ -19,14 +19,17 @@ from vicinal.io import numbers
 from vicinal.io.atomic import StrPath
 from vicinal.io.delimited import iter_cells, require_room
 from vicinal.io.layout import MAX_COLUMNS
-from vicinal.io.text import PARQUET_SUFFIXES, WORKBOOK_SUFFIXES, format_suffix, open_binary
+from vicinal.io.text import is_text, is_workbook, open_binary
+from vicinal.io.workbooks import in_sheet
 from vicinal.names import Matcher
 
 MAX_CELLS = 1_000_000_000
 """Of a table that is read whole."""
 _BATCH_CELLS, _FEWEST_BATCH_ROWS = 2_000_000, 500
+_TEXT_COLUMNS = 2
 _FEW_IDS = 100
 _CELLS_AT_ONCE = 500_000
+_UNDERFLOW = r"[1-9][\d.,]*[eE]-\d{3}"
 _FLOAT32_MAX = float(np.finfo(np.float32).max)
 
 
@@ -34,7 +37,8 @@ _FLOAT32_MAX = float(np.finfo(np.float32).max)
 class Table:
     """Rows of a file, which remember where they stood so that errors can say so.
 
-    In a table from text every column is a string, and only an empty cell is null.
+    In a table from text every column is a string, and only an empty cell is null; but see
+    ``numbers_except`` in `iter_tables`.
     """
 
     frame: pl.DataFrame
@@ -119,6 +123,12 @@ class Table:
     def matrix(self, columns: Sequence[str], missing: Collection[str] = ()) -> Floats:
         """Several columns, read as by `numbers`, side by side."""
         require_room(8 * len(self) * len(columns), self.path or "the table")
+        n_texts = sum(not self.column(name).dtype.is_numeric() for name in columns)
+        if 2 * n_texts < len(columns) == len(set(columns)):
+            frame = pl.DataFrame([self._floats(name, missing) for name in columns])
+            if not np.isinf(result := frame.to_numpy(order="c", writable=True)).any():
+                numbers.blank_codes(result, missing)
+                return result
         result, start = np.empty((len(self), len(columns))), 0
         for names, values in self.number_blocks(columns, missing):
             if values is None:
@@ -145,9 +155,22 @@ class Table:
 
     def check_single_precision(self, values: Floats, columns: Sequence[str]) -> None:
         """Refuse a number, in a matrix of ``columns``, that an attribute cannot hold."""
+        for place in np.flatnonzero((values == 0).any(axis=0)).tolist() if self.from_text else ():
+            cells = self.text(columns[place])
+            if (lost := cells.str.contains(_UNDERFLOW).arg_true()).len():
+                for row in lost.filter(values[lost.to_numpy(), place] == 0).head(1):
+                    cause = f"{cells[row]} is too small to tell from 0; give logarithms instead"
+                    raise self.error(cause, row, columns[place])
         if (huge := np.abs(values) > _FLOAT32_MAX).any():
             row, column = np.argwhere(huge)[0].tolist()
             raise self.error("the number is beyond 3.4e38", row, columns[column])
+
+    def _floats(self, name: str, missing: Collection[str]) -> pl.Series:
+        if (column := self.column(name)).dtype == pl.Float64:
+            return column
+        if column.dtype.is_numeric():
+            return column.cast(pl.Float64)
+        return pl.Series(name, self.numbers(name, missing))
 
     def _stacked_numbers(self, names: Sequence[str], missing: Collection[str]) -> Floats | None:
         parts = [self.column(name) for name in names]
@@ -162,8 +185,10 @@ class Table:
         return stacked.reshape(len(names), len(self))
 
     @cached_property
-    def _decimal_comma(self) -> bool:
-        """Whether the first rows, taken together, use decimal commas."""
+    def _decimal_comma(self) -> bool | None:
+        """Whether the first rows, taken together, use decimal commas; None for a workbook."""
+        if self.path and is_workbook(self.path):
+            return None
         cells = [own.head(200) for own in self.frame.get_columns()[:500] if own.dtype == pl.String]
         return bool(cells) and numbers.shows_decimal_comma(pl.concat(cells))
 
@@ -177,6 +202,7 @@ def iter_tables(
     skip_lines: int = 0,
     ragged: bool = False,
     repeated_names: bool = False,
+    numbers_except: Collection[str | int] | None = None,
 ) -> Iterator[Table]:
     """A file in batches of bounded size; always at least one.
 
@@ -194,15 +220,27 @@ def iter_tables(
         Whether a row may leave out its last cells. Otherwise a short row is an error.
     repeated_names
         Whether names may repeat; the second ``x`` is then called ``x (2)``.
+    numbers_except
+        If given, a wide table's columns of plain numbers may come as floats, which is far faster.
+        Its first columns stay text, and so do those of these names or numbers.
     """
-    path = Path(path)
-    if format_suffix(path) in PARQUET_SUFFIXES:
+    path = in_sheet(path, None)
+    if not is_text(path):
         yield from _iter_parquet(path)
         return
-    if format_suffix(path) in WORKBOOK_SUFFIXES:
-        raise InputError("this is a workbook; save the sheet as 'CSV UTF-8'", path)
+
+    def may_be_numbers(number: int, name: str) -> bool:
+        as_text = {plain_name(str(column)) for column in numbers_except or ()}
+        return number > _TEXT_COLUMNS and not as_text & {str(number), plain_name(name)}
+
     blocks = iter_cells(
-        path, header=header, separator=separator, quoted=quoted, ragged=ragged, skip=skip_lines
+        path,
+        header=header,
+        separator="\t" if is_workbook(path) else separator,
+        quoted=quoted,
+        ragged=ragged,
+        skip=skip_lines,
+        may_be_numbers=None if numbers_except is None else may_be_numbers,
     )
     for given, (frame, lines) in blocks:
         names = [name or f"column_{number}" for number, name in enumerate(given, 1)]
@@ -223,7 +261,7 @@ def read_table(path: StrPath, **options: Any) -> Table:
         return batches[0]
     return replace(
         batches[0],
-        frame=pl.concat([batch.frame for batch in batches]),
+        frame=pl.concat([batch.frame for batch in batches], how="vertical_relaxed"),
         places=np.concatenate([batch.places for batch in batches if batch.places is not None]),
     )
 

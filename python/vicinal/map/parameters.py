@@ -7,6 +7,7 @@ from numpy.typing import NDArray
 from scipy import sparse
 from sklearn.utils.validation import validate_data
 
+from vicinal.arrays import without_mask
 from vicinal.errors import InputError, Span, check_choice, checking
 from vicinal.io.anndata import expression_of, is_anndata
 from vicinal.map.jamming import REMEDIES
@@ -35,7 +36,7 @@ def checked_data(estimator: SimilarityMap, X: Any, *, reset: bool) -> NDArray[np
     with checking("X"):
         data = validate_data(
             estimator,
-            X,
+            without_mask(X),
             reset=reset,
             dtype=[np.float64, np.float32],
             ensure_all_finite="allow-nan",

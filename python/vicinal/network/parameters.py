@@ -8,7 +8,7 @@ import numpy as np
 from scipy import sparse
 from sklearn.utils.validation import validate_data
 
-from vicinal.arrays import Floats
+from vicinal.arrays import Floats, without_mask
 from vicinal.errors import InputError, Span, check_choice, checking
 from vicinal.network.observations import MIN_SAMPLES
 from vicinal.network.prior import NetworkPrior
@@ -59,7 +59,7 @@ def checked_data(
         warnings.filterwarnings("ignore", "X does not have valid feature names")
         X = validate_data(
             estimator,
-            X.toarray() if sparse.issparse(X) else X,
+            X.toarray() if sparse.issparse(X) else without_mask(X),
             reset=reset,
             dtype=np.float64,
             ensure_all_finite="allow-nan",

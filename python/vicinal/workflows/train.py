@@ -33,7 +33,7 @@ class TableSummary(Summary):
     @classmethod
     def of(cls, path: StrPath, table: LabelledTable) -> TableSummary:
         classes, sizes = np.unique(table.labels, return_counts=True)
-        values = table.attributes.with_columns(pl.col(pl.Float32).fill_nan(None))
+        values = table.attributes.with_columns(pl.col(pl.Float64).fill_nan(None))
         return cls(
             Path(path),
             len(table.labels),

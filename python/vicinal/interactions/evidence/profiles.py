@@ -8,13 +8,12 @@ from pydantic import Field
 from vicinal.errors import InputError
 from vicinal.interactions.attributes import Correlation, Kernel
 from vicinal.interactions.evidence.base import Evidence
-from vicinal.interactions.inputs.matrices import read_matrix_input
+from vicinal.interactions.inputs.matrices import MatrixInput, read_matrix_input
 from vicinal.interactions.inputs.report import Reading
-from vicinal.interactions.inputs.tables import Input
 from vicinal.stats.correlation import MIN_OVERLAP, ranks, standardize
 
 
-class Profiles(Evidence, Input):
+class Profiles(Evidence, MatrixInput):
     """A matrix of proteins and conditions. Several files are standardised, then set side by side.
 
     Attributes
@@ -25,21 +24,18 @@ class Profiles(Evidence, Input):
         Two profiles that share fewer measured points have no correlation.
     mutual_rank
         Whether to add the geometric mean of each protein's rank among the other's correlations.
-    id_column
-        The column of ids, where it is not the first.
     """
 
     kind: ClassVar[str] = "profiles"
     method: Literal["pearson", "spearman"] = "pearson"
     min_overlap: Annotated[int, Field(ge=4, le=1_000_000)] = MIN_OVERLAP
     mutual_rank: bool = True
-    id_column: str | None = None
 
     def measure(self, reading: Reading) -> list[Kernel]:
         parts = []
         for origin in self.origins():
             own = Reading(reading.proteins)
-            values, _ = read_matrix_input(self, origin, own, self.id_column)
+            values, _ = read_matrix_input(self, origin, own)
             own.report(self.name, self.kind, [str(origin)] if origin else [])
             reading.absorb(own)
             parts.append(standardize(ranks(values) if self.method == "spearman" else values))

@@ -5,6 +5,7 @@ from typing import ClassVar
 
 import numpy as np
 
+from vicinal.arrays import Floats, ordered_singles
 from vicinal.interactions.attributes import Kernel, Property, extremes
 from vicinal.interactions.evidence.base import Evidence
 from vicinal.interactions.inputs.matrices import mean_by_protein
@@ -41,7 +42,16 @@ class Numbers(Evidence, TableInput):
         values = mean_by_protein(np.concatenate(indices), np.concatenate(numbers), reading)[:, 0]
         if self.log:
             values = np.log10(np.where(values > 0, values, np.nan))
-        return [Property("difference", values, "difference"), *extremes("value", values)]
+        difference = Property("difference", ordered_singles(_nearer_zero(values)), "difference")
+        return [difference, *extremes("value", ordered_singles(values))]
+
+
+def _nearer_zero(values: Floats) -> Floats:
+    """Less their median, where single precision then keeps their differences better."""
+    distinct = np.unique(values[~np.isnan(values)])
+    middle = distinct[len(distinct) // 2] if len(distinct) else 0
+    is_near = np.abs(distinct - middle) < 1e-3 * abs(middle)
+    return values - middle if 2 * is_near.sum() > len(distinct) > 1 else values
 
 
 class Categories(Evidence, TableInput):

@@ -5,6 +5,7 @@ from typing import Annotated, ClassVar, Literal
 import numpy as np
 from pydantic import Field
 
+from vicinal.arrays import ordered_singles
 from vicinal.errors import InputError
 from vicinal.interactions.attributes import BAIT, PREY, Kernel, Listed
 from vicinal.interactions.evidence.base import Evidence
@@ -60,7 +61,7 @@ class Scores(Evidence, PairInput):
             merge.at(best, places, np.concatenate([rows.values[:, place] for rows in files]))
             is_link |= np.abs(best) > 0 if self.best == "largest" else ~np.isnan(best)
             name = f"column_{column}" if isinstance(column, int) else column
-            kernels.append(Listed(name, upper_triangle(keys, best, n), roles))
+            kernels.append(Listed(name, upper_triangle(keys, ordered_singles(best), n), roles))
         kernels = kernels or [Listed("listed", upper_triangle(keys, 1, n), roles)]
         if self.network:
             kernels += neighbourhood(keys[is_link], np.ones(n, dtype=bool))

@@ -1,41 +1,56 @@
 """Matrices with a row for each protein."""
 
+from collections.abc import Sequence
 from pathlib import Path
 
 import numpy as np
 from numpy.typing import NDArray
 
 from vicinal.arrays import Floats
-from vicinal.expression import Expression, group_means
+from vicinal.expression import Expression, Orientation, group_means, some_of
 from vicinal.interactions.inputs.report import Reading
-from vicinal.interactions.inputs.tables import Input
+from vicinal.interactions.inputs.sections import Many
+from vicinal.interactions.inputs.tables import Column, Input
 from vicinal.io.matrices import read_matrix
-from vicinal.io.tables import Table
 from vicinal.runtime import require_memory
 
 
+class MatrixInput(Input):
+    """A matrix, with the keys of `vicinal.io.matrices.read_matrix`."""
+
+    genes_in: Orientation = "auto"
+    id_column: str | None = None
+    columns: Many[Column] = []
+    ignore: Many[Column] = []
+    keep: dict[Column, Many[str | int | bool]] = {}
+    drop: dict[Column, Many[str | int | bool]] = {}
+    layer: str | None = None
+
+
 def read_matrix_input(
-    source: Input, origin: Path | None, reading: Reading, id_column: str | None = None
+    source: Input, origin: Path | None, reading: Reading
 ) -> tuple[Floats, list[str]]:
     """The values in the study's order of proteins, and the names of their columns.
 
     Whichever of the row ids, the rows' descriptions and the column names match most proteins are
     taken for the ids, so a matrix may be either way round.
     """
-    if origin is None:
-        table = Table(source.data)
-        id_column = id_column or table.columns[0]
-        columns = [name for name in table.columns if name != id_column]
-        rows = table.text(id_column).to_list()
-        data = Expression(table.matrix(columns, source.missing), rows, columns)
-    else:
-        data = read_matrix(origin, id_column=id_column, missing=source.missing)
-    readings = [(data.genes, data.values, data.samples), (data.samples, data.values.T, data.genes)]
-    if symbols := data.symbols:
-        readings.append((symbols, data.values, data.samples))
-    ids, values, columns = max(readings, key=lambda r: (reading.proteins.resolve(r[0]) >= 0).sum())
-    reading.rows_read += len(ids)
-    return mean_by_protein(reading.resolve(ids), values, reading), columns
+
+    def count_proteins(ids: Sequence[str]) -> int:
+        return int((reading.proteins.resolve(ids) >= 0).sum())
+
+    keys = source.model_dump(include=set(MatrixInput.model_fields) - {"file"})
+    data = read_matrix(origin or source.data, **keys, count_genes=count_proteins)
+    ids = max(data.genes, data.symbols, key=count_proteins)
+    _account_for(data, reading)
+    return mean_by_protein(reading.resolve(ids), data.values, reading), data.samples
+
+
+def _account_for(data: Expression, reading: Reading) -> None:
+    reading.rows_read += len(data.genes) + sum(data.set_aside.values())
+    reading.set_aside.update(data.set_aside)
+    if unused := data.unused_columns:
+        reading.set_aside[f"columns ({some_of(unused)})"] += len(unused)
 
 
 def mean_by_protein(indices: NDArray[np.int32], values: Floats, reading: Reading) -> Floats:

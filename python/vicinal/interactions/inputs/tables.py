@@ -17,8 +17,11 @@ from vicinal.errors import InputError
 from vicinal.interactions.inputs.report import Reading
 from vicinal.interactions.inputs.sections import DataPath, Many, Section
 from vicinal.io.numbers import as_levels
+from vicinal.io.selection import column_name as column_name
+from vicinal.io.selection import is_column_number, selected_rows
 from vicinal.io.tables import Table, iter_tables
 from vicinal.io.text import is_text
+from vicinal.io.workbooks import in_sheet
 from vicinal.runtime import require_memory
 
 Column = StrictInt | str
@@ -42,11 +45,14 @@ class Input(Section):
         A pandas, polars or Arrow table, or a dict of columns.
     missing
         Text that means "no value", besides an empty cell and ``NA``.
+    sheet
+        The sheet of a workbook, by name or by number from 1.
     """
 
     file: Many[DataPath] = []
     data: Any = Field(default=None, exclude=True, repr=False)
     missing: Many[str] = []
+    sheet: StrictInt | str | None = None
 
     @model_validator(mode="before")
     @classmethod
@@ -80,7 +86,7 @@ class Input(Section):
 
     def origins(self) -> Sequence[Path | None]:
         """Each file, or ``None`` for the data frame."""
-        return self.file or [None]
+        return [in_sheet(file, self.sheet) for file in self.file] or [None]
 
 
 class TableInput(Input):
@@ -151,11 +157,7 @@ class TableInput(Input):
 
     def selected(self, table: Table, reading: Reading | None) -> Table:
         """Apply ``keep`` and ``drop``."""
-        wanted = np.ones(len(table), dtype=bool)
-        for column, texts in self.keep.items():
-            wanted &= _matches(table.text(column_name(table, column)), texts)
-        for column, texts in self.drop.items():
-            wanted &= ~_matches(table.text(column_name(table, column)), texts)
+        wanted = selected_rows(table, self.keep, self.drop)
         if reading:
             reading.rows_read += len(table)
             reading.keep(wanted, "not selected")
@@ -199,7 +201,7 @@ class TableInput(Input):
     def _has_header(self, path: Path, reading: Reading | None, numbers: Sequence[Column]) -> bool:
         """A first row that names a protein is data, so a file without a header loses nothing."""
         named = [*self.columns, *self.keep, *self.drop, *numbers]
-        if not is_text(path) or not all(map(_is_number, named)):
+        if not is_text(path) or not all(map(is_column_number, named)):
             return True
         try:
             with closing(self._open(path, header=True)) as tables:  # type: ignore[type-var]
@@ -225,15 +227,6 @@ class TableInput(Input):
     def _are_headings(self, cells: Sequence[str]) -> bool:
         """Whether first cells that name no protein are headings, and not just unknown ids."""
         return any(map(_ID_HEADING.search, cells))
-
-
-def column_name(table: Table, column: Column) -> str:
-    """The name of a column that was given by name or by number."""
-    if column in table.columns or not _is_number(column):
-        return table.find(str(column))
-    if not 1 <= int(column) <= len(table.columns):
-        raise table.error(f"there is no column {column}; they count from 1 to {len(table.columns)}")
-    return table.columns[int(column) - 1]
 
 
 def labels_in(cells: pl.Series, missing: Sequence[str]) -> pl.Series:
@@ -265,17 +258,8 @@ def numbers_in(table: Table, columns: Sequence[Column], missing: Sequence[str]) 
     return values
 
 
-def _is_number(column: Column) -> bool:
-    return isinstance(column, int) or (column.isdecimal() and len(column) < 10)
-
-
 def _id_text(table: Table, column: str) -> pl.Series:
     values = table.column(column)
     if values.dtype.is_float():  # pandas stores whole-number ids so once one is missing
         return values.cast(pl.String).str.strip_suffix(".0")
     return table.text(column).str.strip_chars()
-
-
-def _matches(cells: pl.Series, texts: Sequence[str | int | bool]) -> Mask:
-    choices = (".*".join(map(pl.escape_regex, str(text).split("*"))) for text in texts)
-    return cells.fill_null("").str.contains(f"(?is)^(?:{'|'.join(choices)})$").to_numpy()
