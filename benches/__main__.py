@@ -14,7 +14,7 @@ from pathlib import Path
 
 from benches.harness import THREADS
 
-SUITES = ["forest", "shapes", "interactions", "evaluation", "paper", "network", "map"]
+SUITES = ["forest", "shapes", "interactions", "evaluation", "paper", "network", "map", "reading"]
 DOCS = Path(__file__).parent.parent / "docs"
 
 

@@ -1,7 +1,7 @@
 """Delimited text, cut into cells block by block."""
 
 import io
-from collections.abc import Callable, Iterator
+from collections.abc import Iterator
 from itertools import chain, islice
 
 import numpy as np
@@ -9,7 +9,6 @@ import polars as pl
 
 from vicinal.arrays import Indices
 from vicinal.errors import InputError
-from vicinal.io import numbers
 from vicinal.io.atomic import StrPath
 from vicinal.io.layout import Layout, csv, find_layout
 from vicinal.io.text import open_text
@@ -18,58 +17,58 @@ from vicinal.runtime import require_memory
 HEAD_LINES = 200
 BLOCK_CHARACTERS = 16_000_000
 MAX_LINES_ABOVE = 1_000_000
-_FEWEST_FLOAT_COLUMNS = 32
 _FEWEST_HEAD_LINES, _HEAD_CHARACTERS = 8, 1_000_000
 
 # Polars keeps 16 bytes a cell, and needs more than twice that while it parses.
 _BYTES_A_CELL, _BYTES_A_PYTHON_CELL = 48, 100
 
-type Gaps = dict[str, str]
-"""The columns to read as floats, each with its spelling of a gap."""
 type Cells = tuple[pl.DataFrame, Indices]
 """Text cells under the names "0", "1", ..., and the line on which each row starts."""
 
 
 def iter_cells(
-    path: StrPath,
-    *,
-    header: bool,
-    separator: str | None,
-    quoted: bool,
-    ragged: bool,
-    skip: int,
-    may_be_numbers: Callable[[int, str], bool] | None = None,
+    path: StrPath, *, header: bool, separator: str | None, quoted: bool, ragged: bool, skip: int
 ) -> Iterator[tuple[list[str], Cells]]:
     """The header's names with each block of rows; at least one block, if only an empty one."""
     with open_text(path) as stream:
-        head = _head(islice(stream, skip, None), path)
-        try:
-            layout = find_layout(head, path, header=header, separator=separator, quoted=quoted)
-        except csv.Error as error:
-            raise InputError(f"this does not read as a table: {error}", path) from None
+        layout, block = read_head(
+            islice(stream, skip, None), path, header=header, separator=separator, quoted=quoted
+        )
         line = skip + layout.lines_before_data + 1
-        block = "".join(head[layout.lines_before_data :])
         # Each column of each block has a fixed cost, so a wide table takes larger blocks.
         size = BLOCK_CHARACTERS * min(8, 1 + len(layout.names) // 5000)
-        floats = _plain_numbers(block, layout, path, may_be_numbers) if may_be_numbers else {}
         while True:
             block += stream.read(size) + stream.readline()
             block += "\n" if block and not block.endswith("\n") else ""
             if "\0" in block:
                 at = line + block.count("\n", 0, block.index("\0"))
                 raise InputError("a NUL character: this is not UTF-8 text", path, line=at)
-            frame = _cut_numbers(block, layout, path, floats) if floats else None
-            frame = _cut_regular(block, layout, path, {}) if frame is None else frame
+            frame = cut_regular(block, layout, path)
             is_regular = frame is not None
             if frame is not None:
                 starts, line = np.arange(line, line + frame.height), line + frame.height
             else:
                 (frame, starts), line = _cut_by_row(block, stream, layout, line, path, ragged)
-            has_floats = pl.Float64 in frame.dtypes
-            frame, starts = _tidy(frame, starts, has_floats or not (is_regular and _is_bare(block)))
-            yield layout.names, (frame if has_floats else _parsed(frame, floats), starts)
+            yield layout.names, tidy(frame, starts, trim=not (is_regular and _is_bare(block)))
             if not (block := stream.readline()):
                 return
+
+
+def read_head(
+    lines: Iterator[str],
+    path: StrPath,
+    *,
+    header: bool,
+    separator: str | None = None,
+    quoted: bool = True,
+) -> tuple[Layout, str]:
+    """The layout, and the rows of data that were read to find it."""
+    head = _head(lines, path)
+    try:
+        layout = find_layout(head, path, header=header, separator=separator, quoted=quoted)
+    except csv.Error as error:
+        raise InputError(f"this does not read as a table: {error}", path) from None
+    return layout, "".join(head[layout.lines_before_data :])
 
 
 def require_room(n_bytes: int, path: StrPath) -> None:
@@ -92,57 +91,11 @@ def _head(lines: Iterator[str], path: StrPath) -> list[str]:
     return head
 
 
-def _schema(layout: Layout) -> dict[str, type[pl.DataType]]:
+def _schema(layout: Layout) -> dict[str, type[pl.String]]:
     return {str(index): pl.String for index in range(len(layout.names))}
 
 
-def _plain_numbers(
-    head: str, layout: Layout, path: StrPath, may_be_numbers: Callable[[int, str], bool]
-) -> Gaps:
-    """The columns whose first cells are numbers as a program writes them."""
-    if len(layout.names) < _FEWEST_FLOAT_COLUMNS:
-        return {}
-    if (frame := _cut_regular(head, layout, path, {})) is None:
-        return {}
-    cells = pl.concat(frame.get_columns(), rechunk=True)
-    words = cells.filter(cells.cast(pl.Float64, strict=False).is_null()).drop_nulls()
-    gap = next(iter(words.filter(numbers.is_absent(words, ())).mode().sort()), "")
-    is_plain = cells.cast(pl.Float64, strict=False).is_not_null() | (cells == gap).fill_null(True)
-    is_column_plain = is_plain.to_numpy().reshape(frame.width, -1).all(axis=1)
-    # A few columns, such as MaxQuant's flags, are empty at first and hold text further down.
-    return {
-        str(place): gap
-        for place, name in enumerate(layout.names)
-        if is_column_plain[place]
-        and frame[:, place].null_count() < frame.height
-        and may_be_numbers(place + 1, name)
-    }
-
-
-def _cut_numbers(block: str, layout: Layout, path: StrPath, floats: Gaps) -> pl.DataFrame | None:
-    """The fastest way, which never holds the numbers as text."""
-    if (frame := _cut_regular(block, layout, path, floats)) is None:
-        return None
-    columns = (frame.get_column(name) for name in floats)
-    # Points between thousands would show in every column, so a few of them will do.
-    some = np.concatenate([column.to_numpy() for column in islice(columns, 8)])
-    return None if numbers.may_hide_thousands(some) else frame
-
-
-def _parsed(frame: pl.DataFrame, floats: Gaps) -> pl.DataFrame:
-    """An irregular block like the others, or as it is if its cells need a closer look."""
-    if not floats:
-        return frame
-    cells = pl.concat([frame.get_column(name) for name in floats], rechunk=True)
-    try:
-        values = numbers.read(cells, (), decimal_comma=False).reshape(len(floats), frame.height)
-    except numbers.BadCell:
-        return frame
-    columns = zip(floats, values, strict=True)
-    return frame.with_columns(pl.Series(name, own, nan_to_null=True) for name, own in columns)
-
-
-def _cut_regular(block: str, layout: Layout, path: StrPath, floats: Gaps) -> pl.DataFrame | None:
+def cut_regular(block: str, layout: Layout, path: StrPath) -> pl.DataFrame | None:
     """The fast way, for a block in which every line is one full row."""
     separator, n_lines = layout.dialect.separator, block.count("\n")
     if (
@@ -157,8 +110,7 @@ def _cut_regular(block: str, layout: Layout, path: StrPath, floats: Gaps) -> pl.
         frame = pl.read_csv(
             block.encode(),
             has_header=False,
-            schema=_schema(layout) | dict.fromkeys(floats, pl.Float64),
-            null_values=floats if any(floats.values()) else None,
+            schema=_schema(layout),
             separator=separator,
             quote_char='"' if layout.dialect.quoted else None,
         )
@@ -199,7 +151,7 @@ def _is_bare(block: str) -> bool:
     return block.isascii() and " " not in block and '""' not in block
 
 
-def _tidy(frame: pl.DataFrame, starts: Indices, trim: bool) -> Cells:
+def tidy(frame: pl.DataFrame, starts: Indices, *, trim: bool) -> Cells:
     """Trim cells, make the empty ones null, and drop blank rows."""
     if trim:
         cells = pl.col(pl.String).str.strip_chars()

@@ -41,7 +41,7 @@ class Dialect:
         )
 
     def cells(self, line: str) -> list[str]:
-        return [cell.strip() for cell in next(self.reader([line]), [])]
+        return list(map(str.strip, next(self.reader([line]), [])))
 
 
 @dataclass(frozen=True)
@@ -114,12 +114,14 @@ def _begins_with_header(rows: Iterator[list[str]], width: int) -> bool:
 def _find_separator(lines: Sequence[str], quoted: bool) -> str:
     def lines_split_by(separator: str) -> int:
         dialect = Dialect(separator, quoted)
-        return sum(separator in line and len(dialect.cells(line)) > 1 for line in lines)
+        rows = (next(dialect.reader([line]), []) for line in lines if separator in line)
+        return sum(len(row) > 1 for row in rows)
 
     # Cells often hold commas, bars and spaces, and seldom tabs.
     for candidates in ("\t", ";,", "|", " "):
-        best = max(candidates, key=lines_split_by)
-        if 2 * lines_split_by(best) > len(lines):
+        counts = {separator: lines_split_by(separator) for separator in candidates}
+        best = max(counts, key=counts.__getitem__)
+        if 2 * counts[best] > len(lines):
             return best
     return _NO_SEPARATOR
 

@@ -109,10 +109,12 @@ def _factors(table: Table, ids: str, names: list[str], words: list[str]) -> list
 
     factors: list[str] = []
     headed = [name for pattern in (*_RUNS, _FACTORS) for name in named(names, pattern)]
-    for name in filter(can_name_samples, headed):
+    for name in filter(can_name_samples, dict.fromkeys(headed)):
         if _n_rows(table, ids, *factors, name) > _n_rows(table, ids, *factors):
             factors.append(name)
-    unheaded = [name for name in names if name in words or len(names) == 2]
+    # Of three columns, the middle one may hold the samples' numbers.
+    middle = names[:1] if len(names) == 2 else []
+    unheaded = [name for name in names if name in [*words, *middle] and name not in factors]
     for name in filter(can_name_samples, unheaded):
         if not _spans(table, ids, *factors) and _spans(table, ids, *factors, name):
             factors.append(name)

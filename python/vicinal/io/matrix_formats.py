@@ -1,11 +1,12 @@
 """The formats of matrix that have more than a header: GCT, GEO, PCL and CDT, and Perseus."""
 
 import re
+from collections.abc import Collection
 from dataclasses import replace
 from itertools import chain
-from typing import Any
 
 import numpy as np
+import polars as pl
 
 from vicinal.errors import InputError
 from vicinal.io.atomic import StrPath
@@ -18,7 +19,7 @@ from vicinal.io.grids import (
     without_padding,
 )
 from vicinal.io.matrix_layouts import NO_GENES, PERSEUS, PLAIN, MatrixLayout, layout_of, named
-from vicinal.io.tables import MAX_CELLS, Table, read_table
+from vicinal.io.tables import MAX_CELLS, Table, read_measurements, read_table
 from vicinal.io.text import is_text, open_text
 
 _GCT = re.compile(r'"?#1\.[23]\b')
@@ -35,41 +36,40 @@ _ONE_SAMPLE = (
 def read_rows(path: StrPath, choices: Choices) -> Grid | tuple[Table, MatrixLayout]:
     """The rows of data: with their columns' roles where the format fixes them, else its layout."""
     as_text = [*choices.keep, *choices.drop, choices.id_column or ""]
-    reading: dict[str, Any] = {"repeated_names": True, "numbers_except": as_text}
-    if grid := _special_grid(path, reading):
+    if grid := _special_grid(path, as_text):
         return grid
-    table = read_table(path, **reading)
+    table = read_measurements(path, as_text)
     if _is_pcl(table):
         return _pcl_grid(table, choices)
     if len(table) and str(table.column(table.columns[0])[0]).startswith("#!{"):
         return _perseus_table(table)
     if table.from_text and has_numbers_for_header(table) and _has_tallies(table):
-        return _counts_without_header(read_table(path, header=False, **reading)), PLAIN
+        return _counts_without_header(read_measurements(path, as_text, header=False)), PLAIN
     check_header(table)
     if len(named(table.columns, "unstranded|stranded (first|second)")) == 3:
         raise table.error(_ONE_SAMPLE)
     return table, layout_of(table.columns)
 
 
-def _special_grid(path: StrPath, reading: dict[str, Any]) -> Grid | None:
+def _special_grid(path: StrPath, as_text: Collection[str | int]) -> Grid | None:
     if not is_text(path):
         return None
     with open_text(path) as stream:
         lines = ((number, line) for number, line in enumerate(stream, 1) if line.strip())
         number, first = next(lines, (0, ""))
         if _GCT.match(first):
-            return _gct_grid(path, *next(lines, (number, "")), reading)
+            return _gct_grid(path, *next(lines, (number, "")), as_text)
         if _GEO.match(first):
             for begin, line in chain([(number, first)], lines):
                 if _GEO_BEGIN.match(line):
-                    return _geo_grid(path, begin, reading)
+                    return _geo_grid(path, begin)
             raise InputError(
                 "this GEO file has no table of all samples; use a series matrix or a GDS file", path
             )
     return None
 
 
-def _gct_grid(path: StrPath, line: int, sizes: str, reading: dict[str, Any]) -> Grid:
+def _gct_grid(path: StrPath, line: int, sizes: str, as_text: Collection[str | int]) -> Grid:
     numbers = [int(size) for size in re.findall(r"\d{1,30}", sizes[:200])]
     if len(numbers) not in (2, 4):
         raise InputError("a GCT file gives its numbers of rows and columns here", path, line=line)
@@ -77,7 +77,7 @@ def _gct_grid(path: StrPath, line: int, sizes: str, reading: dict[str, Any]) -> 
     if rows * columns > MAX_CELLS:
         cause = f"{rows:,} rows of {columns:,} samples are beyond the limit of {MAX_CELLS:,} cells"
         raise InputError(cause, path, line=line)
-    table = read_table(path, skip_lines=line, **reading)
+    table = read_measurements(path, as_text, skip_lines=line)
     table = table.filter(np.arange(len(table)) >= column_notes)
     ids, *others = table.columns
     measured = without_padding(table, others[row_notes:])
@@ -91,8 +91,8 @@ def _gct_grid(path: StrPath, line: int, sizes: str, reading: dict[str, Any]) -> 
     return Grid(table, ids, others[:row_notes], measured)
 
 
-def _geo_grid(path: StrPath, begin: int, reading: dict[str, Any]) -> Grid:
-    table = read_table(path, separator="\t", skip_lines=begin, ragged=True, **reading)
+def _geo_grid(path: StrPath, begin: int) -> Grid:
+    table = read_table(path, separator="\t", skip_lines=begin, ragged=True, repeated_names=True)
     ids, *others = table.columns
     ends = table.text(ids).str.contains(_GEO_END).arg_true()
     if ends.is_empty():
@@ -147,7 +147,8 @@ def _perseus_table(table: Table) -> tuple[Table, MatrixLayout]:
 
 
 def _has_tallies(table: Table) -> bool:
-    return table.text(table.columns[0]).str.contains(f"^(?:{NO_GENES['tallies']})").any()
+    ids = pl.concat([pl.Series(table.columns[:1]), table.text(table.columns[0])])
+    return ids.str.contains(f"^(?:{NO_GENES['tallies']})").any()
 
 
 def _counts_without_header(table: Table) -> Table:

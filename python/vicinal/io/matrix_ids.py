@@ -69,11 +69,13 @@ def find_ids(table: Table, names: list[str], others: set[str], choices: Choices)
         return first
     if share_of_numbers(table, first, missing) < 0.5:
         return first
-    ends_in_words = share_of_numbers(table, last, missing) < 0.5
-    if not table.from_text and (last in table.unnamed or ends_in_words):
+    if not table.from_text and (
+        last in table.unnamed or share_of_numbers(table, last, missing) < 0.5
+    ):
         return last  # where pandas stores its index in Parquet
-    if ends_in_words and named([last], f"{GENE_HEADINGS}|{SAMPLE_HEADINGS}"):
-        return last
+    for name in (*named(names, GENE_HEADINGS), *named(names, SAMPLE_HEADINGS)):
+        if share_of_numbers(table, name, missing) < 0.5:
+            return name
     is_picked = choices.names_columns and first in choices.picked(table.columns)
     if is_picked or not _could_be_ids(table, names):
         return None

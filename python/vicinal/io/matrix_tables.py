@@ -1,6 +1,5 @@
 """From the rows of a table to a matrix: what is set aside, what is refused, and what is left."""
 
-import re
 import shlex
 from collections.abc import Collection
 from dataclasses import replace
@@ -29,7 +28,7 @@ from vicinal.io.numbers import is_absent
 from vicinal.io.selection import column_name, listed, matching_columns, selected_rows
 from vicinal.io.tables import Table
 
-_TOTAL = re.compile(r"((grand )?totals?|sum|mean|average):?", re.IGNORECASE)
+_TOTAL = r"(?i)^((grand )?totals?|sum|mean|average):?$"
 _MOST_NAMED = 8
 
 
@@ -196,6 +195,7 @@ def _ids(grid: Grid, choices: Choices, genes_in: str) -> list[str]:
     may_lack_ids = ids.null_count() > 1 or grid.layout is not PLAIN or choices.id_column
     if ids.has_nulls() and not (may_lack_ids and genes_in == "rows"):
         raise table.error("this row has no id", ids.is_null().arg_true()[0], grid.ids)
-    if len(ids) and _TOTAL.fullmatch(ids[-1] or ""):
-        raise table.error(f"the row {ids[-1]!r} sums up the others; remove it", len(ids) - 1)
+    for row in ids.str.contains(_TOTAL).arg_true().head(1):
+        cause = f"the row {ids[row]!r} sums up the others; remove it, or leave it out with --drop"
+        raise table.error(cause, row)
     return ids.fill_null("").to_list()

@@ -17,16 +17,16 @@ from vicinal.arrays import Floats, Indices, Mask
 from vicinal.errors import InputError
 from vicinal.io import numbers
 from vicinal.io.atomic import StrPath
-from vicinal.io.delimited import iter_cells, require_room
+from vicinal.io.delimited import Cells, iter_cells, require_room
 from vicinal.io.layout import MAX_COLUMNS
 from vicinal.io.text import is_text, is_workbook, open_binary
+from vicinal.io.wide_tables import read_wide
 from vicinal.io.workbooks import in_sheet
 from vicinal.names import Matcher
 
 MAX_CELLS = 1_000_000_000
 """Of a table that is read whole."""
 _BATCH_CELLS, _FEWEST_BATCH_ROWS = 2_000_000, 500
-_TEXT_COLUMNS = 2
 _FEW_IDS = 100
 _CELLS_AT_ONCE = 500_000
 _UNDERFLOW = r"[1-9][\d.,]*[eE]-\d{3}"
@@ -38,7 +38,7 @@ class Table:
     """Rows of a file, which remember where they stood so that errors can say so.
 
     In a table from text every column is a string, and only an empty cell is null; but see
-    ``numbers_except`` in `iter_tables`.
+    `read_measurements`.
     """
 
     frame: pl.DataFrame
@@ -202,7 +202,6 @@ def iter_tables(
     skip_lines: int = 0,
     ragged: bool = False,
     repeated_names: bool = False,
-    numbers_except: Collection[str | int] | None = None,
 ) -> Iterator[Table]:
     """A file in batches of bounded size; always at least one.
 
@@ -220,19 +219,11 @@ def iter_tables(
         Whether a row may leave out its last cells. Otherwise a short row is an error.
     repeated_names
         Whether names may repeat; the second ``x`` is then called ``x (2)``.
-    numbers_except
-        If given, a wide table's columns of plain numbers may come as floats, which is far faster.
-        Its first columns stay text, and so do those of these names or numbers.
     """
     path = in_sheet(path, None)
     if not is_text(path):
         yield from _iter_parquet(path)
         return
-
-    def may_be_numbers(number: int, name: str) -> bool:
-        as_text = {plain_name(str(column)) for column in numbers_except or ()}
-        return number > _TEXT_COLUMNS and not as_text & {str(number), plain_name(name)}
-
     blocks = iter_cells(
         path,
         header=header,
@@ -240,13 +231,9 @@ def iter_tables(
         quoted=quoted,
         ragged=ragged,
         skip=skip_lines,
-        may_be_numbers=None if numbers_except is None else may_be_numbers,
     )
-    for given, (frame, lines) in blocks:
-        names = [name or f"column_{number}" for number, name in enumerate(given, 1)]
-        frame.columns = _distinct(names, path, repeated_names)
-        unnamed = tuple(name for name, had in zip(frame.columns, given, strict=True) if not had)
-        yield Table(frame, path, lines, unnamed, from_text=True)
+    for given, cells in blocks:
+        yield _named(given, cells, path, repeated_names)
 
 
 def read_table(path: StrPath, **options: Any) -> Table:
@@ -261,9 +248,30 @@ def read_table(path: StrPath, **options: Any) -> Table:
         return batches[0]
     return replace(
         batches[0],
-        frame=pl.concat([batch.frame for batch in batches], how="vertical_relaxed"),
+        frame=pl.concat([batch.frame for batch in batches]),
         places=np.concatenate([batch.places for batch in batches if batch.places is not None]),
     )
+
+
+def read_measurements(
+    path: StrPath, as_text: Collection[str | int], *, header: bool = True, skip_lines: int = 0
+) -> Table:
+    """As `read_table`, with repeated names; but columns of plain numbers may come as floats.
+
+    The first two columns, where ids stand, stay text. So do those named or numbered in ``as_text``.
+    """
+    path, texts = in_sheet(path, None), {"1", "2", *(plain_name(str(own)) for own in as_text)}
+
+    def stays_text(number: int, name: str) -> bool:
+        return str(number) in texts or plain_name(name) in texts
+
+    if is_text(path):
+        wide = read_wide(
+            path, header=header, skip=skip_lines, most_cells=MAX_CELLS, is_text=stays_text
+        )
+        if wide:
+            return _named(*wide, path, repeated_names=True)
+    return read_table(path, header=header, skip_lines=skip_lines, repeated_names=True)
 
 
 def match_cells(matcher: Matcher, ids: pl.Series | Sequence[str]) -> NDArray[np.int32]:
@@ -283,6 +291,14 @@ def match_cells(matcher: Matcher, ids: pl.Series | Sequence[str]) -> NDArray[np.
 def plain_name(name: str) -> str:
     """``protein_a`` for ``Protein A``, ``protein.a`` and the like."""
     return re.sub(r"[\s_.-]+", "_", name.strip().lower())
+
+
+def _named(given: list[str], cells: Cells, path: Path, repeated_names: bool) -> Table:
+    frame, lines = cells
+    names = [name or f"column_{number}" for number, name in enumerate(given, 1)]
+    frame.columns = _distinct(names, path, repeated_names)
+    unnamed = tuple(name for name, had in zip(frame.columns, given, strict=True) if not had)
+    return Table(frame, path, lines, unnamed, from_text=True)
 
 
 def _distinct(names: list[str], path: Path, allow_repeats: bool) -> list[str]:
