@@ -125,6 +125,7 @@ TABLES = {
     "placeholders": with_rows(
         {"symbol": IDS} | samples(), *({"symbol": own} for own in ["NA", "NA", "---", "", ""])
     ),
+    "an empty margin": {"": "", "gene": IDS} | samples(),
     "Xena": {"sample": IDS} | samples("TCGA-AB-{}"),
     "turned": pd.DataFrame(COUNTS.T, columns=IDS).rename_axis("Sample ID").reset_index(),
     "turned, by patient": {"patient": list("abcdefghijkl")} | dict(zip(IDS, COUNTS, strict=True)),
@@ -245,6 +246,7 @@ def test_a_pattern_that_finds_nothing_is_refused(tmp_path):
         ("all", COUNTS.sum(1), COUNTS),
         ("typical", LOGS.mean(1).round(3), LOGS),
         ("n", FEW, LOGS),
+        ("order", range(N), COUNTS),
         ("where", STARTS, COUNTS),
         ("bases", LENGTHS, COUNTS),
     ],
@@ -301,6 +303,14 @@ def test_whole_numbers_beside_counts_are_ids_or_a_question(tmp_path):
         read_matrix(path)
     assert read_matrix(path, genes_in="rows").genes == ids
     assert read_matrix(path, columns="*").values.shape == (13, N)
+
+
+def test_numbered_rows_that_could_be_either_are_a_question(tmp_path):
+    path = saved(tmp_path, samples("liver {}"), index=True)
+    with pytest.raises(InputError, match="could be samples or genes"):
+        read_matrix(path)
+    assert_array_equal(read_matrix(path, genes_in="rows").values, COUNTS)
+    assert_array_equal(read_matrix(path, genes_in="columns").values, COUNTS.T)
 
 
 def test_ten_x(tmp_path):

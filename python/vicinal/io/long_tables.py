@@ -25,7 +25,7 @@ _VALUES = (
 def long_grid(grid: Grid, names: list[str], choices: Choices) -> Grid | None:
     """A row for each gene in each sample or replicate, if that is how the table is laid out."""
     table, ids, keys = grid.table, grid.ids or "", f"{'|'.join(_RUNS)}|{_FACTORS}"
-    if not len(table) or not _repeats(table, ids):
+    if not _repeats(table, ids):
         return None
     words = [name for name in names[:30] if is_words(table, name, choices.missing)]
     if choices.id_column is None and (

@@ -18,12 +18,14 @@ from vicinal.io.grids import (
 from vicinal.io.matrix_layouts import named
 from vicinal.io.tables import Table
 
-_ROW_NUMBERS = r"unnamed: 0|index|x|v1|\W+\d*|no\.?|nr\.?|row( number| names?)?"
+_ROW_NUMBERS = r"unnamed: 0(\.\d)?|index|x|v1|\W+\d*|no\.?|nr\.?|row( number| names?)?"
 _SAMPLE_NAME = re.compile(
     r"(?i)(TCGA|GTEX|TARGET)[-.]\w.*|(GSM|[SED]R[RSX])\d+.*|.*\.(bam|cel|raw)"
     r"|(s|sample|lib|run|rep|cell|patient|fraction)[\W_]?\d+"
 )
-_GENE_ID = re.compile(r"ENS[A-Z]*[GTP]\d+.*|Y[A-P][LR]\d{3}[WC].*|.*_at|[NX][MP]_\d+.*")
+_GENE_ID = re.compile(
+    r"ENS[A-Z]*[GTP]\d+.*|Y[A-P][LR]\d{3}[WC].*|.*_at|[NX][MP]_\d+.*|(G|[Gg]ene)_?\d+"
+)
 
 
 def orientation(grid: Grid, choices: Choices) -> str:
@@ -59,12 +61,11 @@ def find_ids(table: Table, names: list[str], others: set[str], choices: Choices)
     count = choices.count_genes
     if count and _is_whole(table, first) and count(cells_of(table, first)) > count(names):
         return first
-    if first in table.unnamed and _is_running(table, first):
-        # Row numbers name nothing, so this is a table of numbers alone unless its headings differ.
-        if choices.genes_in == "auto" and not _mostly(_SAMPLE_NAME, names[1:]):
-            others.add(first)
-            return find_ids(table, names, others, choices)
-        return first
+    if _may_number_rows(table, first) and _is_running(table, first):
+        if not _are_genes(table, names[1:], choices):
+            return first
+        others.add(first)
+        return find_ids(table, names, others, choices)
     if is_id_header(table, first) or named([first], SAMPLE_HEADINGS):
         return first
     if share_of_numbers(table, first, missing) < 0.5:
@@ -95,12 +96,32 @@ def are_row_numbers(table: Table, first: str, second: str, choices: Choices) -> 
     is_named = bool(named([second], f"{GENE_HEADINGS}|{SAMPLE_HEADINGS}"))
     if not (is_named or is_words(table, second, choices.missing)):
         return False
-    if first not in table.unnamed and not named([first], _ROW_NUMBERS):
+    if not _may_number_rows(table, first):
         return _is_running(table, first) and not named([first], "(entrez|ncbi|gene).*")
     # The rows may have been filtered since they were numbered. Entrez ids go far higher, and have
     # a symbol beside them rather than another id.
     is_symbol = not is_named or bool(named([second], ".*(name|symbol)"))
     return not is_symbol or bool(table.numbers(first).max(initial=0) <= 5 * len(table))
+
+
+def _may_number_rows(table: Table, name: str) -> bool:
+    return name in table.unnamed or bool(named([name], _ROW_NUMBERS))
+
+
+def _are_genes(table: Table, names: list[str], choices: Choices) -> bool:
+    """Whether the columns are genes, in a table whose rows have nothing but their numbers."""
+    if choices.genes_in != "auto":
+        return choices.genes_in == "columns"
+    if choices.count_genes or _mostly(_GENE_ID, names):
+        return True
+    if _mostly(_SAMPLE_NAME, names) or all(map(str.isdecimal, names)):
+        return False
+    if len(table) <= len(names):
+        return True
+    raise table.error(
+        "the rows have numbers but no ids, so they could be samples or genes; say where the genes "
+        "are with --genes-in"
+    )
 
 
 def _is_running(table: Table, name: str) -> bool:
@@ -113,7 +134,8 @@ def _is_running(table: Table, name: str) -> bool:
 def _is_whole(table: Table, name: str) -> bool:
     if not (table.column(name).dtype == pl.String or table.column(name).dtype.is_numeric()):
         return False
-    return table.text(name).str.contains(r"^\d+(\.0)?$").fill_null(value=False).all()
+    numbers = table.column(name).cast(pl.Float64, strict=False)
+    return ((numbers >= 0) & (numbers % 1 == 0)).fill_null(value=False).all()
 
 
 def _could_be_ids(table: Table, names: list[str]) -> bool:

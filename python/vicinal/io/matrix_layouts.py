@@ -116,14 +116,14 @@ LAYOUTS = [
         "FragPipe",
         marks=[
             "Protein ID",
-            "Protein Probability|(Combined|Summarized) .+|.+ (MaxLFQ Intensity|Spectral Count)",
+            "Protein Probability|(Combined|Summarized) .+|.+ (Max LFQ Intensity|Spectral Count)",
         ],
         ids=["Protein ID"],
         symbols=["Gene( Names)?"],
         quantities=[
-            ".+ MaxLFQ Intensity",
-            "(?!.* MaxLFQ ).+ Razor Intensity",
-            "(?!.*( MaxLFQ| Unique| Total| Razor) Intensity$).+ Intensity",
+            ".+ Max LFQ Intensity",
+            "(?!.* Max LFQ ).+ Razor Intensity",
+            "(?!.*( Max LFQ| Unique| Total| Razor) Intensity$).+ Intensity",
             ".+ Razor Spectral Count",
             "(?!.*( Unique| Total| Razor) Spectral Count$).+ Spectral Count",
             ".+ Total Intensity",
@@ -144,10 +144,10 @@ LAYOUTS = [
     ),
     MatrixLayout(
         "DIA-NN",
-        marks=["Protein Group", "Run|File Name", "PG (MaxLFQ|Normalised|Quantity)"],
+        marks=["Protein Group", "Run|File Name", "PG (Max LFQ|Normalised|Quantity)"],
         ids=["Protein Group"],
         symbols=["Genes"],
-        quantities=["PG MaxLFQ", "PG Normalised", "PG Quantity"],
+        quantities=["PG Max LFQ", "PG Normalised", "PG Quantity"],
         flags=[(DECOYS, "Decoy", _YES)],
         runs=["Run", "File Name"],
         is_unordered=True,
@@ -163,14 +163,14 @@ LAYOUTS = [
     ),
     MatrixLayout(
         "Spectronaut",
-        marks=["PG Protein(Groups|Accessions)|PG Genes"],
-        ids=["PG ProteinGroups", "PG ProteinAccessions", "PG Genes"],
+        marks=["PG Protein (Groups|Accessions)|PG Genes"],
+        ids=["PG Protein Groups", "PG Protein Accessions", "PG Genes"],
         symbols=["PG Genes"],
         quantities=[
             f"(.+ )?PG {own}" for own in ("Quantity", "MS2Quantity", "MS1Quantity", "IBAQ")
         ],
         flags=[(DECOYS, "EG IsDecoy", _YES)],
-        runs=["R FileName", "R Label"],
+        runs=["R File Name", "R Label"],
         missing=["Filtered"],
         is_unordered=True,
     ),
@@ -191,9 +191,11 @@ LAYOUTS = [
         marks=["substanceBXH"],
         ids=["substanceBXH"],
         symbols=["gene symbol"],
-        others="LocusLinkID|ProteomeID|cytogeneticLoc|CHROMOSOME|(Start|End)Position",
+        others="LocusLinkID|ProteomeID|cytogeneticLoc|CHROMOSOME|(Start|End) Position",
     ),
-    MatrixLayout("MSblender", marks=["ProtID", "TotalCount"], ids=["ProtID"], others="TotalCount"),
+    MatrixLayout(
+        "MSblender", marks=["Prot ID", "Total Count"], ids=["Prot ID"], others="Total Count"
+    ),
     MatrixLayout(
         "PrInCE",
         marks=[
@@ -225,7 +227,7 @@ def first_named(names: Sequence[str], patterns: Iterable[str]) -> str | None:
 def heading(pattern: str) -> re.Pattern[str]:
     # Next to any text there must be punctuation, or `Intensity .+` would take `Intensity10`.
     spaced = pattern.replace(" .+", r"[\W_].+").replace(".+ ", r".+[\W_]").replace(" ", r"[\W_]*")
-    return re.compile(rf"(?:[CNTM]:\s)?(?:{spaced})", re.IGNORECASE)
+    return re.compile(rf"(?:[CNTM]:\s|#)?(?:{spaced})", re.IGNORECASE)
 
 
 def in_natural_order(names: Iterable[str]) -> list[str]:

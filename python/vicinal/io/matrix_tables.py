@@ -34,6 +34,8 @@ _MOST_NAMED = 8
 
 def matrix_of(rows: Grid | tuple[Table, MatrixLayout], choices: Choices) -> Expression:
     """With its genes in rows, whichever way round the table is."""
+    if not len(rows.table if isinstance(rows, Grid) else rows[0]):
+        raise InputError("the file holds no measurements")
     if isinstance(rows, Grid):
         grid = _as_chosen(rows, choices)
     else:
@@ -77,7 +79,7 @@ def _find_grid(table: Table, layout: MatrixLayout, choices: Choices) -> Grid:
     others = set(named(table.columns, layout.others)) - exact
     # A column that is ignored names no rows either.
     ignored = matching_columns(table.columns, choices.ignore)
-    names = [name for name in table.columns if name not in ignored]
+    names = without_padding(table, [name for name in table.columns if name not in ignored])
     if len(names) > 1 and are_row_numbers(table, names[0], names[1], choices):
         others.add(names.pop(0))
     if choices.id_column is not None:
@@ -93,7 +95,8 @@ def _find_grid(table: Table, layout: MatrixLayout, choices: Choices) -> Grid:
     run = first_named(names, layout.runs)
     for quantity in layout.quantities:
         if (found := named(rest, quantity)) and _has_values(table, found, choices.missing):
-            return Grid(table, ids, notes, found, layout, [run] if run else [])
+            grid = Grid(table, ids, notes, found, layout, [run] if run else [])
+            return with_last_notes(grid, choices.missing)
     if run:
         return Grid(table, ids, notes, [name for name in rest if name != run], layout, [run], True)
     if long := long_grid(Grid(table, ids, notes, rest, layout), names, choices):

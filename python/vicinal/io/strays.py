@@ -50,6 +50,7 @@ def by_values(values: Floats, names: Sequence[str]) -> dict[str, str]:
     # A constant column, such as the first of a time course, misleads nobody.
     varies = np.fmax.reduce(rows) > np.fmin.reduce(rows)
     findings = {
+        "numbers the rows": (np.diff(values[:_FEWEST_ROWS], axis=0) == 1).all(axis=0),
         "sums up the others": _sum_up(rows) & varies,
         "has whole numbers beside decimals": _at_an_end(_are_whole(rows)) & varies,
         "is on another scale than the rest": _at_an_end(_are_larger(rows)),
