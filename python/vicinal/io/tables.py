@@ -21,7 +21,7 @@ from vicinal.io.delimited import Cells, iter_cells, require_room
 from vicinal.io.layout import MAX_COLUMNS
 from vicinal.io.text import is_text, is_workbook, open_binary
 from vicinal.io.wide_tables import read_wide
-from vicinal.io.workbooks import in_sheet
+from vicinal.io.workbooks import as_path
 from vicinal.names import Matcher
 
 MAX_CELLS = 1_000_000_000
@@ -220,7 +220,7 @@ def iter_tables(
     repeated_names
         Whether names may repeat; the second ``x`` is then called ``x (2)``.
     """
-    path = in_sheet(path, None)
+    path = as_path(path)
     if not is_text(path):
         yield from _iter_parquet(path)
         return
@@ -260,7 +260,7 @@ def read_measurements(
 
     The first two columns, where ids stand, stay text. So do those named or numbered in ``as_text``.
     """
-    path, texts = in_sheet(path, None), {"1", "2", *(plain_name(str(own)) for own in as_text)}
+    path, texts = as_path(path), {"1", "2", *(plain_name(str(own)) for own in as_text)}
 
     def stays_text(number: int, name: str) -> bool:
         return str(number) in texts or plain_name(name) in texts

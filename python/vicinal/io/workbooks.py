@@ -22,10 +22,15 @@ class _SheetPath(Path):
 def in_sheet(path: StrPath, sheet: str | int | None) -> Path:
     """``path``, to be read at the sheet of that name, or of that number from 1."""
     if sheet is None:
-        return path if isinstance(path, Path) else Path(path)
+        return as_path(path)
     chosen = _SheetPath(path)
     chosen.sheet = str(sheet)
     return chosen
+
+
+def as_path(path: StrPath) -> Path:
+    """As ``Path(path)``, which would forget the sheet."""
+    return path if isinstance(path, Path) else Path(path)
 
 
 def chosen_sheet(path: StrPath) -> str | None:

@@ -10,6 +10,7 @@ import polars as pl
 from vicinal.interactions.inputs.report import Reading
 from vicinal.io.atomic import StrPath
 from vicinal.io.output import table_writer, write_table
+from vicinal.io.workbooks import as_path
 from vicinal.runtime import report_progress
 from vicinal.stats.curves import format_prevalence
 from vicinal.workflows.predict.folder import check_outside, open_run
@@ -156,7 +157,7 @@ def score_pairs(
     opened, source = open_run(run, n_jobs=n_jobs), PairInput(file=[Path(table)], columns=list(ids))
     reading, n_called, n_unscored = Reading(opened.study.proteins), 0, 0
     with table_writer(out) as write:
-        for first, second in source.iter_ids(Path(table), reading):
+        for first, second in source.iter_ids(as_path(table), reading):
             results = opened.score_indices(reading.resolve(first), reading.resolve(second))
             write(pl.DataFrame({"protein_a": first, "protein_b": second}).hstack(results))
             n_called += int(results["interacts"].sum())
