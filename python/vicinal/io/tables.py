@@ -28,7 +28,7 @@ MAX_CELLS = 1_000_000_000
 """Of a table that is read whole."""
 _BATCH_CELLS, _FEWEST_BATCH_ROWS = 2_000_000, 500
 _FEW_IDS = 100
-_CELLS_AT_ONCE = 500_000
+_CELLS_AT_ONCE, _COLUMNS_AT_ONCE = 500_000, 64
 _UNDERFLOW = r"[1-9][\d.,]*[eE]-\d{3}"
 _FLOAT32_MAX = float(np.finfo(np.float32).max)
 
@@ -123,13 +123,17 @@ class Table:
     def matrix(self, columns: Sequence[str], missing: Collection[str] = ()) -> Floats:
         """Several columns, read as by `numbers`, side by side."""
         require_room(8 * len(self) * len(columns), self.path or "the table")
+        result, start = np.empty((len(self), len(columns))), 0
         n_texts = sum(not self.column(name).dtype.is_numeric() for name in columns)
         if 2 * n_texts < len(columns) == len(set(columns)):
-            frame = pl.DataFrame([self._floats(name, missing) for name in columns])
-            if not np.isinf(result := frame.to_numpy(order="c", writable=True)).any():
-                numbers.blank_codes(result, missing)
-                return result
-        result, start = np.empty((len(self), len(columns))), 0
+            for start in range(0, len(columns), _COLUMNS_AT_ONCE):
+                run = columns[start : start + _COLUMNS_AT_ONCE]
+                part = pl.DataFrame([self._floats(name, missing) for name in run]).to_numpy()
+                if np.isinf(part).any():  # which is refused, unless it was declared missing
+                    part = np.column_stack([self.numbers(name, missing) for name in run])
+                result[:, start : start + len(run)] = part
+            numbers.blank_codes(result, missing)
+            return result
         for names, values in self.number_blocks(columns, missing):
             if values is None:
                 values = np.array([self.numbers(name, missing) for name in names])
