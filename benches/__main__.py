@@ -14,7 +14,17 @@ from pathlib import Path
 
 from benches.harness import THREADS
 
-SUITES = ["forest", "shapes", "interactions", "evaluation", "paper", "network", "map", "mitab"]
+SUITES = [
+    "forest",
+    "shapes",
+    "interactions",
+    "evaluation",
+    "paper",
+    "network",
+    "map",
+    "reading",
+    "mitab",
+]
 DOCS = Path(__file__).parent.parent / "docs"
 
 

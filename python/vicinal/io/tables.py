@@ -1,4 +1,4 @@
-"""Tables from CSV, TSV and Parquet files, gzipped or not."""
+"""Tables from delimited text, workbooks and Parquet files."""
 
 import re
 from collections import Counter
@@ -17,16 +17,19 @@ from vicinal.arrays import Floats, Indices, Mask
 from vicinal.errors import InputError
 from vicinal.io import numbers
 from vicinal.io.atomic import StrPath
-from vicinal.io.delimited import iter_cells, require_room
+from vicinal.io.delimited import Cells, iter_cells, require_room
 from vicinal.io.layout import MAX_COLUMNS
-from vicinal.io.text import PARQUET_SUFFIXES, WORKBOOK_SUFFIXES, format_suffix, open_binary
+from vicinal.io.text import is_text, is_workbook, open_binary
+from vicinal.io.wide_tables import read_wide
+from vicinal.io.workbooks import as_path
 from vicinal.names import Matcher
 
 MAX_CELLS = 1_000_000_000
 """Of a table that is read whole."""
 _BATCH_CELLS, _FEWEST_BATCH_ROWS = 2_000_000, 500
 _FEW_IDS = 100
-_CELLS_AT_ONCE = 500_000
+_CELLS_AT_ONCE, _COLUMNS_AT_ONCE = 500_000, 64
+_UNDERFLOW = r"[1-9][\d.,]*[eE]-\d{3}"
 _FLOAT32_MAX = float(np.finfo(np.float32).max)
 
 
@@ -34,7 +37,8 @@ _FLOAT32_MAX = float(np.finfo(np.float32).max)
 class Table:
     """Rows of a file, which remember where they stood so that errors can say so.
 
-    In a table from text every column is a string, and only an empty cell is null.
+    In a table from text every column is a string, and only an empty cell is null; but see
+    `read_measurements`.
     """
 
     frame: pl.DataFrame
@@ -120,6 +124,16 @@ class Table:
         """Several columns, read as by `numbers`, side by side."""
         require_room(8 * len(self) * len(columns), self.path or "the table")
         result, start = np.empty((len(self), len(columns))), 0
+        n_texts = sum(not self.column(name).dtype.is_numeric() for name in columns)
+        if 2 * n_texts < len(columns) == len(set(columns)):
+            for start in range(0, len(columns), _COLUMNS_AT_ONCE):
+                run = columns[start : start + _COLUMNS_AT_ONCE]
+                part = pl.DataFrame([self._floats(name, missing) for name in run]).to_numpy()
+                if np.isinf(part).any():  # which is refused, unless it was declared missing
+                    part = np.column_stack([self.numbers(name, missing) for name in run])
+                result[:, start : start + len(run)] = part
+            numbers.blank_codes(result, missing)
+            return result
         for names, values in self.number_blocks(columns, missing):
             if values is None:
                 values = np.array([self.numbers(name, missing) for name in names])
@@ -145,9 +159,22 @@ class Table:
 
     def check_single_precision(self, values: Floats, columns: Sequence[str]) -> None:
         """Refuse a number, in a matrix of ``columns``, that an attribute cannot hold."""
+        for place in np.flatnonzero((values == 0).any(axis=0)).tolist() if self.from_text else ():
+            cells = self.text(columns[place])
+            if (lost := cells.str.contains(_UNDERFLOW).arg_true()).len():
+                for row in lost.filter(values[lost.to_numpy(), place] == 0).head(1):
+                    cause = f"{cells[row]} is too small to tell from 0; give logarithms instead"
+                    raise self.error(cause, row, columns[place])
         if (huge := np.abs(values) > _FLOAT32_MAX).any():
             row, column = np.argwhere(huge)[0].tolist()
             raise self.error("the number is beyond 3.4e38", row, columns[column])
+
+    def _floats(self, name: str, missing: Collection[str]) -> pl.Series:
+        if (column := self.column(name)).dtype == pl.Float64:
+            return column
+        if column.dtype.is_numeric():
+            return column.cast(pl.Float64)
+        return pl.Series(name, self.numbers(name, missing))
 
     def _stacked_numbers(self, names: Sequence[str], missing: Collection[str]) -> Floats | None:
         parts = [self.column(name) for name in names]
@@ -162,8 +189,10 @@ class Table:
         return stacked.reshape(len(names), len(self))
 
     @cached_property
-    def _decimal_comma(self) -> bool:
-        """Whether the first rows, taken together, use decimal commas."""
+    def _decimal_comma(self) -> bool | None:
+        """Whether the first rows, taken together, use decimal commas; None for a workbook."""
+        if self.path and is_workbook(self.path):
+            return None
         cells = [own.head(200) for own in self.frame.get_columns()[:500] if own.dtype == pl.String]
         return bool(cells) and numbers.shows_decimal_comma(pl.concat(cells))
 
@@ -195,20 +224,20 @@ def iter_tables(
     repeated_names
         Whether names may repeat; the second ``x`` is then called ``x (2)``.
     """
-    path = Path(path)
-    if format_suffix(path) in PARQUET_SUFFIXES:
+    path = as_path(path)
+    if not is_text(path):
         yield from _iter_parquet(path)
         return
-    if format_suffix(path) in WORKBOOK_SUFFIXES:
-        raise InputError("this is a workbook; save the sheet as 'CSV UTF-8'", path)
     blocks = iter_cells(
-        path, header=header, separator=separator, quoted=quoted, ragged=ragged, skip=skip_lines
+        path,
+        header=header,
+        separator="\t" if is_workbook(path) else separator,
+        quoted=quoted,
+        ragged=ragged,
+        skip=skip_lines,
     )
-    for given, (frame, lines) in blocks:
-        names = [name or f"column_{number}" for number, name in enumerate(given, 1)]
-        frame.columns = _distinct(names, path, repeated_names)
-        unnamed = tuple(name for name, had in zip(frame.columns, given, strict=True) if not had)
-        yield Table(frame, path, lines, unnamed, from_text=True)
+    for given, cells in blocks:
+        yield _named(given, cells, path, repeated_names)
 
 
 def read_table(path: StrPath, **options: Any) -> Table:
@@ -228,6 +257,27 @@ def read_table(path: StrPath, **options: Any) -> Table:
     )
 
 
+def read_measurements(
+    path: StrPath, as_text: Collection[str | int], *, header: bool = True, skip_lines: int = 0
+) -> Table:
+    """As `read_table`, with repeated names; but columns of plain numbers may come as floats.
+
+    The first two columns, where ids stand, stay text. So do those named or numbered in ``as_text``.
+    """
+    path, texts = as_path(path), {"1", "2", *(plain_name(str(own)) for own in as_text)}
+
+    def stays_text(number: int, name: str) -> bool:
+        return str(number) in texts or plain_name(name) in texts
+
+    if is_text(path):
+        wide = read_wide(
+            path, header=header, skip=skip_lines, most_cells=MAX_CELLS, is_text=stays_text
+        )
+        if wide:
+            return _named(*wide, path, repeated_names=True)
+    return read_table(path, header=header, skip_lines=skip_lines, repeated_names=True)
+
+
 def match_cells(matcher: Matcher, ids: pl.Series | Sequence[str]) -> NDArray[np.int32]:
     """`Matcher.find` for a whole column."""
     try:
@@ -245,6 +295,14 @@ def match_cells(matcher: Matcher, ids: pl.Series | Sequence[str]) -> NDArray[np.
 def plain_name(name: str) -> str:
     """``protein_a`` for ``Protein A``, ``protein.a`` and the like."""
     return re.sub(r"[\s_.-]+", "_", name.strip().lower())
+
+
+def _named(given: list[str], cells: Cells, path: Path, repeated_names: bool) -> Table:
+    frame, lines = cells
+    names = [name or f"column_{number}" for number, name in enumerate(given, 1)]
+    frame.columns = _distinct(names, path, repeated_names)
+    unnamed = tuple(name for name, had in zip(frame.columns, given, strict=True) if not had)
+    return Table(frame, path, lines, unnamed, from_text=True)
 
 
 def _distinct(names: list[str], path: Path, allow_repeats: bool) -> list[str]:
