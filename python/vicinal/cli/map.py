@@ -17,10 +17,19 @@ def map_genes(
     ] = "correlation",
     genes_in: options.GenesIn = "auto",
     id_column: options.IdColumn = None,
+    columns: options.Columns = None,
+    ignore: options.IgnoredColumns = None,
+    keep: options.Keep = None,
+    drop: options.Drop = None,
+    sheet: options.Sheet = None,
+    layer: options.Layer = None,
     missing: options.Missing = None,
     top_genes: options.TopGenes = None,
     annotations: Annotated[
         Path | None, flag("FILE", "Terms to test and colour by: GAF, GMT, or genes and terms.")
+    ] = None,
+    annotation_columns: Annotated[
+        str | None, flag("GENE,TERM", "Their columns in a table, by name or by number.")
     ] = None,
     ontology: Annotated[
         Path | None, flag("FILE", "An OBO file, to name and propagate terms.")
@@ -79,11 +88,18 @@ def map_genes(
         out,
         model,
         annotations=annotations,
+        annotation_columns=annotation_columns.split(",") if annotation_columns else (),
         ontology=ontology,
         exclude_evidence=exclude_evidence or (),
         with_uncertainty=uncertainty,
         top_genes=top_genes,
         genes_in=genes_in,
         id_column=id_column,
+        columns=columns or (),
+        ignore=ignore or (),
+        keep=options.cells_by_column(keep),
+        drop=options.cells_by_column(drop),
+        sheet=sheet,
+        layer=layer,
         missing=missing or (),
     )

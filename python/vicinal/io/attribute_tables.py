@@ -1,6 +1,5 @@
 """Tables with a row for each pair (or other item): ids, perhaps a label, and attributes."""
 
-import re
 from collections.abc import Collection, Mapping, Sequence
 from dataclasses import dataclass, replace
 from typing import Any
@@ -12,19 +11,17 @@ from numpy.typing import NDArray
 from vicinal.arrays import Floats, Mask
 from vicinal.io import numbers
 from vicinal.io.atomic import StrPath
+from vicinal.io.labels import positive_of
 from vicinal.io.tables import Table, plain_name, read_table
 
 PAIR_IDS = ("protein_a", "protein_b")
-
-_YES = {"true", "t", "yes", "y", "pos", "positive", "+", "interacts", "interacting", "interaction"}
-_NO = r"false|f|n|neg|negative|-|random|no|no[nt]?[ _-]?interact.*"
 
 
 @dataclass(frozen=True)
 class LabelledTable:
     ids: pl.DataFrame
     attributes: pl.DataFrame
-    """Float32 for numbers and String for categories."""
+    """Float64 for numbers and String for categories."""
     labels: NDArray[Any]
     """1 and 0 with two classes; otherwise text."""
     positive: str | None
@@ -99,7 +96,7 @@ def read_attributes(
     for names, values in table.number_blocks(candidates, missing):
         if values is not None:
             table.check_single_precision(values.T, names)
-            plain |= zip(names, map(pl.Series, values.astype(np.float32)), strict=True)
+            plain |= zip(names, map(pl.Series, values), strict=True)
 
     def read(name: str, is_category: bool | None) -> pl.Series:
         if not is_category and name in plain:
@@ -154,7 +151,7 @@ def _read_numbers(table: Table, name: str, missing: Collection[str]) -> pl.Serie
         table = replace(table, frame=flags.to_frame(name))
     values = table.numbers(name, missing)
     table.check_single_precision(values[:, None], [name])
-    return pl.Series(values.astype(np.float32))
+    return pl.Series(values)
 
 
 def _read_levels(table: Table, name: str, missing: Collection[str]) -> pl.Series:
@@ -189,14 +186,9 @@ def _read_labels(table: Table, name: str, positive: str | None) -> tuple[NDArray
 
 
 def _positive_of(sizes: dict[str, int]) -> str | None:
-    """The higher of two numbers, the one that says yes, or else the rarer, which comes first."""
+    """The label that says so, or else the rarer, which comes first."""
     rare, common = sizes
-    if all(re.fullmatch(r"-?\d+(\.\d+)?", label) for label in sizes):
-        return max(sizes, key=float)
-    for one, other in ((rare, common), (common, rare)):
-        if one in _YES or re.fullmatch(_NO, other):
-            return one
-    return rare if sizes[rare] < sizes[common] else None
+    return positive_of(rare, common) or (rare if sizes[rare] < sizes[common] else None)
 
 
 def _read_weights(table: Table, name: str) -> Floats:

@@ -11,7 +11,7 @@ from vicinal.arrays import Mask
 from vicinal.errors import InputError
 from vicinal.interactions.attributes import Kernel, Paths, extremes
 from vicinal.interactions.evidence.base import Evidence
-from vicinal.interactions.evidence.graphs import present, weighted
+from vicinal.interactions.graphs import present, weighted
 from vicinal.interactions.inputs.report import Reading
 from vicinal.interactions.inputs.sections import DataPath, Many
 from vicinal.interactions.inputs.sets import Separator, SetInput
@@ -35,7 +35,7 @@ class Annotations(Evidence, SetInput):
     hierarchy: Separator | None = None
 
     def measure(self, reading: Reading) -> list[Kernel]:
-        sets, is_covered = self.read_sets(reading)
+        sets, is_covered = self.read_sets(reading, self.hierarchy)
         members, names = sets.members, sets.term_names
         if self.hierarchy:
             columns: dict[tuple[int, str], int] = {}  # by the parent's column and the last level
@@ -75,6 +75,9 @@ class GeneOntology(Evidence):
             self.ontology,
             exclude_evidence=self.exclude_evidence,
             exclude_terms=self.exclude_terms,
+            matcher=reading.proteins.matcher,
+            taxa=reading.taxa,
+            proteins_only=True,
         )
         reading.rows_read += sets.rows_read
         reading.set_aside.update(sets.dropped)

@@ -9,7 +9,7 @@ from vicinal.annotations.gene_sets import incidence
 from vicinal.arrays import Bytes
 from vicinal.interactions.attributes import BAIT, PREY, Kernel, Listed, Paths
 from vicinal.interactions.evidence.base import Evidence
-from vicinal.interactions.evidence.graphs import (
+from vicinal.interactions.graphs import (
     adjacency,
     neighbourhood,
     present,

@@ -3,6 +3,7 @@
 import re
 from collections.abc import Iterator, Sequence
 from contextlib import closing
+from itertools import islice
 from pathlib import Path
 from typing import Any, Self
 
@@ -14,21 +15,26 @@ from pydantic import BaseModel, Field, StrictInt, field_validator, model_validat
 
 from vicinal.arrays import Mask
 from vicinal.errors import InputError
+from vicinal.interactions.inputs.labels import is_label_heading
 from vicinal.interactions.inputs.report import Reading
 from vicinal.interactions.inputs.sections import DataPath, Many, Section
 from vicinal.io.numbers import as_levels
+from vicinal.io.selection import column_name as column_name
+from vicinal.io.selection import is_column_number, selected_rows
 from vicinal.io.tables import Table, iter_tables
-from vicinal.io.text import is_text
-from vicinal.runtime import require_memory
+from vicinal.io.text import is_text, open_text
+from vicinal.io.workbooks import in_sheet
+from vicinal.names import UNIPROT
 
 Column = StrictInt | str
 """A column's name, or its number counted from 1."""
 
 
 _ID_HEADING = re.compile(
-    r"(?i)(^|[^a-z])(id|name|symbol|accession|acc|entry|locus|node|source|target|query|member)s?"
+    r"(?i)(^|[^a-z])(id|name|symbol|accession|acc|entry|locus|node|source|target|query|member|group)s?"
     r"($|[^a-z])|protein|gene|bait|prey|interactor|uniprot|systematic|^y?orfs?($|[^a-z\d])"
 )
+_GROUP = re.compile(rf"^(sp|tr)\|[^;]*$|{UNIPROT}.*;.*{UNIPROT}")
 
 
 class Input(Section):
@@ -42,11 +48,14 @@ class Input(Section):
         A pandas, polars or Arrow table, or a dict of columns.
     missing
         Text that means "no value", besides an empty cell and ``NA``.
+    sheet
+        The sheet of a workbook, by name or by number from 1.
     """
 
     file: Many[DataPath] = []
     data: Any = Field(default=None, exclude=True, repr=False)
     missing: Many[str] = []
+    sheet: StrictInt | str | None = None
 
     @model_validator(mode="before")
     @classmethod
@@ -80,7 +89,7 @@ class Input(Section):
 
     def origins(self) -> Sequence[Path | None]:
         """Each file, or ``None`` for the data frame."""
-        return self.file or [None]
+        return [in_sheet(file, self.sheet) for file in self.file] or [None]
 
 
 class TableInput(Input):
@@ -137,12 +146,25 @@ class TableInput(Input):
             tables = self._open(origin, header=header)
         return (self.selected(table, reading) for table in tables)
 
+    def as_list(self, origin: Path | None) -> Self:
+        """This input, for a file that may be one column of ``P1;P2`` or of ``sp|P1|NAME``."""
+        if origin is None or self.separator or len(self.columns) > 1 or not is_text(origin):
+            return self
+        with open_text(origin) as stream:
+            lines = [line for line in islice(stream, 200) if line.strip() and line[0] != "#"]
+        marked = [line for line in lines if re.search("[;|]", line)]
+        if not marked or any(re.search("[\t,]", line) for line in lines):
+            return self
+        is_ragged = ";" not in lines[0] and len({line.count(";") for line in lines[1:]}) > 2
+        is_list = is_ragged or 2 * sum(map(bool, map(_GROUP.search, marked))) > len(marked)
+        return self.model_copy(update={"separator": "\t"}) if is_list else self
+
     def read_members(self, reading: Reading) -> Mask:
         """Whether each protein is in the first of ``columns``."""
         own = Reading(reading.proteins)
         members = np.zeros(len(reading.proteins), dtype=bool)
         for origin in self.origins():
-            for table in self.batches(origin, own):
+            for table in self.as_list(origin).batches(origin, own):
                 indices = own.resolve(self.cells(table, 1)[0])
                 members[indices[own.keep(indices >= 0, "with an unresolved id")]] = True
         own.report("this list", "", [str(file) for file in self.file])
@@ -151,11 +173,7 @@ class TableInput(Input):
 
     def selected(self, table: Table, reading: Reading | None) -> Table:
         """Apply ``keep`` and ``drop``."""
-        wanted = np.ones(len(table), dtype=bool)
-        for column, texts in self.keep.items():
-            wanted &= _matches(table.text(column_name(table, column)), texts)
-        for column, texts in self.drop.items():
-            wanted &= ~_matches(table.text(column_name(table, column)), texts)
+        wanted = selected_rows(table, self.keep, self.drop)
         if reading:
             reading.rows_read += len(table)
             reading.keep(wanted, "not selected")
@@ -199,7 +217,7 @@ class TableInput(Input):
     def _has_header(self, path: Path, reading: Reading | None, numbers: Sequence[Column]) -> bool:
         """A first row that names a protein is data, so a file without a header loses nothing."""
         named = [*self.columns, *self.keep, *self.drop, *numbers]
-        if not is_text(path) or not all(map(_is_number, named)):
+        if not is_text(path) or not all(map(is_column_number, named)):
             return True
         try:
             with closing(self._open(path, header=True)) as tables:  # type: ignore[type-var]
@@ -209,7 +227,7 @@ class TableInput(Input):
             number_heads = [column_name(table, column) for column in numbers]
         except InputError:
             return False  # if the file itself is at fault, reading it again will say so
-        if reading and (reading.proteins.resolve(heads) >= 0).any():
+        if reading and (reading.proteins.resolve(self._ids_among(heads, table)) >= 0).any():
             return False
         if table.columns[0] in table.unnamed:
             return True
@@ -220,41 +238,20 @@ class TableInput(Input):
             headings.numbers("cells", self.missing)
         except InputError:
             return True
-        return "label" in table.columns or self._are_headings(heads)
+        return any(map(is_label_heading, table.columns)) or self._are_headings(heads)
+
+    def _ids_among(self, heads: list[str], table: Table) -> list[str]:
+        """The cells of a supposed header that would be ids if it were a row."""
+        return heads
 
     def _are_headings(self, cells: Sequence[str]) -> bool:
         """Whether first cells that name no protein are headings, and not just unknown ids."""
         return any(map(_ID_HEADING.search, cells))
 
 
-def column_name(table: Table, column: Column) -> str:
-    """The name of a column that was given by name or by number."""
-    if column in table.columns or not _is_number(column):
-        return table.find(str(column))
-    if not 1 <= int(column) <= len(table.columns):
-        raise table.error(f"there is no column {column}; they count from 1 to {len(table.columns)}")
-    return table.columns[int(column) - 1]
-
-
 def labels_in(cells: pl.Series, missing: Sequence[str]) -> pl.Series:
     """Terms or categories in lower case and one Unicode form, with null for no value."""
     return as_levels(cells, missing).str.normalize("NFKC").str.to_lowercase()
-
-
-def split_cells(
-    first: pl.Series, second: pl.Series, separator: str | None
-) -> tuple[pl.Series, pl.Series]:
-    """A row for each combination of the values in two columns, less the empty ones."""
-    frame = pl.DataFrame({"first": first, "second": second})
-    if separator:
-        counts = pl.all().str.count_matches(separator, literal=True).cast(pl.Float64) + 1
-        n_rows = int(frame.select(counts.fill_null(1)).to_numpy().prod(axis=1).sum())
-        what = f"splitting {first.name!r} and {second.name!r} into {n_rows:,} rows"
-        require_memory(64 * n_rows, what, "check `split`")
-    for column in frame.columns if separator else ():
-        frame = frame.with_columns(pl.col(column).str.split(separator or "")).explode(column)
-    frame = frame.select(pl.all().str.strip_chars()).filter(pl.all_horizontal(pl.all() != ""))
-    return frame["first"], frame["second"]
 
 
 def numbers_in(table: Table, columns: Sequence[Column], missing: Sequence[str]) -> NDArray[Any]:
@@ -265,17 +262,8 @@ def numbers_in(table: Table, columns: Sequence[Column], missing: Sequence[str]) 
     return values
 
 
-def _is_number(column: Column) -> bool:
-    return isinstance(column, int) or (column.isdecimal() and len(column) < 10)
-
-
 def _id_text(table: Table, column: str) -> pl.Series:
     values = table.column(column)
     if values.dtype.is_float():  # pandas stores whole-number ids so once one is missing
         return values.cast(pl.String).str.strip_suffix(".0")
     return table.text(column).str.strip_chars()
-
-
-def _matches(cells: pl.Series, texts: Sequence[str | int | bool]) -> Mask:
-    choices = (".*".join(map(pl.escape_regex, str(text).split("*"))) for text in texts)
-    return cells.fill_null("").str.contains(f"(?is)^(?:{'|'.join(choices)})$").to_numpy()

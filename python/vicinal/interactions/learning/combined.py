@@ -120,6 +120,8 @@ class Combiner:
         failing = np.sort(own[order[scores[order] <= threshold][:_ANCHOR_PAIRS]])
         rows = self._pilot_rows[failing]
         if self.network:
-            rows = np.hstack([rows, self.network.rows(self._pilot[failing], self.n_jobs)])
+            rows = np.hstack(
+                [rows, self.network.rows(self._pilot[failing], self.n_jobs, without_fold=fold)]
+            )
         offset = float(np.median(forests.score(rows, self.n_jobs)))
         return replace(forests, threshold=float(threshold), offset=offset)

@@ -13,7 +13,7 @@ from scipy import sparse
 
 from vicinal.arrays import Mask, Matrix
 from vicinal.interactions.attributes import Kernel, PairAttributes, Paths, extremes
-from vicinal.interactions.evidence.graphs import (
+from vicinal.interactions.graphs import (
     adjacency,
     balanced,
     heaviest,

@@ -7,7 +7,7 @@ import polars as pl
 from scipy import sparse
 
 from vicinal.interactions.attributes import Kernel
-from vicinal.interactions.evidence.graphs import adjacency, neighbourhood
+from vicinal.interactions.graphs import adjacency, neighbourhood
 from vicinal.interactions.learning.network import LARGEST_FAMILY, SOURCE
 from vicinal.interactions.pairs import pair_keys
 from vicinal.interactions.study.data import PreparedStudy

@@ -4,7 +4,7 @@ import numpy as np
 from scipy import sparse
 
 from vicinal.arrays import Indices
-from vicinal.interactions.evidence.graphs import adjacency
+from vicinal.interactions.graphs import adjacency
 from vicinal.interactions.inputs.report import Reading
 from vicinal.interactions.pairs import Keys, pair_ends, pair_keys
 from vicinal.interactions.study.file import ComplexInput, check_known_count
@@ -22,7 +22,8 @@ def read_complexes(
     fits = reading.keep(sets.sizes <= (source.max_size or np.inf), "complexes too large")
     kept = sets.keep_terms(fits)
     check_known_count(int(np.sum(kept.sizes * (kept.sizes - 1) // 2)), source)
-    keys = _pairs_within(sparse.csr_array(kept.members.T))
+    keys, complexes = _pairs_within(sparse.csr_array(kept.members.T))
+    keys = keys[~kept.are_alternatives(complexes, *pair_ends(keys))]
     return np.unique(keys), kept.members, sets.keep_terms(~fits).members
 
 
@@ -59,11 +60,11 @@ def _row(matrix: sparse.csr_array, row: int) -> Indices:
     return np.sort(matrix.indices[matrix.indptr[row] : matrix.indptr[row + 1]])
 
 
-def _pairs_within(members: sparse.csr_array) -> Keys:
-    """Every pair within each complex (row)."""
+def _pairs_within(members: sparse.csr_array) -> tuple[Keys, Indices]:
+    """Every pair within a complex (row), and that complex."""
     complexes = np.repeat(np.arange(members.shape[0]), np.diff(members.indptr))
     n_later = members.indptr[complexes + 1] - np.arange(len(complexes)) - 1
     require_memory(80 * int(n_later.sum()), "pairing the complexes' members", "drop the largest")
     own = np.repeat(np.arange(len(complexes)), n_later)
     later = own + 1 + np.arange(len(own)) - np.repeat(np.cumsum(n_later) - n_later, n_later)
-    return pair_keys(members.indices[own], members.indices[later])
+    return pair_keys(members.indices[own], members.indices[later]), complexes[own]

@@ -15,7 +15,7 @@ from vicinal.arrays import Indices, Mask, Matrix, Singles
 from vicinal.errors import InputError
 from vicinal.interactions.attributes import Kernel, PairAttributes
 from vicinal.interactions.evidence.base import Evidence
-from vicinal.interactions.evidence.graphs import adjacency, neighbourhood
+from vicinal.interactions.graphs import adjacency, neighbourhood
 from vicinal.interactions.inputs.report import SourceReport
 from vicinal.interactions.pairs import Keys
 from vicinal.interactions.study.data import PreparedStudy

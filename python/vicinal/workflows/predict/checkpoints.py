@@ -15,6 +15,7 @@ from vicinal.io.atomic import replacing
 from vicinal.io.output import write_table
 from vicinal.io.records import pack, unpack
 from vicinal.workflows.folders import OutputFolder, describe_file
+from vicinal.workflows.predict.folder import fingerprint_of
 
 
 class Checkpoints:
@@ -55,23 +56,28 @@ class Checkpoints:
                     score=result.scores, probability=self.model.probability(result.scores)
                 )
                 write_table(table, self._scores_file(shard))
-            with replacing(self._shard_file(shard)) as scratch:
-                scratch.write_bytes(pack(replace(result, scores=None), RECORDS))
-            with replacing(self._seal_file(shard)) as scratch:
-                scratch.write_bytes(self._seal(shard, scorer.keeps_all))
+            packed = pack(replace(result, scores=None), RECORDS)
+            seal = self._seal(shard, packed, scorer.keeps_all)
+            for path, content in (
+                (self._seal_file(shard), seal),
+                (self._shard_file(shard), packed),
+            ):
+                with replacing(path) as scratch:
+                    scratch.write_bytes(content)
             yield result
 
     def _saved(self, shard: range, has_scores: bool) -> ShardResult | None:
         try:
-            is_whole = self._seal_file(shard).read_bytes() == self._seal(shard, has_scores)
+            seal = self._seal(shard, self._shard_file(shard).read_bytes(), has_scores)
+            is_whole = seal == self._seal_file(shard).read_bytes()
             return unpack(self._shard_file(shard), RECORDS) if is_whole else None
         except InputError, FileNotFoundError:
             return None
 
-    def _seal(self, shard: range, has_scores: bool) -> bytes:
-        """The hashes of a shard's files as they are now."""
-        files = [self._shard_file(shard), *([self._scores_file(shard)] if has_scores else [])]
-        return " ".join(describe_file(file).get("sha256", "") for file in files).encode()
+    def _seal(self, shard: range, packed: bytes, has_scores: bool) -> bytes:
+        """A hash of a shard's result, and of its file of scores as that is now."""
+        scores = describe_file(self._scores_file(shard)).get("sha256") if has_scores else None
+        return fingerprint_of(packed, scores).encode()
 
     def _seal_file(self, shard: range) -> Path:
         return self.work / f"{shard.start}.sha256"
