@@ -30,6 +30,7 @@ STAGES = [
     {"study"},
     {"evidence"},
     {"inputs"},
+    {"graphs"},
     {"attributes", "proteins", "workers"},
     {"pairs", "cluster"},
 ]
