@@ -16,6 +16,7 @@ LAYERS = [
     {"report", "evaluation", "datasets"},
     {"interactions"},
     {"forest", "map", "network"},
+    {"preparation"},
     {"stats", "annotations"},
     {"io"},
     {"expression"},

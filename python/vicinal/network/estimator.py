@@ -3,7 +3,7 @@
 import warnings
 from collections.abc import Iterable, Sequence
 from contextlib import AbstractContextManager
-from dataclasses import KW_ONLY, dataclass
+from dataclasses import KW_ONLY, dataclass, replace
 from typing import Any, Literal, Self
 
 import numpy as np
@@ -14,11 +14,14 @@ from sklearn.utils.validation import check_is_fitted
 
 from vicinal.arrays import Floats, Indices, Mask, Singles
 from vicinal.errors import InputError, Span, check_choice, checking
-from vicinal.network import inference, stability
-from vicinal.network.observations import MIN_SAMPLES, Observations, from_correlation, from_samples
+from vicinal.network import inference, regulation, stability
+from vicinal.network.observations import Observations, from_correlation, from_samples
 from vicinal.network.parameters import EDGE_COST, LARGEST, SAMPLERS, check_settings, checked_data
 from vicinal.network.prior import NetworkPrior
 from vicinal.network.problem import Network
+from vicinal.network.samples import MIN_SAMPLES, Switch, independent_samples
+from vicinal.preparation import Kind, Prepared, prepare
+from vicinal.preparation.covariates import names_a_batch
 from vicinal.runtime import RandomState, blas_threads, draw_seed
 
 _NEVER = -1e9
@@ -28,8 +31,8 @@ _NEVER = -1e9
 class GaussianNetwork(BaseEstimator):
     """Find the direct couplings among genes: a sparse Gaussian graphical model.
 
-    Genes are standardised, so units do not matter. NaN marks a gap. Genes that are constant, have
-    fewer than five values or duplicate another get no edges, and a warning names them.
+    Counts and intensities are prepared first, and genes are standardised. NaN marks a gap. Genes
+    that are constant, barely measured or duplicates get no edges, and a warning names them.
 
     Parameters
     ----------
@@ -42,14 +45,23 @@ class GaussianNetwork(BaseEstimator):
     inverse : {"low-rank", "jacobi"}
         With "jacobi", fits use the poster's gradient descent on warm-started Jacobi inverses.
         That is slower, and gives the same network.
+    values : {"auto", "counts", "log-counts", "intensities", "log-intensities", "prepared"}
+        What the data hold, as for `vicinal.preparation.prepare`.
+    correlated_samples : bool or "auto"
+        Whether to take out what the samples share, as replicates, batches and time courses do.
+        "auto" does so in a search, if the data show it.
+    regulators : list of genes, optional
+        By name or position. Their likely targets are then ranked, in ``regulation_scores_``.
     rank_transform : bool or "auto"
         Replace each gene's values by the normal scores of their ranks, against outliers and skew.
-        "auto" does so in a search, if some values lie far enough out to make edges on their own.
+        "auto" does so in a search, if some values lie far enough out to make edges on their own
+        or if the samples are correlated. It leaves counts to the count model.
     edge_cost : float or "auto"
         What each edge takes off a network's log-probability, besides the prior. Higher is sparser.
     likelihood : {"auto", "full", "pseudo"}
         Whether the greedy search ends on the full likelihood, or on the cheaper
-        pseudo-likelihood that it starts with. "auto" takes the latter for large networks.
+        pseudo-likelihood that it starts with. "auto" takes the latter for large networks and for
+        correlated samples.
     n_chains : int
         For annealing and the samplers; at least 2.
     n_sweeps : int or "auto"
@@ -75,10 +87,19 @@ class GaussianNetwork(BaseEstimator):
     partial_correlations_ : array of shape (p, p)
     edge_scores_ : array of shape (p, p)
         Higher is likelier. For a sampler, the edge's probability; otherwise its log-odds given
-        the rest of the network.
+        the rest of the network. Among correlated samples, an edge's log-odds also weigh it against
+        the edges that could take its place.
     score_name_ : {"probability", "log_odds", None}
         Which of those it is. For a given graph it is neither, but the size of the partial
         correlation.
+    association_scores_ : array of shape (p, p)
+        Signed; a row ranks a gene's partners, whether or not the link is direct.
+    regulation_scores_ : array of shape (n_regulators, p), or None
+        How likely each regulator, in the given order, is to control each gene. It only ranks.
+    effective_samples_ : float
+        How many independent samples the data are worth. Every method counts that many.
+    preparation_ : list of str
+        What was done to the data, a sentence each.
     edge_probabilities_ : array of shape (p, p), or None
     diagnostics_ : Diagnostics or None
         A sampler's acceptance and convergence.
@@ -88,7 +109,7 @@ class GaussianNetwork(BaseEstimator):
     ranked_ : bool
         Whether the values were replaced by their ranks.
     constant_ : array of int
-        The genes that are constant or have too few values.
+        The genes that are constant or have too few values or reads.
     duplicates_ : dict
         From each duplicate gene to the one that stands for it.
     n_samples_, n_features_in_, feature_names_in_
@@ -104,7 +125,10 @@ class GaussianNetwork(BaseEstimator):
     prior: NetworkPrior | str | Sequence[str] = "hubs"
     inverse: str = "low-rank"
     _: KW_ONLY
-    rank_transform: bool | Literal["auto"] = "auto"
+    values: Kind = "auto"
+    correlated_samples: Switch = "auto"
+    regulators: Sequence[Any] | None = None
+    rank_transform: Switch = "auto"
     edge_cost: float | Literal["auto"] = "auto"
     likelihood: str = "auto"
     n_chains: int = 4
@@ -115,26 +139,45 @@ class GaussianNetwork(BaseEstimator):
     random_state: RandomState = None
 
     def fit(
-        self, X: Any, y: None = None, *, edges: Any = None, names: Sequence[str] | None = None
+        self,
+        X: Any,
+        y: None = None,
+        *,
+        edges: Any = None,
+        names: Sequence[str] | None = None,
+        covariates: Any = None,
     ) -> Self:
         """Infer the network.
 
         Parameters
         ----------
         X : array, data frame or AnnData of shape (n_samples, p)
+            Or the result of `vicinal.preparation.prepare`.
         y : ignored
         edges : pairs of genes or adjacency matrix, optional
             Fit this graph by maximum likelihood, and search for no other.
         names : list of str, optional
             The genes' names, where ``X`` has none.
+        covariates : data frame, mapping or array, with a row for each sample
+            Batches and other nuisances to remove. By default, the batches in an AnnData's ``obs``.
         """
         check_settings(self)
-        X = checked_data(self, X, names, reset=True)
-        ranks = (
-            False if edges is not None and self.rank_transform == "auto" else self.rank_transform
-        )
-        with self._blas_threads(X):
-            return self._fit(from_samples(X, rank_transform=ranks), edges)
+        prepared = self._prepare(X, names, covariates, reset=True)
+        ranks, correlated = self.rank_transform, self.correlated_samples
+        if ranks == "auto" and (edges is not None or prepared.is_counted):
+            ranks = False
+        if correlated == "auto" and edges is not None:
+            correlated = False
+        with self._blas_threads(prepared.values.T):
+            samples = independent_samples(prepared, ranks=ranks, correlated=correlated)
+            self.regulation_scores_ = None
+            if self.regulators is not None:
+                self.regulation_scores_ = regulation.scores(
+                    prepared.values, self.regulators, self._names(), samples
+                )
+            self.preparation_ = [*prepared.steps, *samples.steps()]
+            self.ranked_, self.n_samples_ = samples.is_ranked, prepared.values.shape[1]
+            return self._fit(from_samples(samples), edges)
 
     def fit_correlation(
         self,
@@ -147,11 +190,18 @@ class GaussianNetwork(BaseEstimator):
         """Like `fit`, from a correlation or covariance matrix and the number of its samples."""
         check_settings(self)
         check_choice("n_samples", n_samples, [Span(MIN_SAMPLES, LARGEST, whole=True)])
-        if self.rank_transform is True:
-            raise InputError("a rank transform needs the samples, not their correlations")
+        for what, is_asked in (
+            ("a rank transform", self.rank_transform is True),
+            ("a list of regulators", self.regulators is not None),
+            ("a model of correlated samples", self.correlated_samples is True),
+        ):
+            if is_asked:
+                raise InputError(f"{what} needs the samples, not their correlations")
         matrix = checked_data(self, correlation, names, reset=True, least_rows=2)
         if matrix.shape != matrix.T.shape:
             raise InputError(f"a correlation matrix must be square, not of shape {matrix.shape}")
+        self.regulation_scores_, self.preparation_, self.ranked_ = None, [], False
+        self.n_samples_ = int(n_samples)
         with self._blas_threads(matrix):
             return self._fit(from_correlation(matrix, int(n_samples), self._names()), edges)
 
@@ -177,14 +227,17 @@ class GaussianNetwork(BaseEstimator):
             check_choice("an edge cost", cost, [EDGE_COST])
         return stability.path(problem, costs)
 
-    def stability(self, X: Any, n_resamples: int = 100) -> Singles:
+    def stability(self, X: Any, n_resamples: int = 100, *, covariates: Any = None) -> Singles:
         """For each pair, the share of bootstrap resamples of ``X`` whose greedy network has it."""
         check_is_fitted(self)
         check_choice("n_resamples", n_resamples, [Span(1, LARGEST, whole=True)])
         problem, seed = self.network_.problem, draw_seed(self.random_state)
-        X = checked_data(self, X, None, reset=False)
-        with self._blas_threads(X):
-            shares = stability.bootstrap(problem, X, n_resamples, seed, rank_transform=self.ranked_)
+        prepared = self._prepare(X, None, covariates, reset=False)
+        with self._blas_threads(prepared.values.T):
+            samples = independent_samples(
+                prepared, ranks=self.ranked_, correlated=self.correlated_samples
+            )
+            shares = stability.bootstrap(problem, samples.values, n_resamples, seed)
         return problem.spread(shares, 0)
 
     def sampled_networks(self) -> list[Indices]:
@@ -210,10 +263,29 @@ class GaussianNetwork(BaseEstimator):
     def partial_correlations_(self) -> Floats:
         return self.network_.partial_correlations
 
+    @property
+    def association_scores_(self) -> Singles:
+        return self.network_.problem.association_scores
+
     def __sklearn_tags__(self) -> Any:
         tags = super().__sklearn_tags__()
         tags.input_tags.allow_nan = tags.input_tags.sparse = True
         return tags
+
+    def _prepare(
+        self, X: Any, names: Sequence[str] | None, covariates: Any, *, reset: bool
+    ) -> Prepared:
+        """With a row for every gene, which is all gaps if the gene was set aside."""
+        if isinstance(X, Prepared):
+            if covariates is not None:
+                raise InputError("these data are already prepared; give the covariates to prepare")
+            checked_data(self, X.values.T, names, reset=reset)
+            return X
+        if covariates is None and hasattr(X, "obs"):
+            covariates = {name: X.obs[name].astype(str) for name in X.obs if names_a_batch(name)}
+        X = checked_data(self, X, names, reset=reset)
+        prepared = prepare(X.T, self.values, covariates=covariates)
+        return replace(prepared, values=prepared.whole(X.shape[1]))
 
     def _fit(self, observations: Observations, edges: Any) -> Self:
         self._note_genes(observations)
@@ -236,8 +308,8 @@ class GaussianNetwork(BaseEstimator):
 
     def _note_genes(self, observations: Observations) -> None:
         names = self._names()
-        self.n_samples_, self.duplicates_ = observations.n_samples, observations.duplicates
-        self.ranked_ = observations.is_ranked
+        self.effective_samples_ = float(observations.effective_samples)
+        self.duplicates_ = observations.duplicates
         self.constant_ = np.setdiff1d(range(len(names)), [*observations.usable, *self.duplicates_])
         copies = [f"{names[copy]} (of {names[first]})" for copy, first in self.duplicates_.items()]
         constant = [str(names[gene]) for gene in self.constant_.tolist()]

@@ -8,7 +8,7 @@ import numpy as np
 
 from vicinal._core import network as _core
 from vicinal.arrays import Floats, Singles
-from vicinal.network import posterior
+from vicinal.network import leverage, posterior, rivals
 from vicinal.network.genes import Genes
 from vicinal.network.observations import Observations
 from vicinal.network.parameters import SAMPLERS
@@ -47,10 +47,14 @@ def pose(settings: GaussianNetwork, observations: Observations, names: Sequence[
     cost = settings.edge_cost
     if cost == "auto" or settings.method in SAMPLERS:
         cost = default_edge_cost("greedy", n_samples, len(genes.usable))
+    prior = NetworkPrior.of(settings.prior).terms(genes, max(int(n_samples), 6))
+    if (samples := observations.samples) and samples.is_sparse:
+        values = samples.values[genes.usable]
+        prior = prior.charging(*leverage.charges(values, observations.correlation, n_samples))
     return Problem(
         observations=observations,
         genes=genes,
-        prior=NetworkPrior.of(settings.prior).terms(genes, max(int(n_samples), 6)),
+        prior=prior,
         n_samples=n_samples,
         edge_cost=cost,
         inverse=settings.inverse,
@@ -75,9 +79,12 @@ def infer(settings: GaussianNetwork, problem: Problem) -> Outcome:
     network, log_odds = problem.search()
     if settings.method in SAMPLERS:
         return _sample(settings, network, log_odds)
+    found = Outcome(network, log_odds, "log_odds")
     if settings.method == "anneal":
-        return _anneal(settings, network)
-    return Outcome(network, log_odds, "log_odds")
+        found = _anneal(settings, network)
+    if problem.observations.is_whitened:
+        rivals.discount(found.scores, found.network)
+    return found
 
 
 def _anneal(settings: GaussianNetwork, start: Network) -> Outcome:

@@ -2,7 +2,6 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
-from typing import Literal
 
 import numpy as np
 from numpy.typing import ArrayLike
@@ -10,9 +9,9 @@ from scipy import linalg, sparse
 
 from vicinal.arrays import Floats, Indices, Mask
 from vicinal.errors import InputError, NoMaximumError
-from vicinal.stats.correlation import MIN_OVERLAP, normal_scores, paired_correlations, standardize
+from vicinal.network.samples import MIN_SAMPLES, Samples
+from vicinal.stats.correlation import paired_correlations
 
-MIN_SAMPLES = MIN_OVERLAP
 DUPLICATE = 1 - 1e-5
 """Genes correlated more than this are one measurement, perhaps rescaled or rounded."""
 
@@ -22,7 +21,6 @@ RIDGE = 1e-3
 # Below every tolerance, but it lets a search reach an exact combination, and so reveal it.
 _TRACE_RIDGE = 1e-9
 _BLOCK = 256
-_FALSE_ALARM = 0.01
 
 
 @dataclass(frozen=True)
@@ -30,12 +28,18 @@ class Observations:
     """The correlations of the usable genes, and what became of the others."""
 
     correlation: Floats
-    n_samples: int
+    n_samples: float
+    """How many independent samples they are worth, before gaps are discounted."""
     usable: Indices
     duplicates: dict[int, int]
     gappy_values: Floats | None = None
     """The usable genes' standardised values, if they have gaps."""
-    is_ranked: bool = False
+    samples: Samples | None = None
+    """Of all genes; there are none behind a given correlation matrix."""
+
+    @property
+    def is_whitened(self) -> bool:
+        return self.samples is not None and self.samples.is_whitened
 
     @property
     def effective_samples(self) -> float:
@@ -80,18 +84,13 @@ class Observations:
         return replace(self, correlation=_unit_diagonal(moments))
 
 
-def from_samples(
-    X: Floats, *, rank_transform: bool | Literal["auto"], keep_all: bool = False
-) -> Observations:
-    """From samples in rows. A gap counts at first as noise, which cannot invent an edge.
+def from_samples(samples: Samples, *, keep_all: bool = False) -> Observations:
+    """A gap counts at first as noise, which cannot invent an edge.
 
     With ``keep_all`` no gene is set aside; a constant one is then all gaps.
     """
-    n_samples, n_genes = X.shape
-    values = standardize(X.T)
-    is_ranked = _has_wild_values(values) if rank_transform == "auto" else bool(rank_transform)
-    if is_ranked:
-        values = standardize(normal_scores(X.T))
+    values = samples.values
+    n_genes, n_samples = values.shape
     gaps = np.isnan(values)
     counts = n_samples - gaps.sum(axis=1)
     usable = np.flatnonzero((counts >= MIN_SAMPLES) | keep_all)
@@ -99,11 +98,13 @@ def from_samples(
         values, gaps, counts = values[usable], gaps[usable], counts[usable]
     has_gaps = bool(gaps.any())
     scaled = np.where(gaps, 0, values) * _gap_weights(~gaps)[:, None] if has_gaps else values
-    scaled *= np.sqrt((1 - _TRACE_RIDGE) / n_samples)
+    scaled = scaled * np.sqrt((1 - _TRACE_RIDGE) / n_samples)
+    if samples.is_whitened:
+        # Its gaps are filled, but two genes that lack the same half have only half the evidence.
+        scaled *= np.isfinite(samples.plain[usable]).mean(axis=1, keepdims=True) ** 0.25
     correlation = _unit_diagonal(scaled @ scaled.T)
-    found = Observations(
-        correlation, n_samples, usable, {}, values if has_gaps else None, is_ranked
-    )
+    gappy = values if has_gaps else None
+    found = Observations(correlation, samples.worth, usable, {}, gappy, samples)
     if keep_all:
         return found
     if not has_gaps:
@@ -139,16 +140,6 @@ def from_correlation(matrix: ArrayLike, n_samples: int, names: Sequence[object])
     roots = axes * np.sqrt(np.maximum(spectrum, max(-spectrum[0] / 2, _TRACE_RIDGE)))
     roots /= np.linalg.norm(roots, axis=1, keepdims=True)
     return replace(found, correlation=_unit_diagonal(roots @ roots.T))
-
-
-def _has_wild_values(values: Floats) -> bool:
-    """Whether two genes each have a z-score that no Gaussian would give, and that moves their
-    correlation by two standard errors if both fall in one sample."""
-    n = values.shape[1]
-    extremes = np.maximum(np.fmax.reduce(values, axis=1), -np.fmin.reduce(values, axis=1))
-    # A squared z-score over n - 1 follows a beta distribution, whose tail this bounds.
-    gaussian = (n - 1) * (1 - (_FALSE_ALARM / values.size) ** (2 / (n - 2)))
-    return bool(np.sum(extremes**2 > max(gaussian, 2 * np.sqrt(n))) >= 2)
 
 
 def _unit_diagonal(matrix: Floats) -> Floats:

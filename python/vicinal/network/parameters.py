@@ -10,8 +10,9 @@ from sklearn.utils.validation import validate_data
 
 from vicinal.arrays import Floats
 from vicinal.errors import InputError, Span, check_choice, checking
-from vicinal.network.observations import MIN_SAMPLES
 from vicinal.network.prior import NetworkPrior
+from vicinal.network.samples import MIN_SAMPLES
+from vicinal.preparation import KINDS
 from vicinal.runtime import require_memory, thread_count
 
 if TYPE_CHECKING:
@@ -27,6 +28,8 @@ _CHOICES: dict[str, Sequence[object]] = {
     "method": SEARCHES + SAMPLERS,
     "inverse": ["low-rank", "jacobi"],
     "likelihood": ["auto", "full", "pseudo"],
+    "values": KINDS,
+    "correlated_samples": ["auto", False, True],
     "rank_transform": ["auto", False, True],
     "edge_cost": [EDGE_COST, "auto"],
     "n_chains": [Span(2, LARGEST, whole=True)],

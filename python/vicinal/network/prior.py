@@ -160,6 +160,13 @@ class PriorTerms:
     pairs: Indices
     log_odds: Floats
 
+    def charging(self, pairs: Indices, charges: Floats) -> PriorTerms:
+        """With these taken off the log-odds of these pairs, whose lower end comes first."""
+        pairs = np.concatenate([self.pairs, pairs])
+        _, firsts, places = np.unique(pairs @ [1 << 32, 1], return_index=True, return_inverse=True)
+        log_odds = np.bincount(places, np.concatenate([self.log_odds, -charges]), len(firsts))
+        return replace(self, pairs=pairs[firsts], log_odds=log_odds.astype(np.float64))
+
 
 def _read_odds(odds: Any, genes: Genes) -> tuple[Indices, Floats]:
     size = len(genes.names)

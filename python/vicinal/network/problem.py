@@ -13,6 +13,7 @@ from scipy import sparse
 from vicinal._core import network as _core
 from vicinal.arrays import Floats, Indices, Mask, Singles
 from vicinal.errors import NoMaximumError
+from vicinal.network.association import association_scores
 from vicinal.network.genes import Genes
 from vicinal.network.observations import Observations
 from vicinal.network.prior import PriorTerms
@@ -66,6 +67,11 @@ class Problem:
     def correlation(self) -> Floats:
         return self.observations.correlation
 
+    @cached_property
+    def association_scores(self) -> Singles:
+        """Among all genes."""
+        return self.spread(association_scores(self.correlation), 0)
+
     def fit(self, edges: Indices) -> Network:
         """Maximum likelihood on edges between places among the usable genes."""
         with suppress(NoMaximumError):
@@ -74,13 +80,15 @@ class Problem:
                 return network
         raise NoMaximumError(
             "the likelihood has no maximum on this graph: it is too dense for "
-            f"{self.observations.n_samples} samples, or a gene is an exact sum of its neighbours"
+            f"{self.observations.n_samples:,.0f} samples, or a gene is an exact sum of its neighbours"
         )
 
     def greedy(self, start: Indices = NO_EDGES) -> tuple[Network, Singles]:
         """A local minimum of H(E), and every pair's score there."""
         size = len(self.correlation)
-        automatic = _FULL_WORK // size if size <= _FULL_GENES else None
+        # Whitening bends weak correlations a little, and the full likelihood would fit that too.
+        is_full = size <= _FULL_GENES and not self.observations.is_whitened
+        automatic = _FULL_WORK // size if is_full else None
         limit = {"auto": automatic, "full": size**2, "pseudo": None}[self.likelihood]
         fit, scores = _core.greedy(control(self.n_jobs, "Searching"), self, start, limit)
         return Network(self, **fit), scores

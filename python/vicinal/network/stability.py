@@ -8,7 +8,9 @@ import numpy as np
 from vicinal.arrays import Floats, Singles
 from vicinal.network.observations import from_samples
 from vicinal.network.problem import NO_EDGES, Network, Problem
+from vicinal.network.samples import Samples
 from vicinal.runtime import progress_to, report_progress
+from vicinal.stats.correlation import standardize
 
 DISTINCT_SHARE = 1 - 1 / np.e
 """The share of the samples that a bootstrap resample holds."""
@@ -23,17 +25,19 @@ def path(problem: Problem, edge_costs: Iterable[float]) -> list[Network]:
     return networks
 
 
-def bootstrap(
-    problem: Problem, X: Floats, n_resamples: int, seed: int, *, rank_transform: bool
-) -> Singles:
+def bootstrap(problem: Problem, values: Floats, n_resamples: int, seed: int) -> Singles:
     """The share of resamples whose greedy network holds each edge, among the usable genes."""
-    X = X[:, problem.genes.usable]
-    counts = np.zeros((X.shape[1],) * 2, dtype=np.float32)
+    values = values[problem.genes.usable]
+    n_genes, n_samples = values.shape
+    counts = np.zeros((n_genes, n_genes), dtype=np.float32)
     random = np.random.default_rng(seed)
+    like = problem.observations.samples or Samples(values, values, n_samples)
     for done in range(n_resamples):
         report_progress("Resampling", done, n_resamples)
-        rows = random.integers(len(X), size=len(X))
-        drawn = from_samples(X[rows], rank_transform=rank_transform, keep_all=True)
+        chosen = standardize(values[:, random.integers(n_samples, size=n_samples)])
+        drawn = from_samples(
+            replace(like, values=chosen, plain=like.plain[problem.genes.usable]), keep_all=True
+        )
         # Repeated rows are no new evidence; counted as such, they would turn noise into edges.
         resampled = replace(
             problem, observations=drawn, n_samples=DISTINCT_SHARE * problem.n_samples, tol=1e-2

@@ -31,6 +31,25 @@ def standardize(profiles: ArrayLike) -> Floats:
     return values
 
 
+def unit_rows[T: np.floating](profiles: NDArray[T]) -> NDArray[T]:
+    """Each row at length 1, so that products of centred rows are correlations. Zeros stay."""
+    lengths = np.sqrt(np.einsum("ij,ij->i", profiles, profiles))
+    return profiles / np.where(lengths > 0, lengths, 1)[:, None]
+
+
+def principal_axes(profiles: Floats, count: int | None = None) -> tuple[Floats, Floats]:
+    """The largest eigenvalues among the columns, and their axes as columns; by default all."""
+    from scipy.linalg import eigh
+
+    is_wide = profiles.shape[1] > len(profiles)
+    gram = profiles @ profiles.T if is_wide else profiles.T @ profiles
+    if count is None:
+        spectrum, axes = eigh(gram, driver="evd")
+    else:
+        spectrum, axes = eigh(gram, subset_by_index=[len(gram) - count, len(gram) - 1])
+    return spectrum[::-1].clip(0), (unit_rows(axes.T @ profiles).T if is_wide else axes)[:, ::-1]
+
+
 def ranks(profiles: ArrayLike) -> Floats:
     """Each row's ranks from 1, with ties averaged. Gaps stay NaN."""
     from scipy.stats import rankdata

@@ -16,9 +16,9 @@ from vicinal.io.graphml import write_graphml
 from vicinal.io.matrices import read_matrix
 from vicinal.io.output import write_table
 from vicinal.network import GaussianNetwork, NetworkPrior
-from vicinal.network.observations import MIN_SAMPLES
 from vicinal.network.parameters import check_settings
 from vicinal.network.ranking import top_pairs
+from vicinal.network.samples import MIN_SAMPLES
 from vicinal.report.network import write_network_page
 from vicinal.workflows.folders import claim_folder
 from vicinal.workflows.network import tables
