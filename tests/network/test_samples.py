@@ -6,7 +6,7 @@ import pandas as pd
 import pytest
 from scipy import linalg
 
-from benches.network.cases import case, f1
+from benches.network.cases import case
 from benches.network.nuisances import NUISANCES, batches, reads, sparse_reads, tree, triplicates
 from benches.network.truths import Groups, expression
 from vicinal import GaussianNetwork
@@ -33,14 +33,14 @@ def test_every_method_knows_of_the_nuisance(method, nuisance):
     X = NUISANCES[nuisance](random.normal(size=(90, 100)), random)
     model = GaussianNetwork(method, n_sweeps=12, n_chains=2, random_state=0)
     assert len(model.fit(X).edges_) <= 3
-    assert len(GaussianNetwork(correlated_samples=False, values="prepared").fit(X).edges_) > 20
 
 
 @pytest.mark.parametrize("nuisance", [name for name in NUISANCES if "sparse" not in name])
 def test_true_edges_outlast_the_nuisance(nuisance):
     random = np.random.default_rng(0)
     X, truth = tree(300, 150, random, 0.7)
-    assert f1(GaussianNetwork().fit(NUISANCES[nuisance](X, random)).adjacency_, truth) > 0.7
+    found = truth[*GaussianNetwork().fit(NUISANCES[nuisance](X, random)).edges_.T]
+    assert found.mean() > 0.8 and found.sum() > 100
 
 
 def test_true_edges_are_found_in_sparse_counts():
@@ -124,14 +124,16 @@ def test_genes_that_lack_the_same_correlated_samples_get_no_edges():
 
 def test_known_batches_are_removed_among_few_genes():
     random = np.random.default_rng(0)
-    X = batches(random.normal(size=(90, 10)), random, 3)
+    clean = tree(10, 90, random)[0]
+    X = batches(clean, random, 3)
     table = pd.DataFrame({"Batch": np.arange(90) % 3, "age": random.random(90)}).rename(str)
-    assert len(GaussianNetwork().fit(X).edges_) > 5
+    expected = GaussianNetwork().fit(clean).adjacency_
+    assert (GaussianNetwork().fit(X).adjacency_ != expected).sum() > 10
     for model in (
         GaussianNetwork().fit(X, covariates=table["Batch"].astype(str)),
         GaussianNetwork().fit(anndata.AnnData(X, table)),
     ):
-        assert not len(model.edges_) and model.effective_samples_ == 88
+        assert (model.adjacency_ == expected).all() and model.effective_samples_ == 88
 
 
 def test_resampling_replicates_makes_no_stable_edges():

@@ -20,6 +20,7 @@ _LEAST_GENES, _LEAST_VALUES = 20, 800
 
 _MANY_GENES, _FEW_SAMPLES = 300, 64
 _MOST_REGRESSORS = 6
+_FEW_FACTORS = 2
 _FOLDS = 4
 _HARMLESS, _PLAIN = 1.15, 1.75
 """Inflations of the variance of chance correlations: too slight to make edges, and past doubt."""
@@ -64,7 +65,10 @@ def find_dependence(genes: Floats, measured: Mask, n_samples: float) -> Dependen
     strong = strong_factors(genes, n_samples)
     # Many genes show the samples' covariance well, and their network cannot pass for it.
     if inflation > _PLAIN and size >= max(_MANY_GENES, 3 * n_samples) and not strong.are_modules:
-        return Dependence(is_general=True)
+        axes = np.linalg.qr(strong.scores[:, :_FEW_FACTORS])[0]
+        rest = unit_rows(genes[targets] - genes[targets] @ axes @ axes.T)
+        if _inflation(_squared_correlations(rest), n_samples - axes.shape[1]) > _HARMLESS:
+            return Dependence(is_general=True)
 
     rest, n_factors, removals = genes, 0, []
     while True:
@@ -75,7 +79,7 @@ def find_dependence(genes: Floats, measured: Mask, n_samples: float) -> Dependen
             break
         removals.append(Removal.of(rest, factors))
         rest, n_factors = removals[-1](rest, measured), n_factors + factors.shape[1]
-        if n_factors > (2 if size >= _MANY_GENES else max(2, min(size, n_samples) / 16)):
+        if n_factors > max(_FEW_FACTORS, min(size, n_samples) / 16 * (size < _MANY_GENES)):
             return Dependence(is_general=True)
         strong = strong_factors(rest, n_samples - n_factors)
     # The median of m squared correlations has a relative error of 2.33 / √m.

@@ -44,7 +44,8 @@ def find_depths(counts: Floats) -> Floats:
         depths = np.where(is_empty, np.nan, (weights @ reads + 0.5) / (expected + 0.5))
         means, dispersions = _moments(counts, depths / np.nanmean(depths))
         noise = weights**2 @ (means + dispersions * means**2) / (weights @ means) ** 2
-        weights = 1 / (1 + (dispersions + np.median(dispersions)) * means)
+        usual = np.median(dispersions)
+        weights = 1 / (1 + usual * np.maximum(dispersions / usual, 1) ** 2 * means)
     depths = np.exp(tempered(np.log(depths), noise))
     return depths / np.nanmean(depths)
 

@@ -107,6 +107,8 @@ def _recognised(values: Floats, some: Floats, lowest: float) -> Scale:
         return Scale("prepared")
     spread = np.median(np.nanstd(measured, axis=1))
     if has_zeros and _lowest_positive(some) > max(2, 4 * spread):
+        if any(_are_per_million(base ** values[:, :20] - 1) for base in _BASES):
+            return Scale("prepared")
         return Scale("log-intensities", zeros_are_gaps=True)
     return Scale("log-intensities" if not has_zeros and _follow_loading(measured) else "prepared")
 
