@@ -31,13 +31,10 @@ def iter_cells(
 ) -> Iterator[tuple[list[str], Cells]]:
     """The header's names with each block of rows; at least one block, if only an empty one."""
     with open_text(path) as stream:
-        head = _head(islice(stream, skip, None), path)
-        try:
-            layout = find_layout(head, path, header=header, separator=separator, quoted=quoted)
-        except csv.Error as error:
-            raise InputError(f"this does not read as a table: {error}", path) from None
+        layout, block = read_head(
+            islice(stream, skip, None), path, header=header, separator=separator, quoted=quoted
+        )
         line = skip + layout.lines_before_data + 1
-        block = "".join(head[layout.lines_before_data :])
         # Each column of each block has a fixed cost, so a wide table takes larger blocks.
         size = BLOCK_CHARACTERS * min(8, 1 + len(layout.names) // 5000)
         while True:
@@ -46,15 +43,32 @@ def iter_cells(
             if "\0" in block:
                 at = line + block.count("\n", 0, block.index("\0"))
                 raise InputError("a NUL character: this is not UTF-8 text", path, line=at)
-            frame = _cut_regular(block, layout, path)
+            frame = cut_regular(block, layout, path)
             is_regular = frame is not None
             if frame is not None:
                 starts, line = np.arange(line, line + frame.height), line + frame.height
             else:
                 (frame, starts), line = _cut_by_row(block, stream, layout, line, path, ragged)
-            yield layout.names, _tidy(frame, starts, trim=not (is_regular and _is_bare(block)))
+            yield layout.names, tidy(frame, starts, trim=not (is_regular and _is_bare(block)))
             if not (block := stream.readline()):
                 return
+
+
+def read_head(
+    lines: Iterator[str],
+    path: StrPath,
+    *,
+    header: bool,
+    separator: str | None = None,
+    quoted: bool = True,
+) -> tuple[Layout, str]:
+    """The layout, and the rows of data that were read to find it."""
+    head = _head(lines, path)
+    try:
+        layout = find_layout(head, path, header=header, separator=separator, quoted=quoted)
+    except csv.Error as error:
+        raise InputError(f"this does not read as a table: {error}", path) from None
+    return layout, "".join(head[layout.lines_before_data :])
 
 
 def require_room(n_bytes: int, path: StrPath) -> None:
@@ -81,7 +95,7 @@ def _schema(layout: Layout) -> dict[str, type[pl.String]]:
     return {str(index): pl.String for index in range(len(layout.names))}
 
 
-def _cut_regular(block: str, layout: Layout, path: StrPath) -> pl.DataFrame | None:
+def cut_regular(block: str, layout: Layout, path: StrPath) -> pl.DataFrame | None:
     """The fast way, for a block in which every line is one full row."""
     separator, n_lines = layout.dialect.separator, block.count("\n")
     if (
@@ -137,11 +151,11 @@ def _is_bare(block: str) -> bool:
     return block.isascii() and " " not in block and '""' not in block
 
 
-def _tidy(frame: pl.DataFrame, starts: Indices, *, trim: bool) -> Cells:
+def tidy(frame: pl.DataFrame, starts: Indices, *, trim: bool) -> Cells:
     """Trim cells, make the empty ones null, and drop blank rows."""
     if trim:
-        cells = pl.all().str.strip_chars()
-        frame = frame.select(pl.when(cells != "").then(cells))
+        cells = pl.col(pl.String).str.strip_chars()
+        frame = frame.with_columns(pl.when(cells != "").then(cells))
     if all(frame.null_count().row(0)):
         filled = frame.select(pl.any_horizontal(pl.all().is_not_null())).to_series()
         return frame.filter(filled), starts[filled.to_numpy()]
