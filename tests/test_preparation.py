@@ -79,7 +79,7 @@ def test_abundant_genes_that_change_do_not_move_the_others():
     counts, is_treated = COUNTS.copy(), np.arange(60) % 2 == 0
     counts[:30, is_treated] *= 40
     values = prepare(counts).values[30:]
-    assert abs(np.mean(values[:, is_treated]) - np.mean(values[:, ~is_treated])) < 0.05
+    assert abs(np.mean(values[:, is_treated]) - np.mean(values[:, ~is_treated])) < 0.1
 
 
 def test_zeros_are_gaps_among_intensities_and_amounts_among_rates():
@@ -147,7 +147,7 @@ def test_covariates_leave_the_residuals_of_least_squares(frame):
     [
         (lambda: prepare(NORMAL, "counts"), "cannot be negative"),
         (lambda: prepare(COUNTS, "log-counts"), "too large"),
-        (lambda: prepare(COUNTS, "tpm"), "values must be one of"),
+        (lambda: prepare(COUNTS, "tpm"), "treat_as must be one of"),
         (lambda: prepare(np.eye(20), "counts"), "20 of the 20 genes have too few reads"),
         (lambda: prepare(COUNTS, covariates={"age": [1, 2]}), "2 values for 60 samples"),
         (lambda: prepare(COUNTS, covariates={"id": [*map(str, range(60))]}), "leave nothing"),

@@ -3,6 +3,7 @@
 from collections import Counter
 from collections.abc import Collection, Mapping, Sequence
 from dataclasses import dataclass, field, replace
+from os import PathLike
 from typing import Any, Literal
 
 import numpy as np
@@ -41,6 +42,8 @@ class Expression:
         How many rows were left out, for each reason.
     unused_columns
         The columns of the file that are neither ids, descriptions nor measurements.
+    sample_table
+        What the file says of each sample, as AnnData's ``obs`` does.
     """
 
     values: Floats
@@ -52,16 +55,17 @@ class Expression:
     layout: str = ""
     set_aside: Mapping[str, int] = field(default_factory=dict)
     unused_columns: tuple[str, ...] = ()
+    sample_table: Mapping[str, Sequence[Any]] = field(default_factory=dict)
 
     @property
     def symbols(self) -> list[str]:
         """The first word of each description: a probe has its gene's name beside it."""
         return [text.partition(" ")[0] for text in self.descriptions or ()]
 
-    def describe(self) -> str:
+    def describe(self, samples: str = "samples") -> str:
         """What was read and which way round, and what was set aside."""
         rows, columns = self.values.shape
-        text = f"Read {rows:,} genes (the file's {self.genes_in}) by {columns:,} samples"
+        text = f"Read {rows:,} genes (the file's {self.genes_in}) by {columns:,} {samples}"
         if gaps := np.isnan(self.values).mean():
             text += f"; {gaps:.1%} of the values are missing"
         if self.repeated:
@@ -85,6 +89,7 @@ class Expression:
             genes=self.samples,
             samples=self.genes,
             descriptions=None,
+            sample_table={},
             genes_in="columns" if self.genes_in == "rows" else "rows",
         )
 
@@ -106,11 +111,6 @@ class Expression:
             return self
         places = {name: place for place, name in enumerate(self.samples)}
         return replace(self, values=self.values[:, [places[gene] for gene in self.genes]])
-
-    def most_variable(self, count: int) -> Expression:
-        """The ``count`` genes of the highest variance, in their order in the file."""
-        variances = np.ma.masked_invalid(self.values).var(axis=1).filled(0)
-        return self.take(np.sort(np.argsort(-variances, kind="stable")[:count]))
 
     def without_repeats(self) -> Expression:
         """With the rows of each id, such as a gene's probes, averaged."""
@@ -144,8 +144,12 @@ class MatrixOptions:
     ----------
     genes_in, id_column, missing, columns, ignore, keep, drop, sheet, layer
         As for `vicinal.io.matrices.read_matrix`.
-    top_genes
-        Keep only this many genes, those that vary most.
+    treat_as, top_genes
+        As for `vicinal.preparation.prepare`.
+    samples
+        A table with a row for each sample. By default, the ``obs`` of an AnnData file.
+    remove
+        Its columns to remove from the genes; by default, those called batch or the like.
     """
 
     genes_in: Orientation = "auto"
@@ -158,6 +162,9 @@ class MatrixOptions:
     drop: Mapping[str, str | Sequence[str]] = field(default_factory=dict)
     sheet: str | int | None = None
     layer: str | None = None
+    treat_as: str = "auto"
+    samples: str | PathLike[str] | None = None
+    remove: Sequence[str] = ()
 
     def __post_init__(self) -> None:
         check_choice("top_genes", self.top_genes, [Span(2, whole=True), None])
@@ -168,10 +175,13 @@ class MatrixOptions:
         names = "genes_in id_column missing columns ignore keep drop sheet layer"
         return {name: getattr(self, name) for name in names.split()}
 
-    def profiles(
-        self, data: Expression, *, least_samples: int, if_symmetric: str
-    ) -> tuple[Expression, str]:
-        """The genes to work on, and a sentence or two on what was read and done."""
+    @property
+    def asks_for_profiles(self) -> bool:
+        """Whether a choice was made that distances and correlations cannot honour."""
+        return bool(self.top_genes or self.samples or self.remove or self.treat_as != "auto")
+
+    def check_profiles(self, data: Expression, *, least_samples: int, if_symmetric: str) -> None:
+        """Refuse a matrix that is too small, or that holds no profiles."""
         n_genes, n_samples = data.values.shape
         if n_genes < 2 or n_samples < least_samples:
             samples = f" and {least_samples} samples" if least_samples > 1 else ""
@@ -182,10 +192,6 @@ class MatrixOptions:
             )
         if data.is_symmetric():
             raise InputError(f"this matrix is symmetric; {if_symmetric}")
-        if self.top_genes is None or self.top_genes >= n_genes:
-            return data, data.describe()
-        kept = f"Kept the {self.top_genes:,} that vary most."
-        return data.most_variable(self.top_genes), f"{data.describe()} {kept}"
 
     def record(self, data: Expression) -> dict[str, Any]:
         """The settings for a folder's record, with the way round that the file proved to be."""

@@ -8,6 +8,7 @@ from vicinal.cli.options import argument, flag, switch
 def map_genes(
     matrix: Annotated[Path, argument("MATRIX", "Genes by experiments.")],
     out: Annotated[Path, flag("DIR", "The folder for the results.")],
+    of: Annotated[Literal["genes", "samples", "cells"], flag(None, "What to map.")] = "genes",
     preset: Annotated[
         Literal["neighbors", "distances"], flag(None, "What the map keeps.")
     ] = "neighbors",
@@ -24,6 +25,9 @@ def map_genes(
     sheet: options.Sheet = None,
     layer: options.Layer = None,
     missing: options.Missing = None,
+    treat_as: options.TreatAs = "auto",
+    samples: options.Samples = None,
+    remove: options.Remove = None,
     top_genes: options.TopGenes = None,
     annotations: Annotated[
         Path | None, flag("FILE", "Terms to test and colour by: GAF, GMT, or genes and terms.")
@@ -88,7 +92,11 @@ def map_genes(
         ontology=ontology,
         exclude_evidence=exclude_evidence or (),
         with_uncertainty=uncertainty,
+        of=of,
         top_genes=top_genes,
+        treat_as=treat_as,
+        samples=samples,
+        remove=remove or (),
         genes_in=genes_in,
         id_column=id_column,
         columns=columns or (),

@@ -32,9 +32,28 @@ def network(
     correlation_of: Annotated[
         int | None, flag("N", "MATRIX holds correlations, of this many samples.", min=5)
     ] = None,
+    treat_as: options.TreatAs = "auto",
+    samples: options.Samples = None,
+    remove: options.Remove = None,
     top_genes: options.TopGenes = None,
     rank: Annotated[
-        bool | None, switch("--rank/--no-rank", "Use ranks; by default, if there are far outliers.")
+        bool | None, switch("--rank/--no-rank", "Use ranks; by default, if the data call for it.")
+    ] = None,
+    correlated: Annotated[
+        bool | None,
+        switch(
+            "--correlated/--independent",
+            "Take out what the samples share; by default, if they prove to be correlated.",
+        ),
+    ] = None,
+    regulators: Annotated[
+        Path | None, flag("FILE", "A list of regulators, whose targets are then ranked.")
+    ] = None,
+    annotations: Annotated[
+        Path | None, flag("FILE", "Terms to judge and colour by: GAF, GMT, or genes and terms.")
+    ] = None,
+    ontology: Annotated[
+        Path | None, flag("FILE", "An OBO file, to name and propagate terms.")
     ] = None,
     prior: Annotated[
         list[_Prior] | None,
@@ -83,6 +102,7 @@ def network(
         method,
         NetworkPrior.of([*map(str, prior or ())] or "hubs", max_degree=max_degree),
         inverse,
+        correlated_samples="auto" if correlated is None else correlated,
         rank_transform="auto" if rank is None else rank,
         edge_cost="auto" if edge_cost is None else edge_cost,
         n_chains=chains,
@@ -95,12 +115,18 @@ def network(
         out,
         model,
         knowledge=PriorFiles(force, forbid, modules, prior_odds, prior_strength),
+        regulators=regulators,
+        annotations=annotations,
+        ontology=ontology,
         graph=graph,
         compare=compare or (),
         n_resamples=bootstrap,
         with_path=path,
         correlation_samples=correlation_of,
         top_genes=top_genes,
+        treat_as=treat_as,
+        samples=samples,
+        remove=remove or (),
         genes_in=genes_in,
         id_column=id_column,
         columns=columns or (),

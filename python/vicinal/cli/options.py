@@ -62,6 +62,17 @@ GenesIn = Annotated[
 ]
 IdColumn = Annotated[str | None, flag("NAME", "The column of ids, if not the first.")]
 TopGenes = Annotated[int | None, flag("N", "Keep the genes that vary most.", min=2)]
+TreatAs = Annotated[
+    Literal["auto", "counts", "log-counts", "intensities", "log-intensities", "prepared"],
+    flag(
+        "KIND", "counts, log-counts, intensities, log-intensities, or prepared to change nothing."
+    ),
+]
+Samples = Annotated[Path | None, flag("FILE", "A table of each sample's batch and traits.")]
+Remove = Annotated[
+    list[str] | None,
+    flag("COLUMN", "Take out this column of --samples, or none. Repeatable. [default: batch]"),
+]
 Columns = Annotated[
     list[str] | None, flag("PATTERN", "The measurements, as in 'iBAQ *'. Repeatable.")
 ]

@@ -15,6 +15,7 @@ from vicinal.io.atomic import StrPath
 from vicinal.io.containers import container_suffix
 from vicinal.io.grids import Choices, cells_of
 from vicinal.io.matrix_layouts import first_named
+from vicinal.io.sample_tables import columns_of
 from vicinal.io.selection import selected_rows
 from vicinal.io.tables import Table
 from vicinal.io.text import open_binary
@@ -44,13 +45,14 @@ def read_h5ad(path: StrPath, choices: Choices, layer: str | None) -> Expression:
         values = values[np.flatnonzero(rows)][:, np.flatnonzero(columns)]
     ids = genes.find(choices.id_column or "var_names")
     symbols = first_named([name for name in genes.columns if name != ids], _SYMBOLS)
-    genes = genes.filter(columns)
+    genes, obs = genes.filter(columns), columns_of(samples.filter(rows))
     return Expression(
         dense(values.T),
         cells_of(genes, ids),
         cells_of(samples.filter(rows), "obs_names"),
         cells_of(genes, symbols) if symbols else None,
         genes_in="columns",
+        sample_table={name: own for name, own in obs.items() if name != "obs_names"},
         set_aside={NOT_SELECTED: int((~rows).sum())},
         unused_columns=tuple(name for name, own in zip(names, columns, strict=True) if not own),
     )

@@ -89,7 +89,7 @@ def find_dependence(genes: Floats, measured: Mask, n_samples: float) -> Dependen
         # Here the regressions soak up too much. But a network widens some correlations, not all.
         squares = _squared_correlations(rest[targets])
         is_general |= _inflation(squares, free) > max(bar + 0.1, squares.mean() * free / 1.3)
-    if is_general or _is_serial((residuals if strong.are_modules else rest[targets])):
+    if is_general or _is_serial(residuals if strong.are_modules else rest[targets]):
         return Dependence(is_general=True)
     return Dependence(removals=tuple(removals))
 

@@ -21,7 +21,7 @@ from vicinal.network.prior import NetworkPrior
 from vicinal.network.problem import Network
 from vicinal.network.samples import MIN_SAMPLES, Switch, independent_samples
 from vicinal.preparation import Kind, Prepared, prepare
-from vicinal.preparation.covariates import names_a_batch
+from vicinal.preparation.covariates import batches_in
 from vicinal.runtime import RandomState, blas_threads, draw_seed
 
 _NEVER = -1e9
@@ -45,7 +45,7 @@ class GaussianNetwork(BaseEstimator):
     inverse : {"low-rank", "jacobi"}
         With "jacobi", fits use the poster's gradient descent on warm-started Jacobi inverses.
         That is slower, and gives the same network.
-    values : {"auto", "counts", "log-counts", "intensities", "log-intensities", "prepared"}
+    treat_as : {"auto", "counts", "log-counts", "intensities", "log-intensities", "prepared"}
         What the data hold, as for `vicinal.preparation.prepare`.
     correlated_samples : bool or "auto"
         Whether to take out what the samples share, as replicates, batches and time courses do.
@@ -125,7 +125,7 @@ class GaussianNetwork(BaseEstimator):
     prior: NetworkPrior | str | Sequence[str] = "hubs"
     inverse: str = "low-rank"
     _: KW_ONLY
-    values: Kind = "auto"
+    treat_as: Kind = "auto"
     correlated_samples: Switch = "auto"
     regulators: Sequence[Any] | None = None
     rank_transform: Switch = "auto"
@@ -282,9 +282,9 @@ class GaussianNetwork(BaseEstimator):
             checked_data(self, X.values.T, names, reset=reset)
             return X
         if covariates is None and hasattr(X, "obs"):
-            covariates = {name: X.obs[name].astype(str) for name in X.obs if names_a_batch(name)}
+            covariates = batches_in({name: X.obs[name].tolist() for name in X.obs})
         X = checked_data(self, X, names, reset=reset)
-        prepared = prepare(X.T, self.values, covariates=covariates)
+        prepared = prepare(X.T, self.treat_as, covariates=covariates)
         return replace(prepared, values=prepared.whole(X.shape[1]))
 
     def _fit(self, observations: Observations, edges: Any) -> Self:

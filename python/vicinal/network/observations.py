@@ -2,15 +2,16 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
+from functools import cached_property
 
 import numpy as np
 from numpy.typing import ArrayLike
 from scipy import linalg, sparse
 
-from vicinal.arrays import Floats, Indices, Mask
+from vicinal.arrays import Floats, Indices, Mask, Singles
 from vicinal.errors import InputError, NoMaximumError
 from vicinal.network.samples import MIN_SAMPLES, Samples
-from vicinal.stats.correlation import paired_correlations
+from vicinal.stats.correlation import paired_correlations, unit_rows
 
 DUPLICATE = 1 - 1e-5
 """Genes correlated more than this are one measurement, perhaps rescaled or rounded."""
@@ -40,6 +41,14 @@ class Observations:
     @property
     def is_whitened(self) -> bool:
         return self.samples is not None and self.samples.is_whitened
+
+    @cached_property
+    def plain_correlation(self) -> Floats | Singles:
+        """As it was before anything that the samples share was taken out."""
+        if self.samples is None or self.samples.plain is self.samples.values:
+            return self.correlation
+        genes = unit_rows(np.nan_to_num(self.samples.plain[self.usable]).astype(np.float32))
+        return genes @ genes.T.copy()  # faster than the symmetric product, which is then mirrored
 
     @property
     def effective_samples(self) -> float:

@@ -28,7 +28,7 @@ _CHOICES: dict[str, Sequence[object]] = {
     "method": SEARCHES + SAMPLERS,
     "inverse": ["low-rank", "jacobi"],
     "likelihood": ["auto", "full", "pseudo"],
-    "values": KINDS,
+    "treat_as": KINDS,
     "correlated_samples": ["auto", False, True],
     "rank_transform": ["auto", False, True],
     "edge_cost": [EDGE_COST, "auto"],

@@ -80,7 +80,8 @@ class Problem:
                 return network
         raise NoMaximumError(
             "the likelihood has no maximum on this graph: it is too dense for "
-            f"{self.observations.n_samples:,.0f} samples, or a gene is an exact sum of its neighbours"
+            f"{self.observations.n_samples:,.0f} samples, or a gene is an exact sum of its "
+            "neighbours"
         )
 
     def greedy(self, start: Indices = NO_EDGES) -> tuple[Network, Singles]:

@@ -10,6 +10,7 @@ from scipy import linalg, sparse
 from vicinal.arrays import Floats, Indices, Singles
 from vicinal.errors import InputError, checking
 from vicinal.network.association import fisher_z, level
+from vicinal.network.ranking import best_in_rows
 from vicinal.network.samples import MIN_SAMPLES, Samples, whitened
 from vicinal.stats.correlation import standardize, unit_rows
 
@@ -87,7 +88,7 @@ def _partners(genes: Floats) -> sparse.csr_array:
     for start in range(0, size, _BLOCK):
         rows = slice(start, start + _BLOCK)
         block = fisher_z(singles[rows] @ singles.T, start)
-        nearest[rows] = np.argpartition(block, -count, axis=1)[:, -count:]
+        nearest[rows] = best_in_rows(block, count)
         likeness[rows] = np.take_along_axis(block, nearest[rows], axis=1).clip(0)
     levels = level(likeness)
     weights = (likeness**2 / levels[:, None] / levels[nearest]) ** 2

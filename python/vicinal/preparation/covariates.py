@@ -1,7 +1,7 @@
 """Known properties of the samples, such as batch or age, and their removal from the genes."""
 
 import re
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from typing import Any, Self
 
@@ -15,9 +15,13 @@ _LEAST_FREEDOM = 3
 _BATCH = re.compile(r"batch|(?<![a-z])(plate|lane|flow_?cell|plex)(?![a-z])", re.IGNORECASE)
 
 
-def names_a_batch(column: object) -> bool:
-    """Whether a column of that name is a nuisance whatever the study asks."""
-    return bool(_BATCH.search(str(column)))
+def batches_in(columns: Mapping[str, Sequence[Any]]) -> dict[str, list[str]]:
+    """The columns that are a nuisance by their name, whatever the study asks, as categories."""
+    return {
+        name: list(map(str, cells))
+        for name, cells in columns.items()
+        if _BATCH.search(str(name)) and 1 < len(set(map(str, cells))) <= len(cells) / 2
+    }
 
 
 @dataclass(frozen=True)

@@ -120,9 +120,10 @@ def _are_peaks(some: Floats) -> bool:
     totals = amounts.sum(axis=1)
     amounts = amounts[(totals > 0) & (totals >= np.quantile(totals, 0.75))]
     occupied = amounts.sum(axis=1) ** 2 / np.square(amounts).sum(axis=1) / amounts.shape[1]
+    empty = np.mean(amounts <= amounts.max(axis=1, keepdims=True) / 100)
     amounts -= amounts.mean(axis=1, keepdims=True)
     smoothness = (amounts[:, 1:] * amounts[:, :-1]).sum(axis=1) / np.square(amounts).sum(axis=1)
-    return bool(np.median(occupied) < 0.45 and np.nanmedian(smoothness) > 0.45)
+    return bool(empty > 0.2 and np.nanmedian(smoothness) > max(0.35, 1.3 * np.median(occupied)))
 
 
 def _are_per_million(values: Floats) -> bool:

@@ -60,7 +60,7 @@ class Prepared:
 
 def prepare(
     matrix: Any,
-    values: Kind = "auto",
+    treat_as: Kind = "auto",
     *,
     covariates: Any = None,
     top_genes: int | None = None,
@@ -71,7 +71,7 @@ def prepare(
     Parameters
     ----------
     matrix : array, sparse matrix or data frame of shape (n_genes, n_samples)
-    values : {"auto", "counts", "log-counts", "intensities", "log-intensities", "prepared"}
+    treat_as : {"auto", "counts", "log-counts", "intensities", "log-intensities", "prepared"}
         What the matrix holds. By default its values tell; "prepared" leaves them as they are.
     covariates : data frame, mapping or array, with a row for each sample
         What to remove from every gene. Text is a category, such as a batch.
@@ -87,7 +87,7 @@ def prepare(
     >>> prepare(reads, top_genes=100).values.shape
     (100, 4)
     """
-    check_choice("values", values, KINDS)
+    check_choice("treat_as", treat_as, KINDS)
     check_choice("top_genes", top_genes, [Span(2, whole=True), None])
     with checking("the matrix"):
         matrix = np.asarray(matrix.toarray() if sparse.issparse(matrix) else matrix, np.float64)
@@ -96,7 +96,7 @@ def prepare(
     nuisance = Covariates.of(covariates, matrix.shape[1])
     # NumPy warns of each gene or sample that is all gaps, and rightly gives it NaN.
     with warnings.catch_warnings(action="ignore", category=RuntimeWarning):
-        scale = find_scale(matrix, values)
+        scale = find_scale(matrix, treat_as)
         treatment = _TREATMENTS[scale.kind](matrix, scale)
         rows, steps = np.flatnonzero(treatment.is_usable), treatment.steps
         if nuisance.names:
@@ -139,8 +139,8 @@ class _Untouched:
         self.is_usable = is_usable
         if is_usable.sum() < 2:
             raise InputError(
-                f"taken as {self.scale.kind}, {np.sum(~is_usable):,} of the {len(is_usable):,} genes "
-                f"have {lack}; to take the values as they are, say that they are 'prepared'"
+                f"taken as {self.scale.kind}, {np.sum(~is_usable):,} of the {len(is_usable):,} "
+                f"genes have {lack}; to take the values as they are, treat them as 'prepared'"
             )
         if count := int(np.sum(~is_usable)):
             self.steps.append(f"Set aside {count:,} gene{'s' * (count > 1)} with {lack}.")

@@ -29,6 +29,25 @@ _LEVELS = 127
 
 
 @dataclass(frozen=True)
+class Words:
+    """What a map's points and their features are called. The code says genes and experiments."""
+
+    point: str = "gene"
+    feature: str = "experiment"
+
+    @classmethod
+    def of(cls, points: str) -> Words:
+        return cls() if points == "genes" else cls(points.removesuffix("s"), "gene")
+
+    def named(self, table: pl.DataFrame) -> pl.DataFrame:
+        names = {f"gene{end}": f"{self.point}{end}" for end in ("", "s", "_a", "_b")}
+        names["experiment"] = self.feature
+        if self.feature == "gene":
+            names |= {"highest_in": "highest_genes", "lowest_in": "lowest_genes"}
+        return table.rename(lambda name: names.get(name, name))
+
+
+@dataclass(frozen=True)
 class MapView:
     """What there is to show. The tables are those that `vicinal map` writes.
 
@@ -42,6 +61,7 @@ class MapView:
     values: Floats | None = None
     enrichment: pl.DataFrame | None = None
     gene_sets: GeneSets | None = None
+    words: Words = Words()
 
     def colors(self) -> list[str]:
         """One for each cluster: the palette's, then lighter hues spread by the golden angle."""
@@ -85,7 +105,9 @@ def write_map_page(
         title=title,
         summary=summary,
         settings={name.replace("_", " "): str(v) for name, v in settings.items() if v is not None},
+        words=view.words,
         scene={
+            "words": vars(view.words),
             "genes": genes.to_dict(),
             "lines": lines.ravel(),
             "colors": view.colors(),
@@ -96,14 +118,14 @@ def write_map_page(
         },
         n_drawn=len(rows),
         clusters=titled(
-            view.clusters.drop("term", strict=False).rename(
-                {"term_name": "leading_term"}, strict=False
-            )
+            view.words.named(view.clusters)
+            .drop("term", strict=False)
+            .rename({"term_name": "leading_term"}, strict=False)
         ),
         enrichment=None if enrichment is None else titled(enrichment.drop("p_value", "aspect")),
         experiments=None
         if experiments is None
-        else titled(experiments.drop("index", "x", "y", "z", strict=False)),
+        else titled(view.words.named(experiments).drop("index", "x", "y", "z", strict=False)),
     )
 
 
@@ -189,7 +211,7 @@ def save_map_figure(view: MapView, title: str, paths: Iterable[StrPath]) -> None
                 marker="o",
                 ls="",
                 color=colors[row["cluster"] - 1],
-                label=_cluster_label(row),
+                label=_cluster_label(row, view.words),
             )
             for row in view.clusters.head(30).iter_rows(named=True)
         ]
@@ -197,7 +219,13 @@ def save_map_figure(view: MapView, title: str, paths: Iterable[StrPath]) -> None
             spots = view.experiments.filter("selected").select("x", "y").to_numpy().T
             if spots.size:
                 keys += axes.plot(
-                    *spots, "^", ms=4, mfc="white", mec=INK, mew=0.6, label="selected experiment"
+                    *spots,
+                    "^",
+                    ms=4,
+                    mfc="white",
+                    mec=INK,
+                    mew=0.6,
+                    label=f"selected {view.words.feature}",
                 )
         axes.set_title(title)
         axes.set_aspect("equal", adjustable="datalim")
@@ -207,11 +235,11 @@ def save_map_figure(view: MapView, title: str, paths: Iterable[StrPath]) -> None
             save_figure(figure, path)
 
 
-def _cluster_label(row: Mapping[str, Any]) -> str:
+def _cluster_label(row: Mapping[str, Any], words: Words) -> str:
     term = row.get("term_name") or ""
     term = term if len(term) <= 34 else term[:33] + "\N{HORIZONTAL ELLIPSIS}"
     return (
         f"{row['cluster']}: {term} ({row['genes']:,})"
         if term
-        else f"{row['cluster']} ({row['genes']:,} genes)"
+        else f"{row['cluster']} ({row['genes']:,} {words.point}s)"
     )

@@ -13,6 +13,7 @@ MAX_EDGES = 40_000
 """The page holds the likeliest edges up to this many; the files hold all."""
 
 _MAX_DRAWN_WHOLE = 2000
+_MAX_REGULATION = 5000
 _MAX_TRACE_POINTS = 1000
 
 
@@ -25,6 +26,7 @@ def write_network_page(
     edges: pl.DataFrame,
     genes: pl.DataFrame,
     correlated: pl.DataFrame,
+    regulation: pl.DataFrame | None,
     path: pl.DataFrame | None,
     edge_counts: Codes | None,
     facts: Mapping[str, Any],
@@ -35,10 +37,19 @@ def write_network_page(
     ends = [table[end] for table in (edges, correlated) for end in ("gene_a", "gene_b")]
     names = pl.concat(ends).unique(maintain_order=True)
     places = pl.Enum(names)
+    nodes = names.to_frame("gene").join(genes, "gene", "left", maintain_order="left")
+    looks: dict[str, Any] = {"names": names}
+    if "symbol" in nodes.columns:
+        looks["labels"] = nodes["symbol"].fill_null(names)
+    if "term" in nodes.columns:
+        terms = nodes["term"].drop_nulls().unique(maintain_order=True)
+        # The palette's first two colours are the edges'.
+        looks["group"] = nodes["term"].cast(pl.Enum(terms)).to_physical() + 2
+        looks["groupNames"] = [None, None, *terms]
 
     def graph(table: pl.DataFrame, weight: str) -> dict[str, Any]:
         a, b = (table[end].cast(places).to_physical() for end in ("gene_a", "gene_b"))
-        return {"names": names, "a": a, "b": b, "weight": table[weight]}
+        return looks | {"a": a, "b": b, "weight": table[weight]}
 
     write_page(
         file,
@@ -50,6 +61,7 @@ def write_network_page(
         around=genes["gene"][0] if len(edges) > _MAX_DRAWN_WHOLE else None,
         edges=titled(edges),
         genes=titled(genes),
+        regulation=None if regulation is None else titled(regulation.head(_MAX_REGULATION)),
         comparison=titled(pl.DataFrame(summary.comparison)),
         path=path if path is None else titled(_sizes(path)),
         traces=[] if edge_counts is None else _traces(edge_counts),

@@ -52,9 +52,17 @@ def principal_axes(profiles: Floats, count: int | None = None) -> tuple[Floats, 
 
 def ranks(profiles: ArrayLike) -> Floats:
     """Each row's ranks from 1, with ties averaged. Gaps stay NaN."""
-    from scipy.stats import rankdata
-
-    return rankdata(np.asarray(profiles, dtype=np.float64), axis=1, nan_policy="omit")
+    values = np.ascontiguousarray(profiles, dtype=np.float64)
+    order = np.argsort(values, axis=1)
+    ordered = np.take_along_axis(values, order, axis=1)
+    is_first = np.ones(values.shape, dtype=bool)
+    is_first[:, 1:] = ordered[:, 1:] != ordered[:, :-1]
+    starts = np.flatnonzero(is_first)
+    ties = np.diff(starts, append=values.size)
+    means = np.repeat(starts % max(values.shape[1], 1) + (ties + 1) / 2, ties)
+    found = np.empty_like(values)
+    np.put_along_axis(found, order, means.reshape(values.shape), axis=1)
+    return np.where(np.isnan(values), np.nan, found)
 
 
 def normal_scores(profiles: ArrayLike) -> Floats:

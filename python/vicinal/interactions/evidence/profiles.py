@@ -6,10 +6,13 @@ import numpy as np
 from pydantic import Field
 
 from vicinal.errors import InputError
+from vicinal.expression import MatrixOptions
 from vicinal.interactions.attributes import Correlation, Kernel
 from vicinal.interactions.evidence.base import Evidence
 from vicinal.interactions.inputs.matrices import MatrixInput, read_matrix_input
 from vicinal.interactions.inputs.report import Reading
+from vicinal.interactions.inputs.sections import DataPath, Many
+from vicinal.preparation import Kind
 from vicinal.stats.correlation import MIN_OVERLAP, ranks, standardize
 
 
@@ -24,18 +27,24 @@ class Profiles(Evidence, MatrixInput):
         Two profiles that share fewer measured points have no correlation.
     mutual_rank
         Whether to add the geometric mean of each protein's rank among the other's correlations.
+    treat_as, samples, remove
+        How each file is prepared, as in `vicinal.expression.MatrixOptions`.
     """
 
     kind: ClassVar[str] = "profiles"
     method: Literal["pearson", "spearman"] = "pearson"
     min_overlap: Annotated[int, Field(ge=4, le=1_000_000)] = MIN_OVERLAP
     mutual_rank: bool = True
+    treat_as: Kind = "auto"
+    samples: DataPath | None = None
+    remove: Many[str] = []
 
     def measure(self, reading: Reading) -> list[Kernel]:
         parts = []
+        options = MatrixOptions(treat_as=self.treat_as, samples=self.samples, remove=self.remove)
         for origin in self.origins():
             own = Reading(reading.proteins)
-            values, _ = read_matrix_input(self, origin, own)
+            values, _ = read_matrix_input(self, origin, own, options)
             own.report(self.name, self.kind, [str(origin)] if origin else [])
             reading.absorb(own)
             parts.append(standardize(ranks(values) if self.method == "spearman" else values))

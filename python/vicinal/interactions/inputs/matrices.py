@@ -7,11 +7,13 @@ import numpy as np
 from numpy.typing import NDArray
 
 from vicinal.arrays import Floats
-from vicinal.expression import Expression, Orientation, group_means, some_of
+from vicinal.errors import about
+from vicinal.expression import Expression, MatrixOptions, Orientation, group_means, some_of
 from vicinal.interactions.inputs.report import Reading
 from vicinal.interactions.inputs.sections import Many
 from vicinal.interactions.inputs.tables import Column, Input
 from vicinal.io.matrices import read_matrix
+from vicinal.preparation.matrices import prepare_matrix
 from vicinal.runtime import require_memory
 
 
@@ -28,12 +30,12 @@ class MatrixInput(Input):
 
 
 def read_matrix_input(
-    source: Input, origin: Path | None, reading: Reading
+    source: Input, origin: Path | None, reading: Reading, options: MatrixOptions | None = None
 ) -> tuple[Floats, list[str]]:
     """The values in the study's order of proteins, and the names of their columns.
 
     Whichever of the row ids, the rows' descriptions and the column names match most proteins are
-    taken for the ids, so a matrix may be either way round.
+    taken for the ids, so a matrix may be either way round. With ``options`` it is prepared.
     """
 
     def count_proteins(ids: Sequence[str]) -> int:
@@ -41,8 +43,14 @@ def read_matrix_input(
 
     keys = source.model_dump(include=set(MatrixInput.model_fields) - {"file"})
     data = read_matrix(origin or source.data, **keys, count_genes=count_proteins)
-    ids = max(data.genes, data.symbols, key=count_proteins)
     _account_for(data, reading)
+    if options:
+        with about(origin):
+            ready = prepare_matrix(data, options)
+        data = ready.data
+        reading.set_aside["with too few reads or values"] += len(ready.scarce)
+        reading.preparation += ready.prepared.steps
+    ids = max(data.genes, data.symbols, key=count_proteins)
     return mean_by_protein(reading.resolve(ids), data.values, reading), data.samples
 
 

@@ -33,6 +33,8 @@ class SourceReport:
     known_supported, random_supported
         The share of the known interactions, and of random pairs, that it lists or links. ``None``
         for a source that gives every pair a degree of likeness instead.
+    preparation
+        What was done to the values of a matrix, a sentence each.
     """
 
     name: str
@@ -48,6 +50,7 @@ class SourceReport:
     known_measured: float | None = None
     known_supported: float | None = None
     random_supported: float | None = None
+    preparation: list[str] = field(default_factory=list)
 
     @property
     def unresolved_ids(self) -> list[str]:
@@ -63,7 +66,7 @@ class Reading:
     ----------
     taxa
         The species of the study, if it names them.
-    rows_read, set_aside
+    rows_read, set_aside, preparation
         A source adds to these.
     """
 
@@ -72,6 +75,7 @@ class Reading:
     n_jobs: int | None = -1
     rows_read: int = 0
     set_aside: Counter[str] = field(default_factory=Counter)
+    preparation: list[str] = field(default_factory=list)
     _matched: set[int] = field(default_factory=set)
     _unresolved: dict[str, int] = field(default_factory=dict)
 
@@ -97,6 +101,7 @@ class Reading:
         """Add the account of a further file."""
         self.rows_read += other.rows_read
         self.set_aside.update(other.set_aside)
+        self.preparation += other.preparation
         self._matched |= other._matched
         self._unresolved |= other._unresolved
 
@@ -125,6 +130,7 @@ class Reading:
             unknown_ids=sorted(self._unresolved.keys() - ambiguous - dates),
             ambiguous_ids=sorted(ambiguous),
             date_like_ids=sorted(dates),
+            preparation=self.preparation,
             proteins=matched,
             coverage=matched / len(self.proteins),
         )

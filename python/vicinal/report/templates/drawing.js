@@ -4,7 +4,8 @@ vicinal.drawing = (host, { graph, legend, around, like, placeholder }) => {
   const NEIGHBOURHOOD = 60;
   const { names, a, b } = graph;
   const allEdges = a.map((_, edge) => edge);
-  const nodeOf = new Map(names.map((name, node) => [name.toLowerCase(), node]));
+  const labels = graph.labels ?? names, group = (node) => graph.group?.[node] ?? null;
+  const nodeOf = new Map([labels, names].flatMap((own) => own.map((name, node) => [name.toLowerCase(), node])));
   names.forEach((name, node) => nodeOf.set(name, node));
   const scene = like ? vicinal.parts[like].scene
     : { painters: [], listeners: [], selected: -1, hovered: -1, local: around !== null };
@@ -18,8 +19,10 @@ vicinal.drawing = (host, { graph, legend, around, like, placeholder }) => {
   const reset = element("button", { onclick: () => (fit(scene.nodes), repaint()) }, "Fit");
   const keys = legend.map((label, index) =>
     element("span", {}, element("i", { style: `background: ${PALETTE[index]}` }), label));
+  const dots = (like ? [] : graph.groupNames ?? []).flatMap((label, index) => label === null ? [] :
+    element("span", {}, element("i", { style: `background: ${PALETTE[index]}; width: 9px; height: 9px; border-radius: 50%` }), label));
   host.append(element("div", { className: "toolbar" }, ...(like ? [] : [box]), status, reset), canvas,
-    element("div", { className: "legend note" }, ...keys));
+    element("div", { className: "legend note" }, ...keys, ...dots));
 
   function adjacency(among) {
     const lists = names.map(() => []);
@@ -104,29 +107,33 @@ vicinal.drawing = (host, { graph, legend, around, like, placeholder }) => {
     const visible = nodes.filter((node) => x[node] > 0 && x[node] < width && y[node] > 0 && y[node] < height);
     for (const node of visible) {
       pen.globalAlpha = lit.has(node) ? 1 : dim;
-      pen.fillStyle = node === focus ? ink : graph.group ? PALETTE[graph.group[node] % PALETTE.length] : muted;
+      pen.fillStyle = node === focus ? ink : group(node) === null ? muted : PALETTE[group(node) % PALETTE.length];
       pen.beginPath();
       pen.arc(x[node], y[node], radius(node) + (node === focus ? 2 : 0), 0, 2 * Math.PI);
       pen.fill();
     }
 
-    // Names go to the focus, then to the best connected, wherever they cover no other name.
+    // Names go to the focus, then to the best connected, wherever they cover no node and no other name.
     const priority = (node) => (node === focus) * 2e9 + lit.has(node) * 1e9 + neighbours[node].length;
-    const taken = [];
+    const taken = visible.map((node) => [x[node] - radius(node), x[node] + radius(node), y[node], radius(node)]);
+    const isFree = (left, span, at) => left > 2 && left + span < width - 2 && at > 7 && at < height - 7 &&
+      !taken.some(([l, r, middle, half]) => left < r + 2 && left + span + 2 > l && Math.abs(middle - at) < half + 6);
     Object.assign(pen, { font: `12px ${getComputedStyle(host).fontFamily}`, textBaseline: "middle",
       lineJoin: "round", lineWidth: 3, strokeStyle: "#fff", fillStyle: ink });
     visible.sort((p, q) => priority(q) - priority(p));
     for (const node of visible.slice(0, Math.max(lit.size, visible.length > 120 ? 20 : 120))) {
-      const text = names[node].length > 28 ? `${names[node].slice(0, 27)}…` : names[node];
-      const span = pen.measureText(text).width, left = Math.min(x[node] + radius(node) + 4, width - span - 3);
-      if (taken.some(([l, r, at]) => left < r + 4 && left + span + 4 > l && Math.abs(at - y[node]) < 14)) continue;
-      taken.push([left, left + span, y[node]]);
+      const text = labels[node].length > 28 ? `${labels[node].slice(0, 27)}…` : labels[node];
+      const span = pen.measureText(text).width, gap = radius(node) + 4, centred = x[node] - span / 2;
+      const spots = [[x[node] + gap, y[node]], [x[node] - gap - span, y[node]], [centred, y[node] - gap - 4], [centred, y[node] + gap + 4]];
+      const [left, at] = spots.find(([left, at]) => isFree(left, span, at)) ?? [];
+      if (left === undefined) continue;
+      taken.push([left - 2, left + span + 2, at, 8]);
       pen.globalAlpha = lit.has(node) ? 1 : dim;
-      pen.strokeText(text, left, y[node]);
-      pen.fillText(text, left, y[node]);
+      pen.strokeText(text, left, at);
+      pen.fillText(text, left, at);
     }
     const links = (count) => `${vicinal.number(count)} link${count === 1 ? "" : "s"}`;
-    status.textContent = focus >= 0 ? `${names[focus]}: ${links(everyNeighbour[focus].length)}` : links(edges.length);
+    status.textContent = focus >= 0 ? `${labels[focus]}: ${links(everyNeighbour[focus].length)}` : links(edges.length);
   }
 
   function nodeAt({ offsetX, offsetY }) {

@@ -2,7 +2,7 @@
 (() => {
   const { element, escape, number, color } = vicinal;
   const byId = (id) => document.getElementById(id);
-  const { genes, lines, colors, experiments, profiles, terms, leading } = JSON.parse(byId("scene").textContent);
+  const { genes, lines, colors, experiments, profiles, terms, leading, words } = JSON.parse(byId("scene").textContent);
   const all = genes.gene.map((_, gene) => gene);
   const axes = ["x", "y", "z"].filter((axis) => axis in genes), solid = axes.length === 3;
   const GREY = "#d5dae0", MOST_NAMED = 30;
@@ -28,7 +28,7 @@
     return {
       marker: { color: values, cmin, cmax, colorscale, showscale: true, colorbar: { thickness: 10, len: 0.5, outlinewidth: 0 } },
       notes: values.map((value) => `${label}: ${value === null ? "" : number(value)}`),
-      keys: [element("span", {}, gaps ? `${label}; ${number(gaps)} genes without a value are hidden` : label)],
+      keys: [element("span", {}, gaps ? `${label}; ${number(gaps)} ${words.point}s without a value are hidden` : label)],
       order,
     };
   }
@@ -57,7 +57,7 @@
   ].filter(Boolean));
   offer("One cluster", clusters.map((c) => [`cluster ${c}`, `cluster ${c}`, () => byGroups([ofCluster(c)])]));
   offer("One term", terms.map((term) => [`term ${term.id}`, term.name, () => byGroups([ofTerm(term)])]));
-  offer("One experiment", profiles.map((profile, index) => {
+  offer(`One ${words.feature}`, profiles.map((profile, index) => {
     const name = experiments.experiment[index];
     return [`experiment ${name}`, name, () => byExperiment(profile, name)];
   }));
@@ -134,5 +134,5 @@
   }
   vicinal.parts.clusters.onSelect((row) => show(`cluster ${row.Cluster}`));
   vicinal.parts.terms?.onSelect((row) => show(`term ${row.Term}`));
-  vicinal.parts.experiments?.onSelect((row) => show(`experiment ${row.Experiment}`));
+  vicinal.parts.experiments?.onSelect((row) => show(`experiment ${Object.values(row)[0]}`));
 })();

@@ -4,20 +4,21 @@ import warnings
 from collections.abc import Collection
 from dataclasses import asdict, replace
 from pathlib import Path
-from typing import Any
+from typing import Any, Literal
 
 import numpy as np
 
 from vicinal.annotations import GeneSets, enriched_terms, read_gene_sets
-from vicinal.errors import InputError, about
+from vicinal.errors import InputError, about, check_choice
 from vicinal.expression import Expression, MatrixOptions
 from vicinal.io.atomic import StrPath
 from vicinal.io.matrices import read_matrix
 from vicinal.io.output import write_table
 from vicinal.map import SimilarityMap, UnplacedWarning
-from vicinal.report.map import MapView, save_map_figure, write_map_page
+from vicinal.report.map import MapView, Words, save_map_figure, write_map_page
 from vicinal.workflows.folders import claim_folder
 from vicinal.workflows.map import tables
+from vicinal.workflows.map.points import points_of
 from vicinal.workflows.map.summary import PAGE, MapSummary
 
 
@@ -30,9 +31,10 @@ def make_map(
     ontology: StrPath | None = None,
     exclude_evidence: Collection[str] = (),
     with_uncertainty: bool = False,
+    of: Literal["genes", "samples", "cells"] = "genes",
     **reading: Any,
 ) -> MapSummary:
-    """Map the genes of a matrix file, and write the tables, the figure and the page.
+    """Map the genes, samples or cells of a matrix file, and write its tables, figure and page.
 
     Parameters
     ----------
@@ -44,6 +46,8 @@ def make_map(
         As for `vicinal.annotations.read_gene_sets`.
     with_uncertainty
         Whether to sample each gene's positional uncertainty, which needs the exact method.
+    of
+        What the points are. Samples and cells are compared on the top genes, 2,000 by default.
     reading
         The fields of `vicinal.expression.MatrixOptions`.
     """
@@ -52,20 +56,20 @@ def make_map(
     if not annotations and (ontology or exclude_evidence):
         raise InputError("an ontology and evidence codes need a file of annotations")
     has_features = model.metric != "precomputed"
-    if options.top_genes and not has_features:
-        raise InputError("choosing the top genes needs profiles, not distances")
-    inputs = [path for path in (matrix, annotations, ontology) if path]
+    if options.asks_for_profiles and not has_features:
+        raise InputError("preparing or choosing the top genes needs profiles, not distances")
+    check_choice("of", of, ["genes", "samples", "cells"])
+    words = Words.of(of)
+    if annotations and of != "genes":
+        raise InputError(f"annotations are of genes, and this is a map of {of}")
+    inputs = [path for path in (matrix, annotations, ontology, options.samples) if path]
     with claim_folder(out, "map", inputs=inputs) as folder:
         data = read_matrix(
             matrix, **options.reading, duplicates="mean" if has_features else "error"
         )
+        record = options.record(data)
         with about(matrix):
-            if has_features:
-                advice = "if it holds distances, add --metric precomputed"
-                data, read = options.profiles(data, least_samples=1, if_symmetric=advice)
-            else:
-                data = data.squared("distances")
-                read = f"Read the distances among {len(data.genes):,} genes."
+            data, read, ready = points_of(data, options, of, has_features=has_features)
         gene_sets = None
         if annotations:
             gene_sets = _annotate(data, annotations, ontology, exclude_evidence)
@@ -88,10 +92,12 @@ def make_map(
             values=data.values if has_features else None,
             enrichment=enrichment,
             gene_sets=gene_sets,
+            words=words,
         )
         summary = MapSummary(
             out=Path(out),
             reading=read,
+            of=of,
             n_genes=len(data.genes) - len(model.unplaced_),
             unplaced=[data.genes[row] for row in model.unplaced_],
             n_experiments=len(data.samples) if has_features else None,
@@ -104,11 +110,14 @@ def make_map(
             **asdict(model.faithfulness_),
         )
         results = {
-            "genes.tsv": view.genes,
-            "clusters.tsv": view.clusters,
-            "memberships.tsv": tables.membership_table(model, data),
-            "links.tsv": similar,
-            "experiments.tsv": view.experiments,
+            f"{of}.tsv": tables.with_the_rest(words.named(view.genes), ready, of),
+            "clusters.tsv": words.named(view.clusters),
+            "memberships.tsv": words.named(tables.membership_table(model, data)),
+            "links.tsv": words.named(similar),
+            f"{words.feature}s.tsv": None
+            if view.experiments is None
+            else words.named(view.experiments),
+            "traits.tsv": tables.trait_table(model, ready) if ready and of == "genes" else None,
             "enrichment.tsv": enrichment,
         }
         for name, table in results.items():
@@ -125,7 +134,8 @@ def make_map(
         folder.finish(
             settings
             | {"exclude_evidence": list(exclude_evidence), "with_uncertainty": with_uncertainty}
-            | options.record(data),
+            | {"of": of}
+            | record,
             summary=summary.as_dict(),
         )
     return summary

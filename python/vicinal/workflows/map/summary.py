@@ -3,6 +3,7 @@
 import math
 from dataclasses import dataclass
 from pathlib import Path
+from typing import Any
 
 from vicinal.workflows.summary import Summary
 
@@ -15,8 +16,9 @@ class MapSummary(Summary):
 
     out: Path
     reading: str
+    of: str
     n_genes: int
-    """Those on the map."""
+    """The points on the map. `as_dict` calls the counts of samples or cells by their names."""
     unplaced: list[str]
     n_experiments: int | None
     n_selected: int | None
@@ -30,13 +32,20 @@ class MapSummary(Summary):
     n_enriched: int | None
     """Pairs of a cluster and a term."""
 
+    def as_dict(self) -> dict[str, Any]:
+        names = (
+            {} if self.of == "genes" else {"n_genes": f"n_{self.of}", "n_experiments": "n_genes"}
+        )
+        return {names.get(name, name): value for name, value in super().as_dict().items()}
+
     def findings(self) -> list[str]:
         """The map, its clusters and its experiments, a sentence each."""
         clusters = f"{self.n_clusters} soft clusters" if self.n_clusters > 1 else "one cluster"
-        found = [f"The map holds {self.n_genes:,} genes, in {clusters}."]
+        found = [f"The map holds {self.n_genes:,} {self.of}, in {clusters}."]
         if self.n_selected is not None:
+            features = "experiments" if self.of == "genes" else "genes"
             found.append(
-                f"{self.n_selected:,} of the {self.n_experiments:,} experiments agree with a map "
+                f"{self.n_selected:,} of the {self.n_experiments:,} {features} agree with a map "
                 "of the others."
             )
         if self.n_enriched is not None:

@@ -6,9 +6,10 @@ from numpy.typing import NDArray
 
 from vicinal.annotations import EnrichedTerm, GeneSets
 from vicinal.arrays import Floats, Indices
-from vicinal.expression import Expression
+from vicinal.expression import Expression, group_means
 from vicinal.map import SimilarityMap
 from vicinal.map.features import z_scores
+from vicinal.preparation.matrices import PreparedMatrix
 from vicinal.stats.correlation import standardize
 
 _LINK_NEIGHBORS = 5
@@ -32,6 +33,27 @@ def gene_table(
         names["description"] = data.descriptions
     placed = pl.DataFrame(found).select(pl.when(pl.col("cluster") > 0).then(pl.all()))
     return pl.DataFrame(names).select(pl.all().replace("", None)).hstack(placed)
+
+
+def with_the_rest(points: pl.DataFrame, ready: PreparedMatrix | None, of: str) -> pl.DataFrame:
+    """Genes, followed by the scarce ones; or samples, beside the columns of their own table."""
+    if ready is None:
+        return points
+    if of == "genes":
+        scarce = pl.Series("gene", ready.scarce, pl.String)
+        return pl.concat([points, scarce.to_frame()], how="diagonal")
+    columns = ready.data.sample_table.items()
+    return points.hstack([pl.Series(name + "_" * (name in points), own) for name, own in columns])
+
+
+def trait_table(model: SimilarityMap, ready: PreparedMatrix) -> pl.DataFrame | None:
+    """The correlation of each cluster's mean profile with each trait."""
+    if not ready.traits:
+        return None
+    placed = model.labels_ >= 0
+    clusters, groups = np.unique(model.labels_[placed], return_inverse=True)
+    means = group_means(standardize(ready.data.values[placed]), groups, len(clusters))
+    return ready.related(pl.Series("cluster", clusters + 1), means)
 
 
 def membership_table(model: SimilarityMap, data: Expression) -> pl.DataFrame:

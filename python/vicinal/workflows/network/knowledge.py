@@ -1,5 +1,6 @@
-"""Files that say something about the genes of a matrix: edges, odds of edges, and modules."""
+"""Files that say something about the genes of a matrix: edges, their odds, modules, regulators."""
 
+import warnings
 from collections.abc import Sequence
 from dataclasses import replace
 from itertools import chain
@@ -11,6 +12,7 @@ from scipy import sparse
 
 from vicinal.arrays import Indices
 from vicinal.errors import InputError
+from vicinal.expression import Expression, some_of
 from vicinal.io.atomic import StrPath
 from vicinal.io.tables import Table, match_cells, read_table
 from vicinal.names import AMBIGUOUS, Matcher
@@ -27,6 +29,30 @@ def odds_table(source: StrPath) -> Path:
         return Path(source)
     read_record(source, "predict")
     return Path(source) / "ranked.tsv"
+
+
+def read_regulators(path: StrPath, data: Expression) -> list[str]:
+    """The ids of the genes that a list names, from whichever of its columns names most."""
+    table = read_table(path, header=False)
+    readings = (
+        (table.text(column).drop_nulls(), Matcher.of(list(dict.fromkeys(ids))), ids)
+        for column in table.columns
+        for ids in (data.genes, data.symbols)
+        if ids
+    )
+    listed, places, ids = max(
+        ((cells, match_cells(matcher, cells), ids) for cells, matcher, ids in readings),
+        key=lambda reading: len(np.unique(reading[1][reading[1] >= 0])),
+    )
+    if not (places >= 0).any():
+        raise table.error(f"none of these is a gene of the matrix, such as {data.genes[0]!r}")
+    # The first line may be a heading.
+    if absent := listed[1:].filter(places[1:] < 0).to_list():
+        message = f"{path}: {len(absent):,} regulators are not in the matrix: {some_of(absent)}"
+        warnings.warn(message, stacklevel=3)
+    distinct = list(dict.fromkeys(ids))
+    wanted = {distinct[place] for place in places[places >= 0]}
+    return [gene for gene, own in zip(data.genes, ids, strict=True) if own in wanted]
 
 
 class GeneFiles:

@@ -6,7 +6,7 @@ from typing import Any
 
 from vicinal.workflows.summary import Summary
 
-EDGES, PAGE = "edges.tsv", "report.html"
+EDGES, REGULATION, PAGE = "edges.tsv", "regulation.tsv", "report.html"
 
 
 @dataclass(frozen=True)
@@ -16,13 +16,20 @@ class NetworkSummary(Summary):
     Attributes
     ----------
     reading
-        What was read, and which way round, in a sentence.
+        What was read, which way round, and what was done to it.
+    effective_samples
+        How many independent samples the data are worth.
     n_connected
         The genes that have an edge.
     share_also_top_correlated
         The share of the edges that are also among as many of the strongest correlations.
     n_prior_pairs
         The pairs of the matrix's genes that were given prior odds.
+    n_regulators
+        The listed regulators whose targets were ranked.
+    sharing_a_term
+        Of the edges between annotated genes: their number (``edges``), the ``share`` that have a
+        term in common, and that share among all pairs of annotated genes (``chance``).
     sampling
         A sampler's chains, sweeps, acceptance, r_hat, probability_error and converged.
     comparison
@@ -34,6 +41,7 @@ class NetworkSummary(Summary):
     genes_in: str
     n_genes: int
     n_samples: int
+    effective_samples: float
     constant: list[str]
     duplicates: dict[str, str]
     method: str
@@ -42,6 +50,8 @@ class NetworkSummary(Summary):
     share_also_top_correlated: float
     log_probability: float
     n_prior_pairs: int | None
+    n_regulators: int | None
+    sharing_a_term: dict[str, float] | None
     sampling: dict[str, Any] | None
     comparison: list[dict[str, Any]]
 
@@ -60,6 +70,11 @@ class NetworkSummary(Summary):
     def findings(self) -> list[str]:
         """The sentences that the page shows too."""
         found = []
+        if (worth := round(self.effective_samples)) < self.n_samples:
+            found.append(
+                f"The {self.n_samples:,} samples are worth {worth:,} independent ones (their "
+                "effective number)."
+            )
         if aside := len(self.constant) + len(self.duplicates):
             found.append(f"Genes set aside as constant, barely measured or duplicate: {aside:,}.")
         if self.n_prior_pairs is not None:
@@ -72,6 +87,15 @@ class NetworkSummary(Summary):
             )
         else:
             found.append("No pair of genes shows a direct link that stands out from chance.")
+        if (terms := self.sharing_a_term) and terms["edges"]:
+            found.append(
+                f"Of the {terms['edges']:,} links between annotated genes, {terms['share']:.0%} "
+                f"share a term, as {terms['chance']:.1%} would by chance."
+            )
+        if count := self.n_regulators:
+            found.append(
+                f"{REGULATION} ranks the targets of {count:,} regulator{'s' * (count > 1)}."
+            )
         if chains := self.sampling:
             found.append(
                 f"The {chains['chains']} chains of {chains['sweeps']:,} sweeps "

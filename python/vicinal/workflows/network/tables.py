@@ -7,18 +7,28 @@ import polars as pl
 
 from vicinal.arrays import Indices, Singles
 from vicinal.network import GaussianNetwork, Network
-from vicinal.network.ranking import top_pairs
+from vicinal.network.ranking import best_in_rows, top_pairs
 
 _LEAST_CANDIDATES = 100
+_PARTNERS = 10
+_MOST_REGULATION = 2_000_000
+
+
+def strongest_correlations(model: GaussianNetwork) -> Indices:
+    """As many pairs as there are edges."""
+    problem = model.network_.problem
+    plain = problem.observations.plain_correlation
+    return problem.genes.usable[top_pairs(plain, len(model.edges_), np.abs)]
 
 
 def pair_table(model: GaussianNetwork, pairs: Indices, stability: Singles | None) -> pl.DataFrame:
     """These pairs of usable genes, with their correlation and their evidence."""
     problem, names = model.network_.problem, pl.Series(model.feature_names_in_.tolist())
+    plain = problem.observations.plain_correlation
     columns = {
         "gene_a": names.gather(pairs[:, 0]),
         "gene_b": names.gather(pairs[:, 1]),
-        "correlation": problem.correlation[*problem.genes.inner(pairs).T].astype(np.float32),
+        "correlation": plain[*problem.genes.inner(pairs).T].astype(np.float32),
     }
     if name := model.score_name_:
         columns[name] = model.edge_scores_[*pairs.T]
@@ -27,12 +37,46 @@ def pair_table(model: GaussianNetwork, pairs: Indices, stability: Singles | None
     return pl.DataFrame(columns)
 
 
-def edge_table(model: GaussianNetwork, stability: Singles | None) -> pl.DataFrame:
-    """The edges, the likeliest first."""
+def ranked_edges(model: GaussianNetwork) -> Indices:
+    """The places of the edges, the likeliest first."""
     strengths = model.network_.edge_partial_correlations
-    table = pair_table(model, model.edges_, stability)
-    table = table.insert_column(2, pl.Series("partial_correlation", strengths, pl.Float32))
-    return table[np.lexsort((-np.abs(strengths), -model.edge_scores_[*model.edges_.T]))]
+    return np.lexsort((-np.abs(strengths), -model.edge_scores_[*model.edges_.T]))
+
+
+def edge_table(model: GaussianNetwork, order: Indices, stability: Singles | None) -> pl.DataFrame:
+    strengths = model.network_.edge_partial_correlations[order]
+    table = pair_table(model, model.edges_[order], stability)
+    return table.insert_column(2, pl.Series("partial_correlation", strengths, pl.Float32))
+
+
+def partner_table(model: GaussianNetwork) -> pl.DataFrame:
+    """Each gene's strongest associations of either sign, the strongest first."""
+    names, scores = pl.Series(model.feature_names_in_.tolist()), model.association_scores_
+    partners = best_in_rows(scores, min(_PARTNERS, len(names) - 1), np.abs)
+    genes, places = np.indices(partners.shape).reshape(2, -1)
+    columns = {
+        "gene": names.gather(genes),
+        "partner": names.gather(partners.ravel()),
+        "rank": places + 1,
+        "association": scores[genes, partners.ravel()],
+    }
+    return pl.DataFrame(columns).filter(pl.col("association") != 0)
+
+
+def regulation_table(model: GaussianNetwork) -> pl.DataFrame:
+    """The pairs of a regulator and a target, the likeliest first."""
+    assert model.regulators is not None and model.regulation_scores_ is not None
+    names, scores = model.feature_names_in_.tolist(), model.regulation_scores_.ravel()
+    order = np.argsort(-scores, kind="stable")[: min(np.count_nonzero(scores), _MOST_REGULATION)]
+    rows, targets = np.divmod(order, len(names))
+    listed = [own if isinstance(own, str) else names[own] for own in model.regulators]
+    return pl.DataFrame(
+        {
+            "regulator": pl.Series(listed).gather(rows),
+            "target": pl.Series(names).gather(targets),
+            "score": scores[order],
+        }
+    )
 
 
 def candidate_table(model: GaussianNetwork, stability: Singles | None) -> pl.DataFrame:
@@ -59,6 +103,12 @@ def gene_table(model: GaussianNetwork, descriptions: Sequence[str] | None) -> pl
         "set_aside": [notes.get(gene) for gene in range(len(names))] if notes else None,
     }
     return pl.DataFrame({name: cells for name, cells in columns.items() if cells is not None})
+
+
+def with_scarce(genes: pl.DataFrame, scarce: Sequence[str]) -> pl.DataFrame:
+    """Followed by the genes that the preparation set aside."""
+    rest = pl.DataFrame({"gene": scarce, "degree": 0, "set_aside": "too few reads or values"})
+    return pl.concat([genes, rest], how="diagonal_relaxed")
 
 
 def comparison_table(networks: Mapping[str, Network]) -> pl.DataFrame:

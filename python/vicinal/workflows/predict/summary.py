@@ -72,6 +72,7 @@ class PredictSummary(Summary):
         resumed = [f"Resumed: {self.n_resumed_shards:,} shards were already done."]
         return [
             *aligned([_HEADING, *sources]),
+            *(f"{s['source']}: {s['preparation']}" for s in self.sources if s["preparation"]),
             "",
             *(resumed if self.n_resumed_shards else []),
             f"Scored {self.n_pairs:,} pairs of {self.n_proteins:,} proteins "

@@ -82,6 +82,7 @@ def source_table(reports: list[SourceReport]) -> pl.DataFrame:
             "proteins": report.proteins,
             **{share: getattr(report, share) for share in shares},
             "set_aside": "; ".join(f"{n} {why}" for why, n in report.set_aside.items()) or None,
+            "preparation": " ".join(report.preparation) or None,
         }
         for report in reports
     ]
