@@ -96,6 +96,13 @@ def test_the_effective_number_of_replicates_is_that_of_their_sources():
     assert GaussianNetwork().fit(X).effective_samples_ == pytest.approx(30, rel=0.1)
 
 
+def test_technical_replicates_of_few_genes_are_merged():
+    random = np.random.default_rng(0)
+    X, truth = tree(40, 300, random)
+    model = GaussianNetwork().fit(triplicates(X, random))
+    assert 100 <= model.effective_samples_ <= 103 and model.adjacency_[truth].mean() > 0.9
+
+
 def test_a_time_course_of_few_genes_is_worth_what_bartlett_says():
     random = np.random.default_rng(0)
     X = NUISANCES["a time course"](random.normal(size=(3000, 8)), random)

@@ -36,6 +36,12 @@ def test_agrees_with_pandas(gaps, simd_path):
     np.testing.assert_array_equal(paired_correlations(prepared[:40], prepared, pairs), found[pairs])
 
 
+def test_ranks_are_those_of_scipy():
+    values = np.random.default_rng(0).integers(6, size=(30, 9)).astype(float)
+    values[values == 5], values[0] = np.nan, 1
+    np.testing.assert_array_equal(ranks(values), stats.rankdata(values, axis=1, nan_policy="omit"))
+
+
 def test_a_short_or_constant_overlap_is_unknown():
     gap = np.nan
     values = [[1, 2, 3, 4, 5, 6, gap, gap], [gap, gap, gap, 1, 2, 3, 4, 5], [7] * 6 + [1, 2]]

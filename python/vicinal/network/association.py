@@ -6,26 +6,41 @@ A sparse network gives a gene few links, so its log-odds rank the other members 
 import numpy as np
 from numpy.typing import NDArray
 
-from vicinal.arrays import Singles
+from vicinal.arrays import Floats, Singles, singles
+from vicinal.network.ranking import row_blocks
 
 _PARTNERS = 10
-_BLOCK = 256
 _HIGHEST = 1 - 1e-6
 
 
-def association_scores(correlation: NDArray[np.floating]) -> Singles:
-    """Fisher's z of each pair, over the fourth root of both genes' levels. The diagonal is 0."""
-    scores = np.empty(correlation.shape, dtype=np.float32)
-    levels = np.empty(len(scores), dtype=np.float32)
-    for start in range(0, len(scores), _BLOCK):
-        rows = slice(start, start + _BLOCK)
-        scores[rows] = fisher_z(correlation[rows], start)
-        count = min(_PARTNERS, len(scores) - 1)
-        levels[rows] = level(np.partition(scores[rows], -count, axis=1)[:, -count:])
-    factors = levels**-0.25
-    for start in range(0, len(scores), _BLOCK):
-        scores[start : start + _BLOCK] *= np.outer(factors[start : start + _BLOCK], factors)
-    return scores
+class Association:
+    """Fisher's z of each pair, over the fourth root of both genes' levels. The diagonal is 0.
+
+    Slices of rows are computed when asked for.
+    """
+
+    def __init__(self, correlation: Floats) -> None:
+        self._correlation, count = correlation, min(_PARTNERS, len(correlation) - 1)
+        levels = [
+            level(np.partition(self._fisher_z(rows), -count, axis=1)[:, -count:])
+            for rows in row_blocks(len(self))
+        ]
+        self._factors = singles(np.concatenate(levels) ** -0.25)
+
+    def __len__(self) -> int:
+        return len(self._correlation)
+
+    def __getitem__(self, rows: slice) -> Singles:
+        return self._fisher_z(rows) * np.outer(self._factors[rows], self._factors)
+
+    def whole(self) -> Singles:
+        scores = np.empty(self._correlation.shape, dtype=np.float32)
+        for rows in row_blocks(len(self)):
+            scores[rows] = self[rows]
+        return scores
+
+    def _fisher_z(self, rows: slice) -> Singles:
+        return fisher_z(self._correlation[rows], rows.start)
 
 
 def fisher_z(rows: NDArray[np.floating], start: int) -> Singles:

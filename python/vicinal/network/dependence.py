@@ -155,7 +155,7 @@ def _regress(genes: Floats, targets: Indices, n_samples: float) -> tuple[Floats,
         novelty -= np.square(new @ pool.T)
         residuals[rows] = _without(residuals[rows], new)
         gains[rows] += gain[pays]
-    return residuals, gains
+    return residuals.astype(np.float64), gains
 
 
 def _without(rows: Floats, directions: Floats) -> Floats:

@@ -27,5 +27,5 @@ def charges(values: Floats, correlation: Floats, n_samples: float) -> tuple[Indi
         excess = np.maximum(moments / usual / (1 + 2 * share), 1)
         lost = n_samples / 2 * (np.log1p(-share / excess) - np.log1p(-share))
         found.append((pairs[lost > 0.1] + start, lost[lost > 0.1]))
-    pairs, losses = zip(*found, strict=True)
-    return np.concatenate(pairs), np.concatenate(losses)
+    charged, losses = zip(*found, strict=True)
+    return np.concatenate(charged), np.concatenate(losses)

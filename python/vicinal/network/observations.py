@@ -8,8 +8,9 @@ import numpy as np
 from numpy.typing import ArrayLike
 from scipy import linalg, sparse
 
-from vicinal.arrays import Floats, Indices, Mask, Singles
+from vicinal.arrays import Floats, Indices, Mask
 from vicinal.errors import InputError, NoMaximumError
+from vicinal.network.ranking import Products
 from vicinal.network.samples import MIN_SAMPLES, Samples
 from vicinal.stats.correlation import paired_correlations, unit_rows
 
@@ -43,12 +44,12 @@ class Observations:
         return self.samples is not None and self.samples.is_whitened
 
     @cached_property
-    def plain_correlation(self) -> Floats | Singles:
+    def plain_correlation(self) -> Floats | Products:
         """As it was before anything that the samples share was taken out."""
         if self.samples is None or self.samples.plain is self.samples.values:
             return self.correlation
         genes = unit_rows(np.nan_to_num(self.samples.plain[self.usable]).astype(np.float32))
-        return genes @ genes.T.copy()  # faster than the symmetric product, which is then mirrored
+        return Products(genes)
 
     @property
     def effective_samples(self) -> float:

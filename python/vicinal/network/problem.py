@@ -13,7 +13,7 @@ from scipy import sparse
 from vicinal._core import network as _core
 from vicinal.arrays import Floats, Indices, Mask, Singles
 from vicinal.errors import NoMaximumError
-from vicinal.network.association import association_scores
+from vicinal.network.association import Association
 from vicinal.network.genes import Genes
 from vicinal.network.observations import Observations
 from vicinal.network.prior import PriorTerms
@@ -70,7 +70,7 @@ class Problem:
     @cached_property
     def association_scores(self) -> Singles:
         """Among all genes."""
-        return self.spread(association_scores(self.correlation), 0)
+        return self.spread(Association(self.correlation).whole(), 0)
 
     def fit(self, edges: Indices) -> Network:
         """Maximum likelihood on edges between places among the usable genes."""

@@ -6,14 +6,31 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from vicinal.arrays import Indices
+from vicinal.arrays import Indices, Singles
 
-_BLOCK = 256
+_BLOCK = 128
 
 
-def top_pairs(
-    matrix: NDArray[np.floating], count: int, key: Callable[[Any], Any] = np.positive
-) -> Indices:
+class Products:
+    """The products of each two rows, computed for the slices or the pairs that are asked for."""
+
+    def __init__(self, rows: NDArray[np.floating]) -> None:
+        self._rows = rows
+
+    def __len__(self) -> int:
+        return len(self._rows)
+
+    def __getitem__(self, places: tuple[Any, ...]) -> NDArray[np.floating]:
+        first, second = (self._rows[own] for own in places)
+        is_block = isinstance(places[0], slice)
+        return first @ second.T if is_block else np.einsum("ij,ij->i", first, second)
+
+
+def row_blocks(size: int) -> list[slice]:
+    return [slice(start, start + _BLOCK) for start in range(0, size, _BLOCK)]
+
+
+def top_pairs(matrix: Any, count: int, key: Callable[[Any], Any] = np.positive) -> Indices:
     """The ``count`` pairs i < j of highest ``key(matrix[i, j])``, the highest first."""
     pairs, values = np.empty((0, 2), dtype=np.int64), np.empty(0)
     for start in range(0, len(matrix) if count else 0, _BLOCK):
@@ -33,13 +50,15 @@ def top_pairs(
 
 
 def best_in_rows(
-    matrix: NDArray[np.floating], count: int, key: Callable[[Any], Any] = np.positive
-) -> Indices:
-    """For each row, the ``count`` columns of highest ``key(matrix[i, j])``, the highest first."""
-    found = np.empty((len(matrix), count), dtype=np.int64)
-    for start in range(0, len(matrix), _BLOCK):
-        block = key(matrix[start : start + _BLOCK])
-        best = np.argpartition(block, -count, axis=1)[:, -count:]
-        order = np.argsort(-np.take_along_axis(block, best, axis=1), axis=1, kind="stable")
-        found[start : start + _BLOCK] = np.take_along_axis(best, order, axis=1)
-    return found
+    matrix: Any, count: int, key: Callable[[Any], Any] = np.positive
+) -> tuple[Indices, Singles]:
+    """Each row's ``count`` columns of highest ``key(entry)``, in that order, and the entries."""
+    shape = (len(matrix), count)
+    columns, entries = np.empty(shape, dtype=np.int64), np.empty(shape, dtype=np.float32)
+    for rows in row_blocks(len(matrix)):
+        keys = key(block := matrix[rows])
+        best = np.argpartition(keys, -count, axis=1)[:, -count:]
+        order = np.argsort(-np.take_along_axis(keys, best, axis=1), axis=1, kind="stable")
+        columns[rows] = np.take_along_axis(best, order, axis=1)
+        entries[rows] = np.take_along_axis(block, columns[rows], axis=1)
+    return columns, entries

@@ -10,7 +10,7 @@ from scipy import linalg, sparse
 from vicinal.arrays import Floats, Indices, Singles
 from vicinal.errors import InputError, checking
 from vicinal.network.association import fisher_z, level
-from vicinal.network.ranking import best_in_rows
+from vicinal.network.ranking import best_in_rows, row_blocks
 from vicinal.network.samples import MIN_SAMPLES, Samples, whitened
 from vicinal.stats.correlation import standardize, unit_rows
 
@@ -19,7 +19,6 @@ _PARTNERS = 5
 _OWN_SHARE = 0.3
 """Of a gene's evidence; the rest comes from its partners."""
 _ROUNDS = 10
-_BLOCK = 512
 
 
 def scores(
@@ -40,7 +39,7 @@ def scores(
     genes = whitened(values) if samples.is_whitened else unit_rows(np.nan_to_num(values))
     own, rows = np.unique(np.searchsorted(usable, places[is_known]), return_inverse=True)
     found = np.zeros((len(places), len(names)), dtype=np.float32)
-    found[np.ix_(is_known, usable)] = _rank_targets(genes, own)[rows]
+    found[np.ix_(np.flatnonzero(is_known), usable)] = _rank_targets(genes, own)[rows]
     return found
 
 
@@ -85,11 +84,9 @@ def _partners(genes: Floats) -> sparse.csr_array:
     size, singles = len(genes), genes.astype(np.float32)
     count = min(_PARTNERS, size - 1)
     nearest, likeness = np.empty((size, count), np.int64), np.empty((size, count), np.float32)
-    for start in range(0, size, _BLOCK):
-        rows = slice(start, start + _BLOCK)
-        block = fisher_z(singles[rows] @ singles.T, start)
-        nearest[rows] = best_in_rows(block, count)
-        likeness[rows] = np.take_along_axis(block, nearest[rows], axis=1).clip(0)
+    for rows in row_blocks(size):
+        block = fisher_z(singles[rows] @ singles.T, rows.start).clip(0)
+        nearest[rows], likeness[rows] = best_in_rows(block, count)
     levels = level(likeness)
     weights = (likeness**2 / levels[:, None] / levels[nearest]) ** 2
     starts = np.arange(0, nearest.size + 1, count)

@@ -7,6 +7,7 @@ import numpy as np
 
 from vicinal.arrays import Floats, Mask
 from vicinal.network.dependence import Dependence, find_dependence
+from vicinal.network.replicates import merge_replicates
 from vicinal.preparation import Prepared
 from vicinal.stats.correlation import (
     MIN_OVERLAP,
@@ -36,7 +37,7 @@ class Samples:
     worth
         How many independent samples they amount to, if none had gaps.
     n_copies
-        The samples that repeated another exactly, and were dropped.
+        The samples that repeated another, and were merged with it.
     n_factors
         The hidden factors that were removed.
     is_whitened
@@ -58,7 +59,7 @@ class Samples:
         """What was done, a sentence each."""
         said = []
         if self.n_copies:
-            said.append(f"Dropped the samples that repeat another exactly: {self.n_copies:,}.")
+            said.append(f"Samples that repeat another, and were merged with it: {self.n_copies:,}.")
         if self.is_ranked:
             said.append("Each gene was replaced by its ranks.")
         if count := self.n_factors:
@@ -70,11 +71,11 @@ class Samples:
 
 
 def independent_samples(prepared: Prepared, *, ranks: Switch, correlated: Switch) -> Samples:
-    """Drop copies, and remove hidden factors or else the samples' whole covariance."""
+    """Merge replicates, and remove hidden factors or else the samples' whole covariance."""
     profiles = prepared.values
     n_given = profiles.shape[1]
     if correlated:
-        profiles = _without_copies(profiles)
+        profiles = merge_replicates(profiles)
     values = standardize(profiles)
     is_ranked = _has_wild_values(values) if ranks == "auto" else bool(ranks)
     if is_ranked:
@@ -147,21 +148,6 @@ def _worth(genes: Floats) -> float:
     size = len(genes)
     gram = genes @ genes.T if size < genes.shape[1] else genes.T @ genes
     return max(size * (size - 1) / max(np.square(gram).sum() - size, 1e-9), MIN_SAMPLES)
-
-
-def _without_copies(profiles: Floats) -> Floats:
-    """Samples that agree in every gene are one, unless the values are so few that they might."""
-    n_samples, probe = profiles.shape[1], profiles[:: max(1, len(profiles) // 8)]
-    if len(np.unique(np.nansum(probe / 16, axis=0))) == n_samples:
-        return profiles
-    firsts = {sample.tobytes(): place for place, sample in reversed(list(enumerate(profiles.T)))}
-    distinct = profiles[:, sorted(firsts.values())]
-    if not MIN_SAMPLES <= len(firsts) < n_samples:
-        return profiles
-    # The chance that two samples agree, were the genes independent.
-    tallies = (np.unique(gene, return_counts=True)[1] for gene in distinct[:200])
-    log_chance = sum(np.log(np.square(tally / len(firsts)).sum()) for tally in tallies)
-    return distinct if log_chance < -3 * np.log(n_samples) else profiles
 
 
 def _has_many_ties(values: Floats) -> bool:

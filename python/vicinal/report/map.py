@@ -23,6 +23,7 @@ MOST_GENES = 50_000
 """A page shows a random sample of a larger map."""
 _MOST_LINES = 20_000
 _MOST_VALUES = 4_000_000
+_MOST_MARKERS = 30
 _MOST_ROWS = 3_000
 _TERMS_PER_CLUSTER = 15
 _LEVELS = 127
@@ -216,7 +217,10 @@ def save_map_figure(view: MapView, title: str, paths: Iterable[StrPath]) -> None
             for row in view.clusters.head(30).iter_rows(named=True)
         ]
         if view.experiments is not None:
-            spots = view.experiments.filter("selected").select("x", "y").to_numpy().T
+            chosen = view.experiments.filter("selected")
+            if view.words.feature == "gene":  # of which there are more than points
+                chosen = chosen.top_k(_MOST_MARKERS, by="score")
+            spots = chosen.select("x", "y").to_numpy().T
             if spots.size:
                 keys += axes.plot(
                     *spots,

@@ -96,7 +96,7 @@ vicinal.drawing = (host, { graph, legend, around, like, placeholder }) => {
 
     for (const edge of edges) {
       const weight = graph.weight?.[edge] ?? 0.4, touched = a[edge] === focus || b[edge] === focus;
-      pen.globalAlpha = touched ? 0.95 : dim * (0.15 + 0.4 * size);
+      pen.globalAlpha = touched ? 0.95 : dim * (0.35 + 0.2 * size);
       pen.strokeStyle = PALETTE[(graph.kind?.[edge] ?? Number(weight < 0)) % PALETTE.length];
       pen.lineWidth = (touched ? 1 : size) * (0.7 + 2.6 * Math.abs(weight));
       pen.beginPath();
@@ -121,7 +121,9 @@ vicinal.drawing = (host, { graph, legend, around, like, placeholder }) => {
     Object.assign(pen, { font: `12px ${getComputedStyle(host).fontFamily}`, textBaseline: "middle",
       lineJoin: "round", lineWidth: 3, strokeStyle: "#fff", fillStyle: ink });
     visible.sort((p, q) => priority(q) - priority(p));
-    for (const node of visible.slice(0, Math.max(lit.size, visible.length > 120 ? 20 : 120))) {
+    const most = visible.length + Math.max(lit.size, visible.length > 120 ? 20 : 120);
+    for (const node of visible.slice(0, 400)) {
+      if (taken.length >= most) break;
       const text = labels[node].length > 28 ? `${labels[node].slice(0, 27)}…` : labels[node];
       const span = pen.measureText(text).width, gap = radius(node) + 4, centred = x[node] - span / 2;
       const spots = [[x[node] + gap, y[node]], [x[node] - gap - span, y[node]], [centred, y[node] - gap - 4], [centred, y[node] + gap + 4]];

@@ -7,6 +7,7 @@ import polars as pl
 
 from vicinal.arrays import Indices, Singles
 from vicinal.network import GaussianNetwork, Network
+from vicinal.network.association import Association
 from vicinal.network.ranking import best_in_rows, top_pairs
 
 _LEAST_CANDIDATES = 100
@@ -51,14 +52,16 @@ def edge_table(model: GaussianNetwork, order: Indices, stability: Singles | None
 
 def partner_table(model: GaussianNetwork) -> pl.DataFrame:
     """Each gene's strongest associations of either sign, the strongest first."""
-    names, scores = pl.Series(model.feature_names_in_.tolist()), model.association_scores_
-    partners = best_in_rows(scores, min(_PARTNERS, len(names) - 1), np.abs)
+    problem = model.network_.problem
+    names = pl.Series(model.feature_names_in_[problem.genes.usable].tolist())
+    count = min(_PARTNERS, len(names) - 1)
+    partners, scores = best_in_rows(Association(problem.correlation), count, np.abs)
     genes, places = np.indices(partners.shape).reshape(2, -1)
     columns = {
         "gene": names.gather(genes),
         "partner": names.gather(partners.ravel()),
         "rank": places + 1,
-        "association": scores[genes, partners.ravel()],
+        "association": scores.ravel(),
     }
     return pl.DataFrame(columns).filter(pl.col("association") != 0)
 
