@@ -3,9 +3,13 @@
 Defaults were chosen on the seeds 0 to 3; everything here is drawn from the seeds 100 and up.
 """
 
-from benches.network import accuracy, scale
+from benches.network import accuracy, real, scale
 
 SECTIONS = {
+    "real": real.real,
+    "regulators": real.regulators,
+    "nuisances": real.nuisances,
+    "recurrence": real.recurrence,
     "small": accuracy.small,
     "medium": accuracy.medium,
     "dream4": accuracy.dream4,

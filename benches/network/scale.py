@@ -9,15 +9,13 @@ from pathlib import Path
 import numpy as np
 import polars as pl
 
-from benches.harness import THREADS, Methods, best_time, data_dir, measure_process, sweep, table
+from benches.harness import THREADS, Methods, best_time, measure_process, sweep, table
 from benches.network.cases import FRESH, aupr, case, f1
 from benches.network.peers import run_r, run_vicinal
+from benches.network.truths import matrix_path
 from tests.reference import network as reference
-from vicinal.io.matrices import read_matrix
 from vicinal.network import GaussianNetwork, NetworkPrior, jacobi_inverse
-from vicinal.network.ranking import top_pairs
 from vicinal.network.simulate import FAMILIES
-from vicinal.stats.correlation import correlations, standardize
 
 _FIT = "import sys, numpy, vicinal; vicinal.GaussianNetwork(n_jobs=2).fit(numpy.load(sys.argv[1]))"
 
@@ -59,39 +57,9 @@ def fit() -> str:
 
 
 def gasch() -> str:
-    path = data_dir() / "yeast" / "expression" / "gasch2000_stress.tsv.gz"
     with tempfile.TemporaryDirectory() as folder:
-        seconds, peak = run_command(path, Path(folder))
-        edges = pl.read_csv(Path(folder, "edges.tsv"), separator="\t")
-    matrix = read_matrix(path)
-    places = {gene: place for place, gene in enumerate(matrix.genes)}
-    direct = np.array([[places[a], places[b]] for a, b, *_ in edges.iter_rows()])
-    profiles = standardize(matrix.values)
-    strongest = top_pairs(np.nan_to_num(correlations(profiles, profiles)), len(direct), np.abs)
-
-    gold = data_dir() / "yeast" / "gold" / "CYC2008_complex.tab"
-    members = pl.read_csv(gold, separator="\t", columns=["ORF", "Complex"], encoding="utf8-lossy")
-    groups = members.filter(pl.col("ORF").is_in(matrix.genes)).partition_by("Complex")
-    membership = np.zeros((len(places), len(groups)), dtype=bool)
-    for column, group in enumerate(groups):
-        membership[[places[gene] for gene in group["ORF"]], column] = True
-    is_ribosome = np.array(["cytoplasmic ribosomal" in group["Complex"][0] for group in groups])
-    chance = np.triu(membership @ membership.T.astype(np.float32) > 0, 1).sum()
-    chance /= math.comb(len(places), 2)
-    rows = []
-    for label, pairs in (("**direct links**", direct), ("strongest correlations", strongest)):
-        shared = membership[pairs[:, 0]] & membership[pairs[:, 1]]
-        inside = shared.any(axis=1)
-        others = int(shared[:, ~is_ribosome].any(axis=1).sum())
-        counts = [int(inside.sum()), f"{inside.mean() / chance:.0f}x", others]
-        rows.append([label, *counts, int(shared.any(axis=0).sum()), len(np.unique(pairs))])
-    header = ["pairs within a complex", "over chance", "outside the ribosome", "complexes", "genes"]
-    return (
-        f"The command took {seconds:.0f} s and {peak:.1f} GB, and found {len(direct):,} edges. "
-        f"An edge is {rows[0][1] / rows[1][1]:.2f} times as likely to lie within a complex as one "
-        f"of as many top correlations, and {rows[0][3] / rows[1][3]:.2f} times as likely for "
-        f"complexes other than the cytoplasmic ribosome.\n\n{table(['', *header], rows)}"
-    )
+        seconds, peak = run_command(matrix_path("gasch"), Path(folder))
+    return f"The command took {seconds:.1f} s and {peak:.1f} GB."
 
 
 def methods() -> str:

@@ -22,6 +22,7 @@ _MANY_GENES, _FEW_SAMPLES = 300, 64
 _MOST_REGRESSORS = 6
 _FEW_FACTORS = 2
 _FOLDS = 4
+_SKEWED = 0.75
 _HARMLESS, _PLAIN = 1.15, 1.75
 """Inflations of the variance of chance correlations: too slight to make edges, and past doubt."""
 _BROAD = 4.0
@@ -69,6 +70,16 @@ def find_dependence(genes: Floats, measured: Mask, n_samples: float) -> Dependen
         rest = unit_rows(genes[targets] - genes[targets] @ axes @ axes.T)
         if _inflation(_squared_correlations(rest), n_samples - axes.shape[1]) > _HARMLESS:
             return Dependence(is_general=True)
+
+    # Types of cell are many weak factors, each of which shows in a few samples.
+    is_skewed = (genes[targets] ** 3).sum(axis=1).mean() * math.sqrt(n_samples) > _SKEWED
+    if (
+        is_skewed
+        and squares.mean() * n_samples > _PLAIN
+        and size >= _MANY_GENES
+        and not strong.are_modules
+    ):
+        return Dependence(is_general=True)
 
     rest, n_factors, removals = genes, 0, []
     while True:

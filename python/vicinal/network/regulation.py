@@ -82,7 +82,7 @@ def _above_usual(rows: Floats) -> Floats:
 def _partners(genes: Floats) -> sparse.csr_array:
     """Weights that sum to 1 on the genes most correlated with each."""
     size, singles = len(genes), genes.astype(np.float32)
-    count = min(_PARTNERS, size - 1)
+    count = min(_PARTNERS, size)
     nearest, likeness = np.empty((size, count), np.int64), np.empty((size, count), np.float32)
     for rows in row_blocks(size):
         block = fisher_z(singles[rows] @ singles.T, rows.start).clip(0)

@@ -1,5 +1,6 @@
 """From the samples as they were measured to as many independent ones as they are worth."""
 
+import math
 from dataclasses import dataclass, replace
 from typing import Literal
 
@@ -22,6 +23,7 @@ MIN_SAMPLES = MIN_OVERLAP
 type Switch = bool | Literal["auto"]
 
 _FALSE_ALARM = 0.01
+_FLOORS = (1, 1.5, 2, 3, 4)
 
 
 @dataclass(frozen=True)
@@ -96,7 +98,7 @@ def independent_samples(prepared: Prepared, *, ranks: Switch, correlated: Switch
     if dependence.is_general:
         if ranks == "auto" and not is_ranked:  # Whitening would magnify the smaller outliers.
             found = replace(found, plain=standardize(normal_scores(values)), is_ranked=True)
-        genes = whitened(found.plain[usable])
+        genes = whitened(found.plain[usable], worth)
         found = replace(found, worth=min(_worth(genes), worth), is_whitened=True)
     elif dependence.removals:
         for removal in dependence.removals:
@@ -111,10 +113,11 @@ def independent_samples(prepared: Prepared, *, ranks: Switch, correlated: Switch
     return replace(found, values=values)
 
 
-def whitened(values: Floats) -> Floats:
+def whitened(values: Floats, n_samples: float = math.inf) -> Floats:
     """Z (K + κI)^-½ with rows of unit length, for the samples' covariance K of mean eigenvalue κ.
 
-    A gap takes the value that the gene's other samples predict.
+    A gap takes the value that the gene's other samples predict. Where that κ would narrow chance
+    correlations below those of ``n_samples`` independent ones, and true ones with them, it is raised.
     """
     gaps = np.isnan(values)
     genes = unit_rows(np.where(gaps, 0, values))
@@ -122,8 +125,12 @@ def whitened(values: Floats) -> Floats:
     if gaps.any():
         genes = _filled(genes, gaps, axes * np.sqrt(spectrum / (spectrum + _floor(genes))))
         spectrum, axes = principal_axes(genes)
-    removed = 1 - (1 + spectrum / _floor(genes)) ** -0.5
-    return unit_rows(genes - (genes @ axes * removed) @ axes.T)
+    scores = genes @ axes
+    for multiple in _FLOORS:
+        kept = unit_rows(scores / np.sqrt(spectrum + multiple * _floor(genes)))
+        if _worth(kept) < 0.95 * n_samples:
+            break
+    return kept @ axes.T
 
 
 def _floor(genes: Floats) -> float:
