@@ -21,14 +21,14 @@ from vicinal.io.delimited import Cells, iter_cells, require_room
 from vicinal.io.layout import MAX_COLUMNS
 from vicinal.io.text import is_text, is_workbook, open_binary
 from vicinal.io.wide_tables import read_wide
-from vicinal.io.workbooks import in_sheet
+from vicinal.io.workbooks import as_path
 from vicinal.names import Matcher
 
 MAX_CELLS = 1_000_000_000
 """Of a table that is read whole."""
 _BATCH_CELLS, _FEWEST_BATCH_ROWS = 2_000_000, 500
 _FEW_IDS = 100
-_CELLS_AT_ONCE = 500_000
+_CELLS_AT_ONCE, _COLUMNS_AT_ONCE = 500_000, 64
 _UNDERFLOW = r"[1-9][\d.,]*[eE]-\d{3}"
 _FLOAT32_MAX = float(np.finfo(np.float32).max)
 
@@ -123,13 +123,17 @@ class Table:
     def matrix(self, columns: Sequence[str], missing: Collection[str] = ()) -> Floats:
         """Several columns, read as by `numbers`, side by side."""
         require_room(8 * len(self) * len(columns), self.path or "the table")
+        result, start = np.empty((len(self), len(columns))), 0
         n_texts = sum(not self.column(name).dtype.is_numeric() for name in columns)
         if 2 * n_texts < len(columns) == len(set(columns)):
-            frame = pl.DataFrame([self._floats(name, missing) for name in columns])
-            if not np.isinf(result := frame.to_numpy(order="c", writable=True)).any():
-                numbers.blank_codes(result, missing)
-                return result
-        result, start = np.empty((len(self), len(columns))), 0
+            for start in range(0, len(columns), _COLUMNS_AT_ONCE):
+                run = columns[start : start + _COLUMNS_AT_ONCE]
+                part = pl.DataFrame([self._floats(name, missing) for name in run]).to_numpy()
+                if np.isinf(part).any():  # which is refused, unless it was declared missing
+                    part = np.column_stack([self.numbers(name, missing) for name in run])
+                result[:, start : start + len(run)] = part
+            numbers.blank_codes(result, missing)
+            return result
         for names, values in self.number_blocks(columns, missing):
             if values is None:
                 values = np.array([self.numbers(name, missing) for name in names])
@@ -220,7 +224,7 @@ def iter_tables(
     repeated_names
         Whether names may repeat; the second ``x`` is then called ``x (2)``.
     """
-    path = in_sheet(path, None)
+    path = as_path(path)
     if not is_text(path):
         yield from _iter_parquet(path)
         return
@@ -260,7 +264,7 @@ def read_measurements(
 
     The first two columns, where ids stand, stay text. So do those named or numbered in ``as_text``.
     """
-    path, texts = in_sheet(path, None), {"1", "2", *(plain_name(str(own)) for own in as_text)}
+    path, texts = as_path(path), {"1", "2", *(plain_name(str(own)) for own in as_text)}
 
     def stays_text(number: int, name: str) -> bool:
         return str(number) in texts or plain_name(name) in texts
