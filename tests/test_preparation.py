@@ -87,7 +87,9 @@ def test_zeros_are_gaps_among_intensities_and_amounts_among_rates():
         found = prepare(saved)
         np.testing.assert_array_equal(np.isnan(found.values), INTENSITIES[found.kept] == 0)
     rates = per_million(reads(NORMAL, RANDOM, level=1.5).T / RANDOM.uniform(1, 5, (300, 1)))
-    assert (rates == 0).any() and not np.isnan(prepare(rates).values).any()
+    bit_scores = RANDOM.uniform(60, 900, (300, 60)) * (RANDOM.random((300, 60)) < 0.6)
+    for amounts in (rates, bit_scores):
+        assert (amounts == 0).any() and not np.isnan(prepare(amounts).values).any()
 
 
 def test_genes_with_few_reads_and_samples_with_none_are_set_aside():

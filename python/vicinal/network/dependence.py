@@ -23,8 +23,9 @@ _MOST_REGRESSORS = 6
 _FEW_FACTORS = 2
 _FOLDS = 4
 _SKEWED = 0.75
-_HARMLESS, _PLAIN = 1.15, 1.75
-"""Inflations of the variance of chance correlations: too slight to make edges, and past doubt."""
+_HARMLESS, _SLIGHT, _PLAIN = 1.15, 1.12, 1.75
+"""Inflations of the variance of chance correlations: too small to make edges, in the median and
+in the mean; and past doubt."""
 _BROAD = 4.0
 """A factor is broad if most genes' squared loadings are this many times those of chance."""
 
@@ -59,50 +60,59 @@ def find_dependence(genes: Floats, measured: Mask, n_samples: float) -> Dependen
         return Dependence(redundancy=_serial_redundancy(genes, n_samples))
     # The same genes every time, and none of the file's order.
     targets = np.random.default_rng(0).permutation(size)[:_MANY_GENES]
-    squares = _squared_correlations(genes[targets])
-    inflation = _inflation(squares, n_samples)
-    if inflation < _HARMLESS and squares.mean() * n_samples < _PLAIN:
-        return Dependence(is_general=_is_serial(genes[targets]))
+    squares = _squared_correlations(some := genes[targets])
+    if _inflation(squares, n_samples) < _HARMLESS and squares.mean() * n_samples < _SLIGHT:
+        return Dependence(is_general=_is_serial(some))
     strong = strong_factors(genes, n_samples)
-    # Many genes show the samples' covariance well, and their network cannot pass for it.
-    if inflation > _PLAIN and size >= max(_MANY_GENES, 3 * n_samples) and not strong.are_modules:
-        axes = np.linalg.qr(strong.scores[:, :_FEW_FACTORS])[0]
-        rest = unit_rows(genes[targets] - genes[targets] @ axes @ axes.T)
-        if _inflation(_squared_correlations(rest), n_samples - axes.shape[1]) > _HARMLESS:
-            return Dependence(is_general=True)
-
-    # Types of cell are many weak factors, each of which shows in a few samples.
-    is_skewed = (genes[targets] ** 3).sum(axis=1).mean() * math.sqrt(n_samples) > _SKEWED
-    if (
-        is_skewed
-        and squares.mean() * n_samples > _PLAIN
-        and size >= _MANY_GENES
-        and not strong.are_modules
-    ):
+    if size >= _MANY_GENES and not strong.are_modules and _is_plain(strong, some, size, n_samples):
         return Dependence(is_general=True)
 
     rest, n_factors, removals = genes, 0, []
-    while True:
-        free = n_samples - n_factors
-        residuals, gains = _regress(rest, targets, free)
-        factors = _hidden_factors(strong, rest, targets, free, gains)
-        if not factors.size:
-            break
+    while (factors := _hidden_factors(strong, rest, targets, n_samples - n_factors)).size:
         removals.append(Removal.of(rest, factors))
         rest, n_factors = removals[-1](rest, measured), n_factors + factors.shape[1]
         if n_factors > max(_FEW_FACTORS, min(size, n_samples) / 16 * (size < _MANY_GENES)):
             return Dependence(is_general=True)
         strong = strong_factors(rest, n_samples - n_factors)
-    # The median of m squared correlations has a relative error of 2.33 / √m.
-    bar = _HARMLESS + 7 / math.sqrt(len(squares))
-    is_general = min(inflation, _inflation(_squared_correlations(residuals), free)) > bar
-    if (n_factors or n_samples <= _FEW_SAMPLES) and not strong.are_modules:
-        # Here the regressions soak up too much. But a network widens some correlations, not all.
-        squares = _squared_correlations(rest[targets])
-        is_general |= _inflation(squares, free) > max(bar + 0.1, squares.mean() * free / 1.3)
-    if is_general or _is_serial(residuals if strong.are_modules else rest[targets]):
+    if _stay_correlated(strong, rest, targets, n_samples - n_factors, had_factors=bool(removals)):
         return Dependence(is_general=True)
     return Dependence(removals=tuple(removals))
+
+
+def _is_plain(strong: Factors, some: Floats, size: int, n_samples: float) -> bool:
+    """Whether some of ``size`` genes, which are many, show at once that samples are correlated."""
+    squares = _squared_correlations(some)
+    # Types of cell are many weak factors, each of which shows in a few samples.
+    skewness = np.vdot(some * some, some) * math.sqrt(n_samples) / len(some)
+    if skewness > _SKEWED and squares.mean() * n_samples > _PLAIN:
+        return True
+    # Far more genes than samples show the samples' covariance well, and whitening costs little.
+    if size < 3 * n_samples or _inflation(squares, n_samples) <= _PLAIN:
+        return False
+    axes = np.linalg.qr(strong.scores[:, :_FEW_FACTORS])[0]
+    rest = unit_rows(some - some @ axes @ axes.T)
+    return _inflation(_squared_correlations(rest), n_samples - axes.shape[1]) > _HARMLESS
+
+
+def _stay_correlated(
+    strong: Factors, genes: Floats, targets: Indices, n_samples: float, *, had_factors: bool
+) -> bool:
+    """Whether the samples share more than a sparse network or modules of genes account for."""
+    squares = _squared_correlations(genes[targets])
+    inflation = _inflation(squares, n_samples)
+    # The median of m squared correlations has a relative error of 2.33 / √m.
+    bar = _HARMLESS + 7 / math.sqrt(len(squares))
+    if not strong.are_modules:
+        # Among few samples, regressions soak up too much. But a network widens some correlations,
+        # and not all alike.
+        is_even = inflation > max(bar + 0.1, squares.mean() * n_samples / 1.3)
+        if (is_even and (had_factors or n_samples <= _FEW_SAMPLES)) or _is_serial(genes[targets]):
+            return True
+        if inflation <= bar:
+            return False
+    residuals = _regress(genes, targets, n_samples)[0]
+    left = _inflation(_squared_correlations(residuals), n_samples)
+    return min(inflation, left) > bar or _is_serial(residuals)
 
 
 def _is_serial(genes: Floats) -> bool:
@@ -173,9 +183,7 @@ def _without(rows: Floats, directions: Floats) -> Floats:
     return unit_rows(rows - np.einsum("ij,ij->i", rows, directions)[:, None] * directions)
 
 
-def _hidden_factors(
-    strong: Factors, genes: Floats, targets: Indices, n_samples: float, gains: Floats
-) -> Floats:
+def _hidden_factors(strong: Factors, genes: Floats, targets: Indices, n_samples: float) -> Floats:
     """Samples by k: the strong factors that are no modules of genes and no part of a network."""
     factors, loadings = strong.scores, strong.loadings
     if not factors.size:
@@ -192,13 +200,11 @@ def _hidden_factors(
     if is_batch.any():
         return np.linalg.qr(factors[:, is_batch])[0]
     broad = np.linalg.qr(factors[:, is_broad & (not strong.are_modules)])[0]
-    is_real = broad.size and _predict_better(broad, genes, targets, n_samples, gains)
+    is_real = broad.size and _predict_better(broad, genes, targets, n_samples)
     return broad if is_real else broad[:, :0]
 
 
-def _predict_better(
-    factors: Floats, genes: Floats, targets: Indices, n_samples: float, gains: Floats
-) -> bool:
+def _predict_better(factors: Floats, genes: Floats, targets: Indices, n_samples: float) -> bool:
     """Whether the factors and a few genes predict a gene better than a few genes alone do."""
     count, found = factors.shape[1], []
     for judges in np.array_split(targets, _FOLDS):
@@ -211,6 +217,6 @@ def _predict_better(
         own = -(n_samples - 1 - count / 2) / 2 * np.log1p(-share) - count * math.log(n_samples) / 2
         rest = unit_rows(genes - loadings @ apart.T)
         found.append(own + _regress(rest, judges, n_samples - count)[1])
-    advantage = np.concatenate(found) - gains
+    advantage = np.concatenate(found) - _regress(genes, targets, n_samples)[1]
     # A hub has more neighbours than it was given regressors, so anything broad helps it.
     return bool(np.minimum(advantage, np.quantile(advantage, 0.9)).mean() > 0)

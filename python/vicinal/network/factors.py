@@ -57,7 +57,9 @@ def _promax(loadings: Floats) -> Floats:
         turned = loadings @ rotation
         squares = turned * turned
         left, _, right = np.linalg.svd(loadings.T @ (turned * (squares - squares.mean(axis=0))))
-        rotation = left @ right
+        rotation, before = left @ right, rotation
+        if abs(rotation - before).max() < 1e-3:
+            break
     turn = np.linalg.lstsq(loadings, (loadings @ rotation) ** 3)[0]
     return turn * np.linalg.norm(np.linalg.pinv(turn), axis=1)
 

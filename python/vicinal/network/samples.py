@@ -117,7 +117,7 @@ def whitened(values: Floats, n_samples: float = math.inf) -> Floats:
     """Z (K + κI)^-½ with rows of unit length, for the samples' covariance K of mean eigenvalue κ.
 
     A gap takes the value that the gene's other samples predict. Where that κ would narrow chance
-    correlations below those of ``n_samples`` independent ones, and true ones with them, it is raised.
+    correlations below those of ``n_samples`` independent ones, and true ones too, it is raised.
     """
     gaps = np.isnan(values)
     genes = unit_rows(np.where(gaps, 0, values))

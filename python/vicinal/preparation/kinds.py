@@ -22,8 +22,8 @@ _SPARSE = 0.3
 """With more zeros than this, dividing by depth does not remove it."""
 _WIDE = 0.5
 """The standard deviation of the genes' log abundances in anything measured across a genome."""
-_LOWEST_INTENSITY = 50
-"""Reads and their rates run down to 1 or so; a spectrometer's signal ends far above."""
+_LOWEST_SIGNAL, _USUAL_SIGNAL = 50, 3000
+"""A spectrometer reports more than these. Reads run down to 1, and alignment scores are lower."""
 
 
 @dataclass(frozen=True)
@@ -71,7 +71,7 @@ def find_scale(values: Floats, kind: Kind) -> Scale:
         case "counts":
             return Scale(kind)
         case "intensities":
-            return Scale(kind, zeros_are_gaps=_lowest_positive(some) > _LOWEST_INTENSITY)
+            return Scale(kind, zeros_are_gaps=_are_signals(some))
         case "log-intensities":
             return Scale(kind, zeros_are_gaps=True)
     if np.fmax.reduce(values, axis=None) > 64:
@@ -84,7 +84,7 @@ def _recognised(values: Floats, some: Floats, lowest: float) -> Scale:
     if not positive.size or _are_peaks(some):
         return Scale("prepared")
     is_whole = np.mean(positive == np.rint(positive)) > 0.4  # estimated counts have some fractions
-    is_strong = _lowest_positive(some) > _LOWEST_INTENSITY and not _are_per_million(values)
+    is_strong = _are_signals(some) and not _are_per_million(values)
     has_zeros = lowest == 0
     if is_whole and lowest >= 0 and not (is_strong and (has_zeros or np.median(positive) > 1e5)):
         return Scale("counts" if _are_counts(some) else "prepared")
@@ -124,6 +124,10 @@ def _are_peaks(some: Floats) -> bool:
     amounts -= amounts.mean(axis=1, keepdims=True)
     smoothness = (amounts[:, 1:] * amounts[:, :-1]).sum(axis=1) / np.square(amounts).sum(axis=1)
     return bool(empty > 0.2 and np.nanmedian(smoothness) > max(0.35, 1.3 * np.median(occupied)))
+
+
+def _are_signals(some: Floats) -> bool:
+    return _lowest_positive(some) > _LOWEST_SIGNAL and np.median(some[some > 0]) > _USUAL_SIGNAL
 
 
 def _are_per_million(values: Floats) -> bool:
