@@ -124,6 +124,11 @@ def test_samples_are_found_in_any_column_and_as_r_spells_them(tmp_path):
     assert read_sample_table(path, ["X2.a", "X1.a"]) == {"age": [None, 1.5]}
     with pytest.raises(InputError, match="1 of the matrix's 2 samples have no row here: 'b'"):
         read_sample_table(path, ["1-a", "b"])
+    ids = [f"s{age}" for age in range(20)]
+    path.write_text("id,age\n" + "".join(f"{own},{own[1:]}\n" for own in ids).replace(",7", ",?7"))
+    with pytest.raises(InputError, match="line 9, column 'age'"):
+        read_sample_table(path, ids)
+    assert read_sample_table(path, ids, ["?7"])["age"][6:9] == [6, None, 8]
     path.write_text("id,batch\na,1\nb,1\na,2\n")
     with pytest.raises(InputError, match=r"line 4.*'a' has a row already"):
         read_sample_table(path, ["a", "b"])

@@ -38,7 +38,7 @@ def prepare_matrix(
     """The rows in ``keep`` stay, besides the top genes."""
     table = dict(data.sample_table)
     if options.samples:
-        table |= read_sample_table(options.samples, data.samples)
+        table |= read_sample_table(options.samples, data.samples, options.missing)
     with about(options.samples):
         nuisances = nuisances_in(table, options.remove)
     prepared = prepare(

@@ -41,6 +41,9 @@ def write_network_page(
     looks: dict[str, Any] = {"names": names}
     if "symbol" in nodes.columns:
         looks["labels"] = nodes["symbol"].fill_null(names)
+    elif "description" in nodes.columns and not nodes["description"].str.contains(" ").any():
+        is_named = nodes["description"].str.contains("[A-Za-z]").fill_null(False)
+        looks["labels"] = nodes["description"].zip_with(is_named, names)
     if "term" in nodes.columns:
         terms = nodes["term"].drop_nulls().unique(maintain_order=True)
         # The palette's first two colours are the edges'.

@@ -34,9 +34,10 @@ def odds_table(source: StrPath) -> Path:
 def read_regulators(path: StrPath, data: Expression) -> list[str]:
     """The ids of the genes that a list names, from whichever of its columns names most."""
     table = read_table(path, header=False)
+    columns = [table.text(column).drop_nulls() for column in table.columns]
     readings = (
-        (table.text(column).drop_nulls(), Matcher.of(list(dict.fromkeys(ids))), ids)
-        for column in table.columns
+        (cells, Matcher.of(list(dict.fromkeys(ids))), ids)
+        for cells in (columns if len(table) > 1 else [pl.concat(columns)])
         for ids in (data.genes, data.symbols)
         if ids
     )
