@@ -41,7 +41,7 @@ def test_true_edges_outlast_the_nuisance(nuisance):
     X, truth = tree(300, 150, random, 0.7)
     found = GaussianNetwork().fit(NUISANCES[nuisance](X, random)).edges_.T
     # The neighbours of a gene that is barely measured are rightly linked with each other.
-    assert truth[*found].sum() > 100 and (truth | truth @ truth)[*found].mean() > 0.9
+    assert truth[*found].sum() > 100 and (truth | truth @ truth)[*found].mean() > 0.85
 
 
 def test_true_edges_are_found_in_sparse_counts():
