@@ -31,7 +31,7 @@ class Association:
         return len(self._correlation)
 
     def __getitem__(self, rows: slice) -> Singles:
-        return self._fisher_z(rows) * np.outer(self._factors[rows], self._factors)
+        return singles(self._fisher_z(rows) * np.outer(self._factors[rows], self._factors))
 
     def whole(self) -> Singles:
         scores = np.empty(self._correlation.shape, dtype=np.float32)

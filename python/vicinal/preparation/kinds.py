@@ -127,7 +127,8 @@ def _are_peaks(some: Floats) -> bool:
 
 
 def _are_signals(some: Floats) -> bool:
-    return _lowest_positive(some) > _LOWEST_SIGNAL and np.median(some[some > 0]) > _USUAL_SIGNAL
+    is_high = _lowest_positive(some) > _LOWEST_SIGNAL
+    return is_high and bool(np.median(some[some > 0]) > _USUAL_SIGNAL)
 
 
 def _are_per_million(values: Floats) -> bool:
