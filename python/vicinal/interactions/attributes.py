@@ -265,7 +265,8 @@ def columns_by_source(columns: Sequence[tuple[str, str]]) -> dict[str, list[int]
 
 
 def _csr(matrix: sparse.csr_array) -> tuple[Any, Any, Any, int]:
-    matrix = sparse.csr_array(matrix, copy=True)
-    matrix.sum_duplicates()
+    if matrix.format != "csr" or not matrix.has_canonical_format:
+        matrix = sparse.csr_array(matrix, copy=True)
+        matrix.sum_duplicates()
     starts, columns = matrix.indptr.astype(np.int64), matrix.indices.astype(np.uint32)
     return starts, columns, singles(matrix.data), matrix.shape[1]

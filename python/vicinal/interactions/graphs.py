@@ -55,9 +55,14 @@ def balanced(links: sparse.csr_array) -> sparse.csr_array:
 
 def heaviest(links: sparse.csr_array, count: int) -> sparse.csr_array:
     """The ``count`` largest entries of each row. A hash of the pair settles ties."""
-    if np.diff(links.indptr).max(initial=0) <= count:
+    sizes = np.diff(links.indptr)
+    if sizes.max(initial=0) <= count:
         return links
-    cells = links.tocoo()
-    order = np.lexsort((pair_draws(pair_keys(cells.row, cells.col), 0), -cells.data, cells.row))
-    kept = order[np.arange(len(order)) - links.indptr[cells.row] < count]
-    return sparse.csr_array((cells.data[kept], (cells.row[kept], cells.col[kept])), links.shape)
+    rows = np.repeat(np.arange(len(sizes)), sizes)
+    long = np.flatnonzero(sizes[rows] > count)
+    ties = pair_draws(pair_keys(rows[long], links.indices[long]), 0)
+    order = np.lexsort((links.data[long] * (1e-9 * ties - 1), rows[long]))
+    kept = links.copy()
+    kept.data[long[order][long - links.indptr[rows[long]] >= count]] = 0
+    kept.eliminate_zeros()
+    return kept

@@ -28,8 +28,8 @@ _GATE_TREES = 32
 _MAX_NEIGHBOURS = 40_000
 _SHORTLIST_PER_TRUE_PAIR, _SHORTLIST_PER_PROTEIN, _LONGEST_SHORTLIST = 6, 20, 0.9
 _ANCHOR_PAIRS = 400
-_PLAIN_SHARES = (0.0, 0.5, 0.75, 0.9)
-_WORTHWHILE, _AS_GOOD = 1.04, 0.975
+_PLAIN_MERITS, _PLAIN_SHARES = (0.85, 1.15), (0.0, 0.9)
+"""Its average precision over the forest's, and the share that this earns it."""
 
 
 class Combiner:
@@ -74,7 +74,7 @@ class Combiner:
         return self._anchored(fold, forests)
 
     def scorer(self, forests: list[CombinedForests]) -> FoldScorer:
-        nearby = self.network.nearby() if self.network else np.empty(0, np.int64)
+        nearby = self.network.nearby(self.n_jobs) if self.network else np.empty(0, np.int64)
         attributes = self.study.attributes
         return FoldScorer(attributes, self.folds, forests, network=self.network, nearby=nearby)
 
@@ -88,27 +88,20 @@ class Combiner:
     def _plain_share(
         self, examples: WeightedPairs, rows: Matrix, plain: Floats, seed: int
     ) -> float:
-        """The share that does best beside a small forest, on the half that it was not grown on."""
-        labels = examples.labels
+        """It grows with how well the plain score does beside a small forest, out of sample."""
+        labels, weights = examples.labels, examples.weights
         _, folds = np.unique(self.folds.of(examples.keys), return_inverse=True)
         is_second = folds % 2 == 1 if folds.any() else pair_draws(examples.keys, seed) < 0.5
         if len(np.unique(2 * is_second + labels)) < 4:
-            return _PLAIN_SHARES[2]
-        precisions = np.zeros(len(_PLAIN_SHARES))
+            return _PLAIN_SHARES[-1]
+        precisions = np.zeros(2)
         for held in (is_second, ~is_second):
-            weights = tempered(labels[~held], examples.weights[~held])
-            forest = fit_small(rows[~held], labels[~held], weights, seed, self.n_jobs)
-            scores = forest.score(rows[held], self.n_jobs)
-            for at, share in enumerate(_PLAIN_SHARES):
-                blend = (1 - share) * scores + share * plain[held]
-                curve = precision_recall(
-                    labels[held], blend, self.study.prevalence, examples.weights[held]
-                )
+            own = tempered(labels[~held], weights[~held])
+            forest = fit_small(rows[~held], labels[~held], own, seed, self.n_jobs)
+            for at, scores in enumerate([plain[held], forest.score(rows[held], self.n_jobs)]):
+                curve = precision_recall(labels[held], scores, self.study.prevalence, weights[held])
                 precisions[at] += curve.average_precision
-        # The full forests do better than these small ones, so a slight gain is not enough.
-        if precisions.max() <= _WORTHWHILE * precisions[0]:
-            return 0.0
-        return _PLAIN_SHARES[np.flatnonzero(precisions >= _AS_GOOD * precisions.max())[-1]]
+        return float(np.interp(precisions[0] / precisions[1], _PLAIN_MERITS, _PLAIN_SHARES))
 
     def _anchored(self, fold: int, forests: CombinedForests) -> CombinedForests:
         """Sets the gate's threshold, and gives the pairs that just fail it a full score of 0."""

@@ -77,6 +77,8 @@ class FoldScorer:
                 return self._by_fold(method, own, rows_of(own, n_jobs), n_jobs)
 
             blocks = split(len(keys), block_size(len(self.columns)))
+            if len(blocks) == 1:  # starting threads would triple the time for one pair
+                return on_block(blocks[0])
             return np.concatenate([np.empty(0), *side_by_side(on_block, blocks, n_jobs)])
 
         if self.nearby is None:

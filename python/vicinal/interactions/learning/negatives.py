@@ -88,7 +88,7 @@ class _Sampler:
     def scores(self, keys: Keys, n_jobs: int | None) -> Floats:
         if not any(self.miners.forests):
             return np.full(len(keys), -np.inf)
-        return self.miners.score_rows(keys, self.miners.rows(keys, n_jobs), n_jobs)
+        return self.miners.score_pairs(keys, n_jobs)
 
     def held_out_chance(self, chance: Floats) -> Floats:
         return np.maximum(_HELD_OUT_BOOST * chance, UNIFORM_HELD_OUT / self.pool.whole.size)
@@ -106,9 +106,10 @@ class _Matched:
             self._shares[fold] = (degrees + _STRANGER_DEGREE) / np.sum(degrees + _STRANGER_DEGREE)
             keys = np.unique(paired_again(self._shares[fold], self._n_draws, sampler.seed + fold))
             drawn.append(keys[study.space.contains(keys) & (folds.of(keys) == fold)])
-        samples = list(side_by_side(lambda keys: sampler.scores(keys, n_jobs), drawn, n_jobs))
+        self.keys = np.sort(np.concatenate(drawn))
+        self.scores, own_folds = sampler.scores(self.keys, n_jobs), folds.of(self.keys)
+        samples = [self.scores[own_folds == fold] for fold in range(folds.count)]
         rates = [wanted / folds.count / max(len(keys), 1) for keys in drawn]
-        self.keys, self.scores = np.concatenate(drawn), np.concatenate(samples)
         self.thinning = _Thinning.fit(rates, samples)
 
     def share_drawn(self, keys: Keys, folds: Indices) -> Floats:
@@ -151,7 +152,7 @@ def draw_examples(
         chances *= sampler.pool.size / size
         if with_matched:
             second = np.minimum(boosted(matched.thinning.chances(own_folds, scores)), 1)
-            is_matched = locate(keys, np.sort(matched.keys)) >= 0
+            is_matched = locate(keys, matched.keys) >= 0
             is_drawn |= is_matched & (pair_draws(keys, seed + 1) < second)
             chances += (1 - chances) * second * matched.share_drawn(keys, own_folds)
         chosen = np.r_[keys[is_drawn], known]
@@ -174,19 +175,20 @@ def _make_sampler(
     miners: list[FoldForest | None] = [None] * folds.count
     if study.training.negatives == "mined" and rate < 1:
         pilot = study.space.sample(PILOT_PAIRS, seed)
-        pilot_folds, positive_folds = folds.of(pilot), folds.of(study.positives)
+        keys = np.union1d(study.positives, pilot)
+        rows, own_folds = study.attributes.rows(keys, n_jobs), folds.of(keys)
+        labels, is_pilot = (locate(keys, own) >= 0 for own in (study.positives, pilot))
 
         def fit_within(fold: int) -> tuple[FoldForest | None, Floats]:
             # A miner sees one fold and draws from it alone, so no other fold's rows depend on it.
-            positives, random = study.positives[positive_folds == fold], pilot[pilot_folds == fold]
+            positives, random = (
+                np.flatnonzero(own & (own_folds == fold)) for own in (labels, is_pilot)
+            )
             if len(positives) < MIN_MINER_POSITIVES:
                 return None, np.empty(0)
-            keys = np.union1d(positives, random[::4])
-            labels = locate(keys, positives) >= 0
-            miner = fit_small(
-                study.attributes.rows(keys, n_jobs), labels, None, seed + (fold << 32), n_jobs
-            )
-            return miner, miner.score(study.attributes.rows(random, n_jobs), n_jobs)
+            used = np.union1d(positives, random[::4])
+            miner = fit_small(rows[used], labels[used], None, seed + (fold << 32), n_jobs)
+            return miner, miner.score(rows[random], n_jobs)
 
         for fold, fitted in enumerate(side_by_side(fit_within, range(folds.count), n_jobs)):
             miners[fold], samples[fold] = fitted

@@ -22,6 +22,7 @@ from vicinal.interactions.graphs import (
 )
 from vicinal.interactions.learning.folds import PairFolds
 from vicinal.interactions.pairs import Keys, degrees_of, pair_keys
+from vicinal.interactions.workers import side_by_side
 
 SOURCE = "known_network"
 NAMES = [
@@ -88,18 +89,20 @@ class KnownNetwork:
         one[:], other[:] = np.minimum(one, other), np.maximum(one, other)
         return rows
 
-    def nearby(self) -> Keys:
-        """Each protein's closest others, in two or three steps of which one is known."""
-        found = []
-        for part in range(self.folds.count * self.folds.parts_per_fold):
+    def nearby(self, n_jobs: int | None) -> Keys:
+        """Each protein's closest others, in two or three steps of which the first is known."""
+        from_evidence = self.listed + balanced(self.relatives)
+
+        def within(part: int) -> Keys:
             links = balanced(self._links(self._is_visible(part, None)))
-            steps = links + self.listed + balanced(self.relatives)
-            two = heaviest(links @ steps, _MOST_LINKS)
+            two = heaviest(links @ (links + from_evidence), _MOST_LINKS)
             three = heaviest(heaviest(two, _MOST_LINKS // 2) @ links, _MOST_LINKS)
             a, b = (two + three).nonzero()
             keys = pair_keys(a, b)[a != b]
-            found.append(keys[self.folds.part_of(keys) == part])
-        return np.unique(np.concatenate(found))
+            return keys[self.folds.part_of(keys) == part]
+
+        parts = range(self.folds.count * self.folds.parts_per_fold)
+        return np.unique(np.concatenate(list(side_by_side(within, parts, n_jobs))))
 
     @staticmethod
     def supports(rows: Matrix) -> Mask:
@@ -150,4 +153,5 @@ class KnownNetwork:
 def _bounded(links: sparse.csr_array) -> sparse.csr_array:
     """The links that are among the heaviest of both their proteins."""
     kept = heaviest(sparse.csr_array(links), _MOST_LINKS)
-    return kept if kept.nnz == links.nnz else sparse.csr_array(kept.minimum(kept.T))
+    kept = kept if kept.nnz == links.nnz else sparse.csr_array(kept.minimum(kept.T))
+    return kept.sorted_indices()

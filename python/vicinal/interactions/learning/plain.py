@@ -3,6 +3,7 @@
 With few attributes, or few known pairs, trees mostly add noise, and cannot order the very top.
 """
 
+import math
 from collections.abc import Iterator
 from dataclasses import dataclass
 
@@ -19,7 +20,7 @@ _KNOTS = 24
 
 @dataclass(frozen=True)
 class PlainScore:
-    """The mean surprise of a few attributes: -ln of the share of pairs with as extreme a value.
+    """The summed surprise of a few attributes: -ln of the share of pairs with as extreme a value.
 
     Attributes
     ----------
@@ -35,7 +36,7 @@ class PlainScore:
         total = np.zeros(len(rows))
         for column, sign, surprise in zip(self.columns, self.signs, self.surprises, strict=True):
             total += np.fmax(surprise.log_odds(sign * rows[:, column]), 0)
-        return total * (_LOG_ODDS_PER_SURPRISE / max(len(self.columns), 1))
+        return total * (_LOG_ODDS_PER_SURPRISE / math.sqrt(max(len(self.columns), 1)))
 
 
 class Background:

@@ -3,6 +3,9 @@
 use super::Sparse;
 use crate::{Result, ensure};
 
+/// Clearing this many totals in a row takes as long as going over one path again.
+const CLEARED_PER_VISIT: usize = 64;
+
 /// What becomes of the weights of the several paths between two proteins.
 #[derive(Debug, Clone, Copy)]
 pub enum Combine {
@@ -82,14 +85,24 @@ impl Paths {
             reached.extend(touched.drain(..).map(take));
         }
         let (low, high) = (partners[0], partners[partners.len() - 1]);
+        let mut n_visits = 0usize;
         for &(node, weight) in reached.iter() {
             for (b, value) in last.row_within(node as usize, low, high) {
+                n_visits += 1;
                 totals[b as usize] = combine(totals[b as usize], weight * value);
             }
+        }
+        if n_visits == 0 {
+            return out.fill(0.0);
         }
         for (out, &b) in out.iter_mut().zip(partners) {
             *out = totals[b as usize];
         }
-        totals[low as usize..=high as usize].fill(0.0);
+        if n_visits * CLEARED_PER_VISIT > (high - low) as usize {
+            return totals[low as usize..=high as usize].fill(0.0);
+        }
+        for &(node, _) in reached.iter() {
+            (last.row_within(node as usize, low, high)).for_each(|(b, _)| totals[b as usize] = 0.0);
+        }
     }
 }

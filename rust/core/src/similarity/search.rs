@@ -14,6 +14,14 @@ use crate::forest::NO_LEAF;
 use crate::forest::bits::{BLOCK, Bits, transpose};
 use crate::runtime::simd::prefetch;
 
+/// With many visits for each neighbour wanted, a walk first skims for rows met this often.
+const OFTEN: u32 = 3;
+const VISITS_PER_NEIGHBOR: usize = 16;
+/// Up to here the counts stay in the cache, and skimming halves the cost of a visit.
+const CACHED_COUNTS: usize = 1 << 16;
+/// Clearing this many counts in a row takes as long as clearing one at random.
+const CLEARED_PER_VISIT: usize = 24;
+
 /// What a query must find: its `k` nearest rows and all tied with them, none below `min_count`.
 #[derive(Clone, Copy)]
 pub struct Goal {
@@ -98,9 +106,11 @@ impl<'a> Search<'a> {
             self.reached.push((list, spans));
         }
         // The rough cost of each way, in visits to a row.
-        self.walked = n_visits < 3 * n_listed + 600 * self.touching.len();
+        let skims = n_visits / VISITS_PER_NEIGHBOR >= goal.k && goal.min_count < OFTEN;
+        let is_quick = skims && self.counts.len() <= CACHED_COUNTS;
+        self.walked = n_visits >> u32::from(is_quick) < 3 * n_listed + 600 * self.touching.len();
         if self.walked {
-            self.walk(query.own, n_visits);
+            self.walk(query.own, n_visits, goal, skims);
         } else {
             self.add_bitsets(simd, query.own, goal);
         }
@@ -141,17 +151,31 @@ impl<'a> Search<'a> {
         }
     }
 
+    /// Most rows are met once or twice, and need no second look if `k` others are met more often.
     #[inline(always)]
-    fn walk(&mut self, own: Option<u32>, n_visits: usize) {
-        self.met.resize(n_visits.min(self.counts.len()) + 1, (0, 0));
+    fn walk(&mut self, own: Option<u32>, n_visits: usize, goal: Goal, skims: bool) {
+        if skims {
+            self.walk_to(own, n_visits, OFTEN);
+            if self.met.len() > goal.k {
+                return;
+            }
+        }
+        self.walk_to(own, n_visits, goal.min_count.max(1));
+    }
+
+    /// Keeps the rows that are met `floor` times or more.
+    #[inline(always)]
+    fn walk_to(&mut self, own: Option<u32>, n_visits: usize, floor: u32) {
+        let most = (n_visits / floor as usize).min(self.counts.len());
+        self.met.resize(most + 1, (0, 0));
         let (met, counts) = (&mut self.met[..], &mut self.counts[..]);
         let mut n_met = 0;
         for &(list, _) in &self.reached {
             for &position in list {
                 let count = &mut counts[position as usize];
-                met[n_met].0 = position;
-                n_met += usize::from(*count == 0);
                 *count += 1;
+                met[n_met].0 = position;
+                n_met += usize::from(u32::from(*count) == floor);
             }
         }
         if let Some(own) = own {
@@ -163,6 +187,15 @@ impl<'a> Search<'a> {
             self.histogram[*count as usize] += 1;
         }
         self.met.truncate(n_met);
+        if floor == 1 {
+            return;
+        }
+        if counts.len() < CLEARED_PER_VISIT * n_visits {
+            counts.fill(0);
+        } else {
+            let positions = self.reached.iter().flat_map(|&(list, _)| list);
+            positions.for_each(|&position| counts[position as usize] = 0);
+        }
     }
 
     #[inline(always)]
