@@ -13,6 +13,7 @@ from benches.harness import THREADS, Methods, best_time, data_dir, measure_proce
 from tests.reference import pair_attributes as reference
 from vicinal import evaluate, open_run, predict
 from vicinal.datasets import simulate_study
+from vicinal.evaluation.figures import thinned
 from vicinal.interactions import (
     CrossFitModel,
     PreparedStudy,
@@ -23,9 +24,12 @@ from vicinal.interactions import (
     prepare,
     train,
 )
-from vicinal.interactions.learning.recipes import tempered
-from vicinal.interactions.pairs import Keys, pair_ends, pair_keys
-from vicinal.stats.curves import SortedScores, bootstrap, interval
+from vicinal.interactions.learning.combined import sureness
+from vicinal.interactions.learning.forests import EVIDENCE_SHARE
+from vicinal.interactions.learning.model import WeightedPairs
+from vicinal.interactions.learning.recipes import levelled, tempered
+from vicinal.interactions.pairs import Keys, degrees_of, pair_ends, pair_keys, paired_again
+from vicinal.stats.curves import SortedScores, bootstrap, interval, precision_recall
 
 EXAMPLE = Path(__file__).parent.parent / "docs" / "examples" / "yeast2004.toml"
 WORKERS = Workers(THREADS)
@@ -55,85 +59,117 @@ def with_settings(study: PreparedStudy, **settings: object) -> PreparedStudy:
     return replace(study, training=study.training.model_copy(update=settings))
 
 
-def lightgbm_scores(
-    study: PreparedStudy, model: CrossFitModel, keys: Keys, weights: np.ndarray
-) -> np.ndarray:
-    """Boosting on the very attributes, rows and folds of ``model``."""
+def keys_of(study: PreparedStudy, first: pl.Series, second: pl.Series) -> Keys:
+    a, b = study.proteins.resolve(first), study.proteins.resolve(second)
+    return pair_keys(a, b)[(a >= 0) & (b >= 0) & (a != b)]
+
+
+def judged_pairs() -> dict[str, Keys]:
+    """The test positives, random and matched pairs, and the discoveries of 2005 to 2017."""
+    study, test = yeast(), pl.read_parquet(benchmark_file("test"))
+    positives, random = (
+        keys_of(study, *test.filter(label=label)["protein_a", "protein_b"]) for label in (1, 0)
+    )
+    degrees = degrees_of(positives, len(study.proteins))
+    matched = paired_again(degrees / degrees.sum(), len(random), seed=0)
+    folder = data_dir() / "yeast"
+    dip = pl.read_csv(
+        folder / "qi2004/yeast20041107.txt.gz", separator="\t", has_header=False, infer_schema=False,
+        quote_char=None, truncate_ragged_lines=True,
+    )  # fmt: skip
+    later = pl.read_csv(folder / "gold/literature_lit17.tsv.gz", separator="\t")
+    later = keys_of(study, *later.filter(category="Lit-BM")["orf_name_a", "orf_name_b"])
+    return {
+        "positives": positives,
+        "random": random,
+        "matched": matched[~np.isin(matched, np.r_[positives, study.positives])],
+        "later": np.setdiff1d(later, keys_of(study, dip[:, 2], dip[:, 5])),
+    }
+
+
+def lightgbm_scores(study: PreparedStudy, model: CrossFitModel, keys: Keys) -> np.ndarray:
+    """Boosting on the very rows, weights and folds of ``model``, in as many passes as it has."""
     from lightgbm import LGBMClassifier
 
-    rows, folds = study.attributes.rows(model.training.keys), model.folds.of(model.training.keys)
-    queries, query_folds, scores = (
-        study.attributes.rows(keys),
-        model.folds.of(keys),
-        np.empty(len(keys)),
-    )
+    training, scores = model.training, np.empty(len(keys))
     for fold in range(model.folds.count):
-        used, own = folds != fold, query_folds == fold
-        peer = LGBMClassifier(**LIGHTGBM, n_jobs=THREADS, verbose=-1, random_state=0)
-        peer.fit(rows[used], model.training.labels[used], sample_weight=weights[used])
-        scores[own] = peer.booster_.predict(queries[own], raw_score=True)
+        used, own = model.folds.trains(training.keys, fold), model.folds.of(keys) == fold
+        examples = WeightedPairs(training.keys[used], training.labels[used], training.weights[used])
+        x, queries = study.attributes.rows(examples.keys), model.rows(keys[own])
+        weights = tempered(examples.labels, examples.weights)
+        parts = [(1.0, x, weights)]
+        if model.network:
+            unbiased = levelled(examples.labels, weights * sureness(examples, len(study.proteins)))
+            around = model.network.rows(examples.keys, THREADS, without_fold=fold)
+            parts = [(EVIDENCE_SHARE, x, unbiased), (1 - EVIDENCE_SHARE, np.c_[x, around], weights)]
+        scores[own] = sum(
+            share
+            * LGBMClassifier(**LIGHTGBM, n_jobs=THREADS, verbose=-1, random_state=0)
+            .fit(rows, examples.labels, sample_weight=row_weights)
+            .booster_.predict(queries[:, : rows.shape[1]], raw_score=True)
+            for share, rows, row_weights in parts
+        )
     return scores
 
 
 def accuracy() -> str:
-    study, test = yeast(), pl.read_parquet(benchmark_file("test"))
-    keys = pair_keys(*(study.proteins.resolve(test[end]) for end in ("protein_a", "protein_b")))
-    labels, n_test = test["label"].to_numpy(), test.height
-
-    def row(name: str, model: CrossFitModel, scores: np.ndarray) -> list[str]:
-        """``scores`` are those of the test pairs, then of the model's held-out pairs."""
-        ranking, held_out = SortedScores(labels, scores[:n_test]), model.held_out
-        cross_validated = SortedScores(held_out.labels, scores[n_test:]).curve(
-            study.prevalence, held_out.weights
-        )
-        cutoff = cross_validated.cutoff_for_precision(0.5) or np.inf
-
-        def figures(weights: np.ndarray | None) -> list[float]:
-            curve = ranking.curve(study.prevalence, weights)
-            return [
-                curve.average_precision,
-                curve.recall_at_precision(0.5),
-                curve.at_cutoff(cutoff)[0],
-            ]
-
-        spreads = map(interval, bootstrap(figures, labels).T)
-        cells = [
-            f"{x:.3f} ({low:.2f} to {high:.2f})"
-            for x, (low, high) in zip(figures(None), spreads, strict=True)
-        ]
-        return [name, f"{cross_validated.average_precision:.3f}", *cells]
-
-    rows = []
-    for name, variant in {
-        "default": study,
-        "without 3did": study.without("3did"),
-        "random negatives": with_settings(study, negatives="random"),
-    }.items():
-        model = train(variant, workers=WORKERS)
-        rows.append(
-            row(
-                name,
-                model,
-                np.r_[model.score(variant.attributes, keys, THREADS), model.held_out_scores],
-            )
-        )
-        if name == "default":
-            both, training = np.r_[keys, model.held_out.keys], model.training
-            for how, weights in {
-                "our weights": tempered(training.labels, training.weights),
-                "full weights": tempered(training.labels, training.weights, power=1),
-            }.items():
-                rows.append(
-                    row(f"LightGBM, {how}", model, lightgbm_scores(study, model, both, weights))
-                )
-    heading = [
-        "",
-        "cross-validated AP",
-        "test AP",
-        "test recall at precision 0.5",
-        "test precision at the cutoff",
+    study, pairs = yeast(), judged_pairs()
+    combined, learned, without = (
+        train(own, workers=WORKERS)
+        for own in (study, with_settings(study, scoring="learned"), study.without("3did"))
+    )
+    space = study.space.block(0, study.space.size)
+    best = [
+        np.argpartition(-own.score_pairs(space), 100_000)[:100_000] for own in (combined, learned)
     ]
-    return table(heading, rows)
+    pairs["new"] = np.setdiff1d(space[np.concatenate(best)], study.positives)
+    keys = np.unique(np.concatenate([*pairs.values(), combined.held_out.keys]))
+
+    def row(name: str, scores: np.ndarray) -> list[object]:
+        of = {kind: scores[np.searchsorted(keys, own)] for kind, own in pairs.items()}
+
+        def against(positives: str, negatives: str) -> str:
+            both = np.r_[of[positives], of[negatives]]
+            ranking = SortedScores(np.arange(len(both)) < len(of[positives]), both)
+            rows, weights = thinned(ranking.labels, both, np.ones(len(both)), 20_000, 0)
+            few = SortedScores(ranking.labels[rows], both[rows])
+            low, high = interval(
+                bootstrap(
+                    lambda n: few.curve(study.prevalence, n * weights).average_precision, few.labels
+                )
+            )
+            return (
+                f"{ranking.curve(study.prevalence).average_precision:.3f} ({low:.2f} to {high:.2f})"
+            )
+
+        held, labels = (
+            combined.held_out,
+            np.repeat([1, 0], [len(of["positives"]), len(of["random"])]),
+        )
+        cross_validated = precision_recall(
+            held.labels, scores[np.searchsorted(keys, held.keys)], study.prevalence, held.weights
+        )
+        test = precision_recall(labels, np.r_[of["positives"], of["random"]], study.prevalence)
+        first = pairs["new"][np.argsort(-of["new"], kind="stable")[:5000]]
+        return [
+            name,
+            cross_validated.average_precision,
+            against("positives", "random"),
+            test.recall_at_precision(0.5),
+            against("positives", "matched"),
+            against("later", "random"),
+            float(np.sort(degrees_of(first, len(study.proteins)))[-20:].sum() / 5000),
+        ]
+
+    rows = [
+        row("default", combined.score_pairs(keys)),
+        row("LightGBM, two passes", lightgbm_scores(study, combined, keys)),
+        row("default, without 3did", without.score_pairs(keys)),
+        row("`--scoring learned`", learned.score_pairs(keys)),
+        row("LightGBM, evidence alone", lightgbm_scores(study, learned, keys)),
+    ]
+    heading = ["cross-validated AP", "test AP", "test recall at precision 0.5", "matched AP"]
+    return table(["", *heading, "later AP", "hubs"], rows)
 
 
 def timed_command(study_file: Path, *options: object) -> tuple[float, float]:

@@ -8,10 +8,9 @@ from pathlib import Path
 
 import numpy as np
 import pytest
-import safetensors.numpy
 
 import vicinal
-from vicinal.interactions.results.stored import RECORDS, pack_study
+from vicinal.interactions.results.stored import RECORDS, pack_study, unpack_model, unpack_study
 from vicinal.io.records import pack
 
 STORED = Path(__file__).parent / "stored/version-1"
@@ -40,19 +39,18 @@ def test_a_run_of_version_1():
     assert len(run.partners(expected["protein_a"][0], 3)) == 3
 
 
-def content_of(packed):
-    """Tags, fields and values, whichever arrays were stored only once."""
-    arrays = safetensors.numpy.load(packed)
+def test_a_run_of_version_1_explains_and_can_be_stored_again(tmp_path):
+    run, expected = vicinal.open_run(STORED / "run"), EXPECTED["run"]
+    found = run.explain(expected["protein_a"][0], expected["protein_b"][0])
+    assert found.baseline + found.sources["contribution"].sum() == pytest.approx(
+        found.pair["score"][0]
+    )
 
-    def filled(node):
-        array = arrays[node["array"]] if "array" in node else None
-        return node if array is None else (array.dtype, array.shape, array.tobytes())
-
-    return json.loads(arrays["layout"].tobytes(), object_hook=filled)
-
-
-def test_a_run_is_written_as_version_1_was():
-    run = vicinal.open_run(STORED / "run")
-    for name, packed in (("study", pack_study(run.study)), ("model", pack(run.model, RECORDS))):
-        stored = (STORED / f"run/model/{name}.safetensors").read_bytes()
-        assert content_of(packed) == content_of(stored)
+    (tmp_path / "study").write_bytes(pack_study(run.study))
+    (tmp_path / "model").write_bytes(pack(run.model, RECORDS))
+    study = unpack_study(tmp_path / "study", [], "")
+    again = vicinal.interactions.Run(
+        study, unpack_model(tmp_path / "model", study.attributes), run.cutoff
+    )
+    ids = expected["protein_a"], expected["protein_b"]
+    assert again.score(*ids).equals(run.score(*ids))

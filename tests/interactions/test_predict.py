@@ -84,18 +84,17 @@ def test_the_ranked_table_is_the_top_of_all_scores(summary, everything, run):
         == summary.n_predicted
         == (everything["score"] >= run.cutoff).sum()
     )
-    assert (ranked["interacts"] == (ranked["estimated_precision"] >= 0.5)).all()
+    is_good = (ranked["estimated_precision"] >= 0.5) & (ranked["probability"] >= 0.1)
+    assert (ranked["interacts"] == is_good).all()
     assert ranked["probability"].is_sorted(descending=True)
 
 
 def test_estimated_precision_follows_its_definition(summary):
     passing = read(summary.out / "ranked.tsv").filter("interacts")
-    true_rate = passing["known"].sum() / summary.n_known
-    false_rate = (~passing["known"]).sum() / (summary.n_pairs - summary.n_known)
-    hits = summary.prevalence * true_rate
-    assert passing["estimated_precision"][-1] == pytest.approx(
-        hits / (hits + (1 - summary.prevalence) * false_rate)
-    )
+    new = passing.filter(~pl.col("known"))["probability"]
+    assert passing["estimated_precision"][-1] == pytest.approx(new.mean())
+    assert (summary.n_new, summary.n_new_right) == (len(new), round(new.sum()))
+    assert f"About {summary.n_new_right} of those should be right" in "".join(summary.lines())
     assert passing["known_share"][-1] == pytest.approx(passing["known"].mean())
 
 
@@ -103,6 +102,8 @@ def test_the_figures_agree_with_the_hidden_truth(summary, everything, run, simul
     passing = everything.filter(pl.col("score") >= run.cutoff)
     true_precision = passing["true"].mean()
     assert summary.known_share < 0.5 <= true_precision
+    n_new_true = passing["true"].sum() - (summary.n_predicted - summary.n_new)
+    assert n_new_true == pytest.approx(summary.n_new_right, rel=0.2)
     assert summary.known_share == pytest.approx(
         true_precision * summary.n_known / simulated.truth.height, abs=0.04
     )
@@ -166,6 +167,7 @@ def test_contributions_add_up_and_similar_pairs_are_known(summary, run, command)
     top = read(summary.out / "ranked.tsv").filter(~pl.col("known")).row(0, named=True)
     found = run.explain(top["name_b"], top["protein_a"])
     assert found.baseline + found.sources["contribution"].sum() == pytest.approx(top["score"])
+    assert found.baseline + found.halves["contribution"].sum() == pytest.approx(top["score"])
     assert run.score(found.similar["protein_a"], found.similar["protein_b"])["known"].all()
     assert found.similar["similarity"].is_sorted(descending=True)
     assert (
@@ -188,13 +190,25 @@ def test_a_hit_is_credited_to_the_screen_that_found_it(summary, run):
     assert credit(ranked.filter(is_hit)).min() > credit(ranked.filter(~is_hit)).max()
 
 
-def test_no_pair_is_scored_by_a_model_that_knew_its_label(run):
-    study, folds = run.study, run.model.folds
-    in_first_fold = folds.of(study.positives) == 0
-    changed = train(study.keeping(~in_first_fold | (np.arange(len(study.positives)) % 2 == 0)))
-    keys = study.space.block(0, study.space.size)[::5]
-    before, after = (model.score(study.attributes, keys) for model in (run.model, changed))
-    is_first = folds.of(keys) == 0
+def test_a_pair_that_fails_the_gate_is_explained_by_the_gate(everything, run):
+    a, b, score = everything.sort("score").select(*PAIR, "score").row(0)
+    found = run.explain(a, b)
+    assert found.halves.is_empty()
+    assert found.baseline + found.sources["contribution"].sum() == pytest.approx(score)
+
+
+@pytest.mark.parametrize("scoring", ["combined", "learned"])
+def test_no_pair_is_scored_by_a_model_that_knew_its_label(run, scoring):
+    study = replace(run.study, training=QUICK.model_copy(update={"scoring": scoring}))
+    model = run.model if scoring == "combined" else train(study)
+    # The known network lacks only a pair's own part of its fold.
+    place_of = model.folds.part_of if scoring == "combined" else model.folds.of
+    changed = train(
+        study.keeping((place_of(study.positives) != 0) | (np.arange(len(study.positives)) % 2 == 0))
+    )
+    keys = np.union1d(study.positives, study.space.block(0, study.space.size)[::5])
+    before, after = (own.score(study.attributes, keys) for own in (model, changed))
+    is_first = place_of(keys) == 0
     np.testing.assert_array_equal(before[is_first], after[is_first])
     assert (before[~is_first] != after[~is_first]).any()
 
@@ -234,7 +248,44 @@ def test_knn_scoring_is_equation_3(run):
 
 def test_shuffled_labels_score_at_chance(run):
     study = replace(run.study, positives=run.study.space.sample(400, seed=5))
-    assert train(study).curve().average_precision < 3 * study.prevalence
+    model = train(study)
+    assert model.curve().average_precision < 3 * study.prevalence
+    assert (model.verdict, model.estimated_cutoff(0.001)) == ("chance", np.inf)
+
+
+def test_the_runs_own_estimate_holds_for_pairs_that_it_never_knew(everything, run):
+    is_new = ~run.study.is_known(run.study.space.block(0, run.study.space.size))
+    scores, is_true = (everything[name].to_numpy()[is_new] for name in ("score", "true"))
+    # Its estimate counts the undiscovered interactions among the negatives, and so must this.
+    labels = np.r_[np.ones(is_true.sum()), np.zeros(len(scores))]
+    held_out = precision_recall(labels, np.r_[scores[is_true], scores], run.study.prevalence)
+    assert run.model.curve().average_precision == pytest.approx(
+        held_out.average_precision, abs=0.04
+    )
+
+
+def test_a_later_list_confirms_what_it_has_of_the_new_pairs(
+    study_file, summary, simulated, tmp_path
+):
+    out = shutil.copytree(summary.out, tmp_path / "run")
+    later = simulated.truth[::2]
+    later.select(PAIR[::-1]).write_csv(tmp_path / "later.csv")
+    found = predict(study_file, out, confirm=tmp_path / "later.csv")
+    new = read(out / "ranked.tsv").filter(~pl.col("known"))
+    n_confirmed = new.filter("interacts").join(later, on=PAIR).height
+    assert (found.confirmation.n_called, found.confirmation.n_confirmed) == (
+        summary.n_new,
+        n_confirmed,
+    )
+    assert (
+        found.confirmation.n_listed
+        == later.join(simulated.tables["known"], on=PAIR, how="anti").height
+    )
+    assert found.confirmation.depths[0] == (100, new[:100].join(later, on=PAIR).height)
+    for text in ("".join(found.lines()), (out / "report.html").read_text(encoding="utf-8")):
+        assert f"It confirms {n_confirmed} of" in text
+    with pytest.raises(InputError, match=r"known.tsv: every pair here is known already"):
+        predict(study_file, out, confirm=study_file.parent / "known.tsv")
 
 
 def test_complexes_are_held_out_whole(simulated):
@@ -326,6 +377,16 @@ def test_a_killed_run_resumes_to_the_same_files(study_file, summary, killed, tmp
         open_run(out)
     next(out.glob(".vicinal-predict/shards/*/0.safetensors")).write_bytes(b"damaged")
     assert predict(study_file, out, **OPTIONS).n_resumed_shards > 0
+    assert contents(out) == contents(summary.out)
+
+
+def test_a_resumed_run_keeps_no_part_that_was_damaged(study_file, summary, killed, tmp_path):
+    out = shutil.copytree(killed, tmp_path / "run")
+    for pattern in ("**/shards/*/0.safetensors", "**/part-*20000.parquet"):
+        content = bytearray((file := min(out.glob(pattern))).read_bytes())
+        content[len(content) // 2] ^= 0x40
+        file.write_bytes(content)
+    predict(study_file, out, **OPTIONS)
     assert contents(out) == contents(summary.out)
 
 

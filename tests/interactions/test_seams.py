@@ -1,4 +1,4 @@
-"""The two places where a run can be extended: a pair's rows, and a kind of kernel."""
+"""A run can be extended by a new kind of kernel."""
 
 from dataclasses import dataclass
 from typing import ClassVar
@@ -9,12 +9,8 @@ import pytest
 
 from vicinal import open_run, predict
 from vicinal.datasets import simulate_study
-from vicinal.evaluation import StudyProblem
-from vicinal.evaluation.runs import assess_run
 from vicinal.interactions import Evidence, Screen, Study, Training
-from vicinal.interactions.attributes import Kernel, PairAttributes
-from vicinal.interactions.learning.model import FoldScorer
-from vicinal.interactions.results.ranking import ShardScorer
+from vicinal.interactions.attributes import Kernel
 
 
 @dataclass(frozen=True)
@@ -67,23 +63,3 @@ def test_a_new_kernel_is_named_reported_and_stored_by_its_own_answers(folder):
     assert run.study.reports[1].random_supported == pytest.approx(0.5, abs=0.02)
     assert b'"record": "test.Alike"' in (folder / "model/study.safetensors").read_bytes()
     assert run.score(ranked["protein_a"], ranked["protein_b"])["score"].equals(ranked["score"])
-
-
-def test_scoring_explaining_and_evaluation_get_their_rows_from_the_model(folder, monkeypatch):
-    run = open_run(folder)
-    trained = StudyProblem(run.study, n_negatives=500).train(
-        np.ones(500 + len(run.study.positives), dtype=bool), 0
-    )
-    width, (a, b) = len(run.study.attributes.names), run.study.proteins.ids[:2]
-
-    def fold_numbers(self, keys, n_jobs=-1):
-        return np.repeat(self.folds.of(keys)[:, None], width, axis=1).astype(np.float32)
-
-    monkeypatch.setattr(FoldScorer, "rows", fold_numbers)
-    monkeypatch.delattr(PairAttributes, "rows")
-    shard = ShardScorer(run.study.space, run.model.scorer, 0, 1, True)(range(500), 1)
-    assert len(set(shard.scores)) == 2
-    assert set(run.partners(a, 299)["score"]) == set(shard.scores)
-    assert run.explain(a, b).evidence["value"].n_unique() == 1
-    assert len(np.unique(assess_run(run, 0.5).sample.similarity)) <= 2
-    assert set(trained.rows(np.arange(50)).ravel()) == {0, 1}

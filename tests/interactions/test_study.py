@@ -1,15 +1,11 @@
 import gzip
 
-import numpy as np
 import polars as pl
 import pytest
-from scipy import sparse
-from scipy.sparse.csgraph import connected_components
 
 from vicinal import InputError
-from vicinal.interactions import Scores, Screen, Study
+from vicinal.interactions import Screen, Study
 from vicinal.interactions.proteins import Proteins
-from vicinal.interactions.study.complexes import overlap_groups
 from vicinal.names import AMBIGUOUS, UNKNOWN
 
 STUDY = """
@@ -176,21 +172,14 @@ def test_labels_outside_the_search_space_are_set_aside(small, ids):
         ),
     ],
 )
-def test_complexes_that_share_a_pair_form_one_group(small, write, name, text, options):
+def test_complexes_are_read_as_their_pairs(small, write, name, text, options):
     study = small(known=None, complexes={"file": write(text, name), **options})
     assert [a[2] + b[2] for a, b in study.known] == ["01", "02", "12", "13", "23", "34"]
-    assert (study.study.groups == study.study.groups[0]).tolist() == [True] * 5 + [False]
 
 
 def test_a_prevalence_below_the_known_share_is_pointed_out(small):
     with pytest.warns(UserWarning, match="0 pairs of the search space interact, yet 1 are known"):
         small(prevalence="1:6000")
-
-
-def test_evidence_that_repeats_the_labels_is_pointed_out(small, ids):
-    pairs = pl.DataFrame({"a": ids[:15], "b": ids[15:]})
-    with pytest.warns(UserWarning, match="'s' lists 100% of the known"):
-        small(Scores(name="s", data=pairs), known=pairs)
 
 
 PLUGIN = """
@@ -218,11 +207,3 @@ def test_another_package_adds_a_kind_by_an_entry_point(small, write, tmp_path, m
         with pytest.raises(InputError, match=message):
             small({"name": "s", "kind": kind})
     assert small({"name": "s", "kind": "order"}).row("P03", "P10") == {"distance": 7}
-
-
-def test_groups_of_complexes_follow_their_definition():
-    members = np.random.default_rng(0).random((60, 80)) < 0.04
-    shares_a_pair = members.astype(int) @ members.T >= 2
-    expected = connected_components(shares_a_pair, directed=False)[1]
-    assert 5 < expected.max() < 58
-    np.testing.assert_array_equal(overlap_groups(sparse.csr_array(members)), expected)

@@ -23,4 +23,4 @@ def test_the_example_study_beats_the_paper_even_with_quick_settings(real_data):
     study = study.keeping(~pl.Series(study.positives).is_in(keys.tolist()).to_numpy())
     model = train(replace(study, training=Training(negatives="random", n_estimators=48, folds=2)))
     curve = precision_recall(test["label"], model.score(study.attributes, keys), 1 / 601)
-    assert curve.recall_at_precision(0.5) > 0.25  # the paper has 0.20
+    assert curve.recall_at_precision(0.5) > 0.5  # the paper has 0.20

@@ -92,3 +92,38 @@ def mutual_rank(profiles, a, b):
         return 1 + sum(pearson(profiles[x], profiles[other]) > own for other in others)
 
     return math.sqrt(rank(a, b) * rank(b, a))
+
+
+def known_network(known, listed, families, a, b):
+    """``known`` and ``listed`` are sets of pairs, and ``families`` the small sets of proteins."""
+
+    def links(pairs):
+        return [(x, y) for pair in pairs for x, y in (tuple(pair), tuple(pair)[::-1])]
+
+    def partners(protein, pairs=known):
+        return [y for x, y in links(pairs) if x == protein]
+
+    def damped(x, y, pairs):
+        is_link = y in partners(x, pairs)
+        return 1 / math.sqrt(len(partners(x, pairs)) * len(partners(y, pairs))) if is_link else 0
+
+    def related(x, y):
+        return sum(1 / len(own) for own in families if x != y and x in own and y in own)
+
+    def sides(name, link):
+        values = [sum(link(z, y) for z in partners(x)) for x, y in ((a, b), (b, a))]
+        return {f"smaller_{name}": min(values), f"larger_{name}": max(values)}
+
+    return {
+        "shared_partners": sum(1 / len(partners(z)) for z in partners(a) if z in partners(b)),
+        "paths_of_three": sum(damped(u, v, known) for u in partners(a) for v in partners(b)),
+        **sides("degree", lambda *_: 1),
+        "partners_listed_together": sum(
+            damped(a, u, known) * damped(u, v, listed) * damped(v, b, known)
+            for u in partners(a)
+            for v in partners(b)
+        ),
+        "relatives_interact": sum(related(a, u) * related(v, b) for u, v in links(known)),
+        **sides("listed_with_partner", lambda z, y: damped(z, y, listed)),
+        **sides("related_to_partner", related),
+    }

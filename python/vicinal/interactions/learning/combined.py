@@ -23,13 +23,13 @@ from vicinal.interactions.pairs import EveryFew, degrees_of, pair_draws, pair_en
 from vicinal.interactions.study.data import PreparedStudy
 from vicinal.stats.curves import precision_recall
 
-_PRIOR_DEGREE, _BIAS_POWER = 0.3, 0.5
+_PRIOR_DEGREE = 0.3
 _GATE_TREES = 32
 _MAX_NEIGHBOURS = 40_000
 _SHORTLIST_PER_TRUE_PAIR, _SHORTLIST_PER_PROTEIN, _LONGEST_SHORTLIST = 6, 20, 0.9
 _ANCHOR_PAIRS = 400
-_PLAIN_MERITS, _PLAIN_SHARES = (0.85, 1.15), (0.0, 0.9)
-"""Its average precision over the forest's, and the share that this earns it."""
+_PLAIN_MERITS = (0.75, 1.05)
+"""Its average precision over a small forest's, at which it earns no share and its largest."""
 
 
 class Combiner:
@@ -59,7 +59,9 @@ class Combiner:
         gate = fit_small(x, labels, full_weights, seed, n_jobs, _GATE_TREES)
 
         few = pair_draws(keys, seed) < _MAX_NEIGHBOURS / len(keys)
-        unbiased = levelled(labels[few], (weights * self._sureness(examples))[few])
+        unbiased = levelled(
+            labels[few], (weights * sureness(examples, len(self.study.proteins)))[few]
+        )
         evidence = fit_neighbours(x[few], labels[few], unbiased, settings, seed + 100, n_jobs)
 
         rows, second_pass = x, None
@@ -78,22 +80,16 @@ class Combiner:
         attributes = self.study.attributes
         return FoldScorer(attributes, self.folds, forests, network=self.network, nearby=nearby)
 
-    def _sureness(self, examples: WeightedPairs) -> Floats:
-        """An unlabelled pair is a surer negative the better studied its proteins are."""
-        positive = examples.labels > 0
-        degrees = degrees_of(examples.keys[positive], len(self.study.proteins)) + _PRIOR_DEGREE
-        a, b = pair_ends(examples.keys)
-        return np.where(positive, 1, (degrees[a] * degrees[b]) ** _BIAS_POWER)
-
     def _plain_share(
         self, examples: WeightedPairs, rows: Matrix, plain: Floats, seed: int
     ) -> float:
         """It grows with how well the plain score does beside a small forest, out of sample."""
         labels, weights = examples.labels, examples.weights
+        largest = min(2 / math.sqrt(rows.shape[1]), 0.95)  # more attributes, more for trees to add
         _, folds = np.unique(self.folds.of(examples.keys), return_inverse=True)
         is_second = folds % 2 == 1 if folds.any() else pair_draws(examples.keys, seed) < 0.5
         if len(np.unique(2 * is_second + labels)) < 4:
-            return _PLAIN_SHARES[-1]
+            return largest
         precisions = np.zeros(2)
         for held in (is_second, ~is_second):
             own = tempered(labels[~held], weights[~held])
@@ -101,7 +97,7 @@ class Combiner:
             for at, scores in enumerate([plain[held], forest.score(rows[held], self.n_jobs)]):
                 curve = precision_recall(labels[held], scores, self.study.prevalence, weights[held])
                 precisions[at] += curve.average_precision
-        return float(np.interp(precisions[0] / precisions[1], _PLAIN_MERITS, _PLAIN_SHARES))
+        return float(np.interp(precisions[0] / precisions[1], _PLAIN_MERITS, (0, largest)))
 
     def _anchored(self, fold: int, forests: CombinedForests) -> CombinedForests:
         """Sets the gate's threshold, and gives the pairs that just fail it a full score of 0."""
@@ -118,3 +114,11 @@ class Combiner:
             )
         offset = float(np.median(forests.score(rows, self.n_jobs)))
         return replace(forests, threshold=float(threshold), offset=offset)
+
+
+def sureness(examples: WeightedPairs, n_proteins: int) -> Floats:
+    """An unlabelled pair is a surer negative the better studied its proteins are."""
+    positive = examples.labels > 0
+    degrees = degrees_of(examples.keys[positive], n_proteins) + _PRIOR_DEGREE
+    a, b = pair_ends(examples.keys)
+    return np.where(positive, 1, np.sqrt(degrees[a] * degrees[b]))

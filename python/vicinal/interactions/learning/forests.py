@@ -15,7 +15,7 @@ from vicinal.forest.trees import IndexedRows
 from vicinal.interactions.learning.plain import PlainScore
 from vicinal.runtime import control
 
-_EVIDENCE_SHARE = 0.4
+EVIDENCE_SHARE = 0.4
 _PRIOR_VOTE = 0.1
 
 
@@ -124,8 +124,8 @@ class CombinedForests:
             second = self.second_pass.score(second_pass_rows(self.gate, rows, n_jobs), n_jobs)
             context = (context + second) / 2
         return (
-            self._with_plain(_EVIDENCE_SHARE * np.log(votes / against), rows),
-            (1 - self.plain_share) * (1 - _EVIDENCE_SHARE) * context,
+            self._with_plain(EVIDENCE_SHARE * np.log(votes / against), rows),
+            (1 - self.plain_share) * (1 - EVIDENCE_SHARE) * context,
         )
 
     def _with_plain(self, scores: Scores, rows: Matrix) -> Scores:

@@ -5,7 +5,7 @@ With few attributes, or few known pairs, trees mostly add noise, and cannot orde
 
 import math
 from collections.abc import Iterator
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 
@@ -13,8 +13,9 @@ from vicinal.arrays import Floats, Mask, Matrix, Scores
 from vicinal.stats.calibration import Calibration
 from vicinal.stats.curves import precision_recall
 
-_TRIED, _WORTH_ADDING = 6, 1.01
-_LOG_ODDS_PER_SURPRISE = 0.7
+_TRIED, _AS_GOOD = 6, 0.995
+_SPREAD = 5
+"""How far the best thousandth of all pairs lies above the mean."""
 _KNOTS = 24
 
 
@@ -26,30 +27,33 @@ class PlainScore:
     ----------
     columns, signs, surprises
         For each attribute: its column, -1 if small values speak for a pair, and its surprise.
+    scale
+        Makes the sum about as wide as log-odds, whichever attributes it has.
     """
 
     columns: list[int]
     signs: list[int]
     surprises: list[Calibration]
+    scale: float = 1.0
 
     def score(self, rows: Matrix) -> Scores:
         total = np.zeros(len(rows))
         for column, sign, surprise in zip(self.columns, self.signs, self.surprises, strict=True):
             total += np.fmax(surprise.log_odds(sign * rows[:, column]), 0)
-        return total * (_LOG_ODDS_PER_SURPRISE / math.sqrt(max(len(self.columns), 1)))
+        return self.scale * total
 
 
 class Background:
     """How each attribute is spread over random pairs."""
 
     def __init__(self, rows: Matrix) -> None:
-        self._n_rows = len(rows)
+        self._rows, self._n_rows = rows, len(rows)
         self._sorted = [own[~np.isnan(own)] for own in np.sort(rows.T.copy(), axis=1)]
 
     def plain_score(
         self, x: Matrix, labels: Mask, weights: Floats, prevalence: float
     ) -> PlainScore:
-        """Adds promising attributes one at a time, for as long as average precision rises."""
+        """Adds promising attributes one at a time, for as long as average precision holds."""
         curves = dict(self._promising(x[labels], weights[labels]))
         alone = {key: PlainScore([key[0]], [key[1]], [own]).score(x) for key, own in curves.items()}
         chosen: list[tuple[int, int]] = []
@@ -59,12 +63,15 @@ class Background:
                 (precision_recall(labels, total + own, prevalence, weights).average_precision, key)
                 for key, own in alone.items()
             )
-            if precision <= _WORTH_ADDING * best:
+            if precision <= _AS_GOOD * best:
                 break
             total, best = total + alone.pop(key), precision
             chosen.append(key)
         columns, signs = ([key[side] for key in chosen] for side in (0, 1))
-        return PlainScore(columns, signs, [curves[key] for key in chosen])
+        plain = PlainScore(columns, signs, [curves[key] for key in chosen])
+        random = np.sort(plain.score(self._rows))
+        spread = random[-math.ceil(len(random) / 1000) :].mean() - random.mean()
+        return replace(plain, scale=_SPREAD / max(spread, 1))
 
     def _promising(
         self, positives: Matrix, weights: Floats

@@ -52,15 +52,14 @@ class Negatives:
     def share_from(self, score: float) -> float:
         return float(self.weights[self.scores >= score].sum() / self.weights.sum())
 
-    def lose_to(self, positives: Floats) -> bool:
-        """Whether, at some depth of the ranking, significantly more of the positives lie above."""
+    def lose_to(self, positives: Floats, factor: float = 1) -> bool:
+        """Whether, at some depth, a significantly and ``factor`` times larger share is above it."""
         error = np.sqrt(1 / len(positives) + 1 / self.effective_count) / 2
         for recall in _RECALLS:
             score = _score_at(positives, recall)
-            found, false = np.arcsin(
-                np.sqrt([np.mean(positives >= score), min(self.share_from(score), 1)])
-            )
-            if found - false > _SIGNIFICANT_Z * error:
+            found, false = np.mean(positives >= score), min(self.share_from(score), 1)
+            gap = np.arcsin(np.sqrt(found)) - np.arcsin(np.sqrt(false))
+            if gap > _SIGNIFICANT_Z * error and found > factor * false:
                 return True
         return False
 
@@ -69,7 +68,8 @@ def verdict_on(positives: Floats, random: Negatives, matched: Negatives) -> Verd
     """Whether the known pairs outscore random pairs, and then pairs of equally studied proteins."""
     if not random.lose_to(positives):
         return "chance"
-    is_bias = matched.effective_count >= _MIN_MATCHED and not matched.lose_to(positives)
+    # Among the most studied proteins few pairs are left unlabelled, so a small lead means nothing.
+    is_bias = matched.effective_count >= _MIN_MATCHED and not matched.lose_to(positives, 2)
     return "study bias" if is_bias else "signal"
 
 

@@ -10,8 +10,8 @@ from vicinal.interactions.pairs import Keys, pair_ends, pair_keys
 from vicinal.interactions.study.file import ComplexInput, check_known_count
 from vicinal.runtime import require_memory
 
-_FULLEST = 0.7
-"""The most that one community may hold of a fold's share of the pairs."""
+_WHOLE, _FULL = 0.7, 0.25
+"""As shares of a fold's pairs: the largest complex that stays whole, and a full community."""
 
 
 def read_complexes(
@@ -38,16 +38,17 @@ def cut_into_communities(
     of its proteins that was placed later.
     """
     n_proteins, complexes = members.shape[0], sparse.csr_array(members.T)
-    links, room = adjacency(np.unique(keys), n_proteins), _FULLEST * len(keys) / n_folds
+    links, per_fold = adjacency(np.unique(keys), n_proteins), len(keys) / n_folds
     communities, turns = np.full((2, n_proteins), -1)
     loads: list[int] = []
     for turn, row in enumerate(np.argsort(-np.diff(complexes.indptr), kind="stable")):
         own = _row(complexes, row)
         placed, counts = np.unique(communities[own][communities[own] >= 0], return_counts=True)
         home = int(placed[counts.argmax()]) if counts.max(initial=0) >= 2 else None
+        stays_whole = home is None and len(own) * (len(own) - 1) / 2 <= _WHOLE * per_fold
         for protein in own[communities[own] < 0]:
             load = int((communities[_row(links, protein)] >= 0).sum())
-            if home is None or loads[home] + load > room:
+            if home is None or (loads[home] + load > _FULL * per_fold and not stays_whole):
                 home = len(loads)
                 loads.append(0)
             communities[protein], turns[protein] = home, turn * n_proteins + protein
