@@ -4,7 +4,7 @@ import pytest
 
 from vicinal import InputError
 from vicinal.interactions import Study
-from vicinal.interactions.study.protein_list import read_proteins
+from vicinal.interactions.study.protein_list import proteins_of
 from vicinal.names import Matcher
 
 
@@ -18,7 +18,7 @@ def proteins(write):
             known=file,
             evidence={"name": "s", "kind": "list", "file": file},
         )
-        return read_proteins(study.proteins, study.ids)
+        return proteins_of(study)
 
     return read
 

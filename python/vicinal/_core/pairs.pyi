@@ -6,6 +6,7 @@ from vicinal.arrays import Bytes, Codes, Floats, Indices, Mask, Singles
 from .runtime import Control
 
 type _Csr = tuple[Indices, Codes, Singles, int]
+type _Eluted = tuple[Singles, Codes, Singles]
 
 @final
 class AttributeTable:
@@ -16,6 +17,7 @@ class AttributeTable:
     def add_correlation(
         self, values: Singles, min_overlap: int, knots: tuple[Codes, Singles] | None
     ) -> None: ...
+    def add_coelution(self, eluted: _Eluted) -> None: ...
     def fill(self, control: Control, first: Codes, second: Codes, out: Singles) -> None: ...
 
 def correlations(
@@ -27,4 +29,5 @@ def paired_correlations(
 def correlations_at_ranks(
     control: Control, values: Singles, min_overlap: int, ranks: Codes
 ) -> Singles: ...
+def closest_eluting(control: Control, eluted: _Eluted, k: int) -> tuple[Codes, Singles]: ...
 def best_partners(first: Codes, second: Codes, scores: Floats, n_proteins: int, k: int) -> Mask: ...

@@ -13,12 +13,14 @@ from vicinal.lazy import exports, loader
 if TYPE_CHECKING:
     from vicinal.interactions.evidence import Annotations as Annotations
     from vicinal.interactions.evidence import Categories as Categories
+    from vicinal.interactions.evidence import Cofractionation as Cofractionation
     from vicinal.interactions.evidence import Domains as Domains
     from vicinal.interactions.evidence import Evidence as Evidence
     from vicinal.interactions.evidence import GeneOntology as GeneOntology
     from vicinal.interactions.evidence import Members as Members
     from vicinal.interactions.evidence import Numbers as Numbers
     from vicinal.interactions.evidence import Profiles as Profiles
+    from vicinal.interactions.evidence import Purifications as Purifications
     from vicinal.interactions.evidence import Scores as Scores
     from vicinal.interactions.evidence import Screen as Screen
     from vicinal.interactions.inputs.pairs import PairInput as PairInput

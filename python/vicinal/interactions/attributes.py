@@ -1,6 +1,6 @@
 """Pair attributes, described by data about single proteins and computed when asked for.
 
-Every kind of evidence is made of four kernels: `Listed`, `Paths`, `Property` and `Correlation`.
+Evidence is made of the kernels `Listed`, `Paths`, `Property`, `Correlation` and `Coelution`.
 They hold only arrays, so a run can store them, and each is symmetric in the pair.
 """
 
@@ -110,6 +110,23 @@ class Listed(Kernel):
 
 
 @dataclass(frozen=True)
+class Purified(Listed):
+    """A measure of each prey with each bait. Most are background, so being listed says nothing.
+
+    Attributes
+    ----------
+    least
+        From this value up, it speaks for a pair. Without it, it never does.
+    """
+
+    tag = "Purified"
+    least: float | None = None
+
+    def links(self, values: Singles) -> Mask:
+        return values >= (np.inf if self.least is None else self.least)
+
+
+@dataclass(frozen=True)
 class Paths(Kernel):
     """The entry for the pair in a product of sparse matrices, which should be symmetric.
 
@@ -199,6 +216,44 @@ class Correlation(Kernel):
     def add_to(self, table: core.AttributeTable) -> None:
         knots = None if self.ranks is None or self.levels is None else (self.ranks, self.levels)
         table.add_correlation(singles(self.profiles), self.min_overlap, knots)
+
+
+@dataclass(frozen=True)
+class Coelution(Kernel):
+    """The co-elution over several experiments, the mean correlation, and the best one.
+
+    Attributes
+    ----------
+    profiles
+        Proteins by the fractions of all experiments. Within each, a profile is centred and at most
+        of length 1, or all zeros if the protein was not detected.
+    sizes, experiments
+        The number of fractions of each experiment, and its name.
+    crowding
+        Taken off the co-elution of each of a protein's pairs. NaN makes them missing.
+    """
+
+    tag = "Coelution"
+    profiles: Singles
+    sizes: Codes
+    crowding: Singles
+    experiments: list[str]
+
+    @property
+    def column_names(self) -> list[str]:
+        return [self.name, "correlation", "best_correlation"]
+
+    def closest(self, count: int, n_jobs: int | None) -> tuple[Codes, Singles]:
+        """Each protein's closest others, best first, and their co-elution; NaN past the last."""
+        return core.closest_eluting(control(n_jobs, "Comparing profiles"), self._arrays, count)
+
+    def add_to(self, table: core.AttributeTable) -> None:
+        table.add_coelution(self._arrays)
+
+    @property
+    def _arrays(self) -> tuple[Singles, Codes, Singles]:
+        sizes = np.ascontiguousarray(self.sizes, dtype=np.uint32)
+        return singles(self.profiles), sizes, singles(self.crowding)
 
 
 def extremes(name: str, values: ArrayLike) -> list[Kernel]:

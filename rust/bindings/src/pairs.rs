@@ -8,7 +8,7 @@ pub mod pairs {
     };
     use pyo3::prelude::*;
     use vicinal_core::pairs::{
-        self, Combine, Kernel, Paths, Profiles, RankKnots, Reduction, Sparse,
+        self, Combine, Elutions, Kernel, Paths, Profiles, RankKnots, Reduction, Sparse,
     };
 
     use crate::arrays::{matrix, row_major};
@@ -21,6 +21,19 @@ pub mod pairs {
         PyReadonlyArray1<'py, f32>,
         usize,
     );
+
+    /// Profiles, the fractions of each experiment, and each protein's crowding.
+    type Eluted<'py> = (
+        PyReadonlyArray2<'py, f32>,
+        PyReadonlyArray1<'py, u32>,
+        PyReadonlyArray1<'py, f32>,
+    );
+    type Closest<'py> = (Bound<'py, PyArray2<u32>>, Bound<'py, PyArray2<f32>>);
+
+    fn elutions((values, sizes, crowding): &Eluted<'_>) -> PyResult<Elutions> {
+        let (sizes, crowding) = (row_major(sizes)?, row_major(crowding)?);
+        Elutions::new(row_major(values)?, sizes, crowding).map_err(python_error)
+    }
 
     fn sparse((starts, columns, values, width): &Csr<'_>) -> PyResult<Sparse> {
         let (starts, columns) = (row_major(starts)?, row_major(columns)?);
@@ -100,6 +113,10 @@ pub mod pairs {
             self.push(Kernel::Correlation { profiles, knots })
         }
 
+        fn add_coelution(&mut self, eluted: Eluted<'_>) -> PyResult<()> {
+            self.push(Kernel::Coelution(elutions(&eluted)?))
+        }
+
         fn fill(
             &self,
             control: Control,
@@ -153,6 +170,17 @@ pub mod pairs {
         let (profiles, ranks) = (profiles(&values, min_overlap)?, row_major(&ranks)?);
         let levels = control.run(|job| profiles.at_ranks(ranks, job))?;
         Ok(matrix(control.py(), levels, values.shape()[0], ranks.len()))
+    }
+
+    #[pyfunction]
+    fn closest_eluting<'py>(
+        control: Control<'py>,
+        eluted: Eluted<'py>,
+        k: usize,
+    ) -> PyResult<Closest<'py>> {
+        let (elutions, n, py) = (elutions(&eluted)?, eluted.2.len(), control.py());
+        let (partners, scores) = control.run(|job| elutions.closest(k, job))?;
+        Ok((matrix(py, partners, n, k), matrix(py, scores, n, k)))
     }
 
     #[pyfunction]

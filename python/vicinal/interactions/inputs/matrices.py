@@ -1,6 +1,6 @@
 """Matrices with a row for each protein."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Iterator, Sequence
 from pathlib import Path
 
 import numpy as np
@@ -28,6 +28,26 @@ class MatrixInput(Input):
     drop: dict[Column, Many[str | int | bool]] = {}
     layer: str | None = None
 
+    def names(self) -> Iterator[tuple[str, str | None]]:
+        """Each row's id, and the name of its gene where a program's table has one."""
+        for origin in self.origins():
+            yield from self.names_in(origin)
+
+    def names_in(self, origin: Path | None) -> Iterator[tuple[str, str | None]]:
+        data = _read(self, origin)
+        is_named = data.layout or 2 * sum(" " in own for own in data.descriptions or ()) < len(
+            data.genes
+        )
+        symbols = (data.symbols if is_named else []) or [""] * len(data.genes)
+        return ((gene, symbol or None) for gene, symbol in zip(data.genes, symbols, strict=True))
+
+
+def _read(
+    source: Input, origin: Path | None, count: Callable[[Sequence[str]], int] | None = None
+) -> Expression:
+    keys = source.model_dump(include=set(MatrixInput.model_fields) - {"file"})
+    return read_matrix(origin or source.data, **keys, count_genes=count)
+
 
 def read_matrix_input(
     source: Input, origin: Path | None, reading: Reading, options: MatrixOptions | None = None
@@ -41,8 +61,7 @@ def read_matrix_input(
     def count_proteins(ids: Sequence[str]) -> int:
         return int((reading.proteins.resolve(ids) >= 0).sum())
 
-    keys = source.model_dump(include=set(MatrixInput.model_fields) - {"file"})
-    data = read_matrix(origin or source.data, **keys, count_genes=count_proteins)
+    data = _read(source, origin, count_proteins)
     _account_for(data, reading)
     if options:
         with about(origin):

@@ -73,8 +73,6 @@ def _explain(fault: Mapping[str, Any], fields: dict[str, Any]) -> str:
     cause = str(fault["msg"]).removeprefix("Value error, ")
     if fault["type"] == "missing":
         cause = "this is required"
-        if place == ["prevalence"]:
-            cause += ': the share of pairs that truly interact, such as "1:600" for all of yeast'
     elif fault["type"] == "extra_forbidden":
         close = get_close_matches(place[-1], _all_keys(Section) - {place[-1]}, n=1)
         cause = "there is no such key here" + (f"; did you mean {close[0]!r}?" if close else "")

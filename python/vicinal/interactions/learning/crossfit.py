@@ -108,6 +108,8 @@ def _positive_weights(study: PreparedStudy) -> Floats:
 
 def check_trainable(study: PreparedStudy) -> None:
     """Refuse a study with too few known interactions, or too few pairs without a label."""
+    if study.is_label_free:
+        raise InputError("this needs known interactions: give the study [known] or [complexes]")
     n_positives, place = len(study.positives), ", ".join(study.reports[0].files) or None
     if min(n_positives, study.space.size - n_positives) < MIN_POSITIVES:
         lost = "".join(f"; {n:,} {reason}" for reason, n in study.reports[0].set_aside.items())

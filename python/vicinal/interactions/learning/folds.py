@@ -20,7 +20,7 @@ class PairFolds:
     Attributes
     ----------
     placed_keys, placed_folds
-        The exceptions: the known pairs of one community of complexes all go to one fold.
+        The exceptions: the known pairs of one community of complexes, or of one bait, share a fold.
     homes
         The fold of each protein of those communities, and -1 for the others. Any pair with such a
         protein goes to its fold too, and that fold's forest trains on none of them.
@@ -40,7 +40,8 @@ class PairFolds:
             return cls(count, seed, np.empty(0, np.int64), np.empty(0, np.int64))
         placed = grouped_folds(groups, count, seed).astype(np.int64)
         if study.communities is not None:
-            fold_of = np.full(study.communities.max() + 2, -1)  # the last is for community -1
+            # A bait without a known partner has a fold too. The last is for community -1.
+            fold_of = np.r_[np.arange(study.communities.max() + 1) % count, -1]
             fold_of[groups] = placed
             homes = fold_of[study.communities]
         return cls(count, seed, study.positives, placed, homes)

@@ -81,7 +81,7 @@ def confirmation_of(run: Run, ranking: Ranking, confirming: ConfirmingList) -> C
     curve = precision_recall(
         np.r_[np.ones(len(listed)), np.zeros(others.sum())],
         np.r_[model.score_pairs(listed, run.n_jobs), model.held_out_scores[others]],
-        study.prevalence,
+        study.prevalence or len(listed) / study.space.size,
         np.r_[np.ones(len(listed)), held.weights[others]],
     )
     return Confirmation(

@@ -100,6 +100,8 @@ def similar_known(
     study: PreparedStudy, model: CrossFitModel, key: Keys, count: int, n_jobs: int | None
 ) -> pl.DataFrame:
     """The other known pairs that share most leaves with this one, in the forest that scored it."""
+    if study.is_label_free:
+        return study.proteins.frame(key[:0]).with_columns(similarity=np.empty(0))
     forest = model.forests[int(model.folds.of(key)[0])]
     others = study.positives[study.positives != key[0]]
     leaves = forest.apply(model.rows(key, n_jobs), n_jobs)

@@ -13,6 +13,7 @@ from vicinal.interactions.attributes import KERNELS, PairAttributes
 from vicinal.interactions.inputs.report import SourceReport
 from vicinal.interactions.learning.folds import PairFolds
 from vicinal.interactions.learning.forests import CombinedForests, FoldForest
+from vicinal.interactions.learning.label_free import LabelFreeScore
 from vicinal.interactions.learning.model import CrossFitModel, WeightedPairs
 from vicinal.interactions.learning.network import KnownNetwork
 from vicinal.interactions.learning.plain import PlainScore
@@ -40,6 +41,7 @@ RECORDS: Mapping[str, type] = ChainMap(
         "CombinedForests": CombinedForests,
         "PlainScore": PlainScore,
         "KnownNetwork": KnownNetwork,
+        "LabelFreeScore": LabelFreeScore,
     },
     KERNELS,
 )
@@ -49,7 +51,8 @@ RECORDS: Mapping[str, type] = ChainMap(
 def pack_study(study: PreparedStudy) -> bytes:
     """Everything about a study that its scores depend on."""
     names = [field.name for field in dataclasses.fields(study)]
-    fields = {k: getattr(study, k) for k in names if k not in ("attributes", "reports", "title")}
+    apart = ("attributes", "reports", "title", "decoys")
+    fields = {name: getattr(study, name) for name in names if name not in apart}
     fields |= {"kernels": study.attributes.kernels, "training": study.training.model_dump()}
     return pack(fields, RECORDS)
 
@@ -84,16 +87,18 @@ def check_sound(run: Run) -> None:
         require(keys.dtype == np.int64 and keys.ndim == 1, "the lists of pairs")
         a, b = pair_ends(keys)
         require(np.all((a < b) & (b < n_proteins)), "the lists of pairs")
-    require(len(study.positives) and study.space.contains(study.positives).all(), "the known pairs")
-    require(isinstance(study.prevalence, float) and 0 < study.prevalence < 1, "the prevalence")
+    require(study.space.contains(study.positives).all(), "the known pairs")
+    require(isinstance(study.prevalence, float) and 0 <= study.prevalence < 1, "the prevalence")
+    require(study.is_label_free == (not len(study.positives)), "the known pairs")
     require(_all_are(int, [folds.count]) and folds.count == len(model.forests), "the folds")
     require(folds.placed_folds.shape == folds.placed_keys.shape, "the folds")
     require(np.isin(folds.placed_folds, range(folds.count)).all(), "the folds")
     require(all(study.attributes.kernels.values()), "the sources")
     if model.network:
         require(np.array_equal(model.network.known, study.positives), "the known network")
-    model.score_pairs(study.positives[:1], 1)
-    row = model.rows(study.positives[:1], 1)
+    pair = study.space.block(0, 1) if study.is_label_free else study.positives[:1]
+    model.score_pairs(pair, 1)
+    row = model.rows(pair, 1)
     for forest in model.forests:
         forest.score(row, 1)
     require(np.isfinite(model.probability(np.zeros(1))).all(), "the calibration")

@@ -1,7 +1,8 @@
 """A study as arrays: all that training and a finished run need of it."""
 
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from functools import cached_property
+from typing import TYPE_CHECKING
 
 import numpy as np
 from numpy.typing import NDArray
@@ -13,6 +14,9 @@ from vicinal.interactions.inputs.report import SourceReport
 from vicinal.interactions.pairs import Keys, SearchSpace, locate, pair_ends
 from vicinal.interactions.proteins import Proteins
 from vicinal.interactions.study.settings import Training
+
+if TYPE_CHECKING:
+    from vicinal.interactions.evidence.experiments import Decoys
 
 _COUNTED_PAIRS = 500_000
 
@@ -26,9 +30,13 @@ class PreparedStudy:
     positives, negatives
         The known ones within the search space.
     groups
-        If the known interactions are complexes, the community of each positive.
+        Where complexes or baits are held out whole, the community of each positive.
     communities
-        The community of each protein in a complex, and -1 for the others.
+        The community of each protein in a complex, or of each bait, and -1 for the others.
+    prevalence
+        0 in a study without known interactions, which needs none.
+    decoys
+        In such a study, those of each experiment. A run does not store them.
     large_complexes
         Proteins by the complexes that ``max_size`` left out. Their pairs count as known.
     reports
@@ -47,6 +55,12 @@ class PreparedStudy:
     title: str = ""
     communities: Indices | None = None
     large_complexes: sparse.csr_array | None = None
+    decoys: dict[str, Decoys] = field(default_factory=dict)
+
+    @property
+    def is_label_free(self) -> bool:
+        """Whether it was given no known interactions, so that decoys judge its ranking."""
+        return not self.prevalence
 
     @cached_property
     def n_known(self) -> int:

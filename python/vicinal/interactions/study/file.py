@@ -20,6 +20,7 @@ from pydantic import (
 
 from vicinal.errors import InputError
 from vicinal.interactions.evidence.base import Evidence, evidence_kind
+from vicinal.interactions.evidence.experiments import Experiment
 from vicinal.interactions.inputs.pairs import PairInput
 from vicinal.interactions.inputs.sections import Many, Section, explain_faults
 from vicinal.interactions.inputs.sets import Separator, SetInput
@@ -104,8 +105,11 @@ class Study(Section):
     ----------
     prevalence
         The share of the search space that truly interacts, as a number or as in ``"1:600"``.
+        It is needed with known interactions.
+    proteins
+        By default, those that the evidence names.
     known, complexes
-        The known interactions; one of the two is needed.
+        The known interactions. Co-fractionation and purifications can do without.
     negatives
         Pairs known not to interact.
     taxon
@@ -113,9 +117,9 @@ class Study(Section):
     """
 
     title: str = ""
-    prevalence: float
+    prevalence: float | None = None
     taxon: Many[int] = []
-    proteins: ProteinInput
+    proteins: ProteinInput | None = None
     ids: Many[IdInput] = []
     known: PairInput | None = None
     complexes: ComplexInput | None = None
@@ -129,17 +133,32 @@ class Study(Section):
 
     @field_validator("prevalence", mode="before")
     @classmethod
-    def _as_share(cls, value: Any) -> float:
-        return parse_prevalence(value)
+    def _as_share(cls, value: Any) -> float | None:
+        return None if value is None else parse_prevalence(value)
 
     @model_validator(mode="after")
     def _is_whole(self) -> Self:
-        if (self.known is None) == (self.complexes is None):
+        if self.known and self.complexes:
             raise ValueError("give the known interactions as [known] pairs or as [complexes]")
+        self.check_labels()
         names = [source.name for source in self.evidence]
         if repeated := [name for name in names if names.count(name) > 1]:
             raise ValueError(f"two sources of evidence are called {repeated[0]!r}")
         return self
+
+    def check_labels(self) -> None:
+        """Fail unless it has known interactions and a prevalence, or can do without both."""
+        if self.gold_standard and self.prevalence is None:
+            raise InputError(
+                "prevalence: this is required with known interactions: the share of pairs that "
+                'truly interact, such as "1:600" for all of yeast'
+            )
+        is_experiment = [isinstance(source, Experiment) for source in self.evidence]
+        if not self.gold_standard and (self.negatives or not any(is_experiment)):
+            raise InputError(
+                "give the known interactions as [known] pairs or as [complexes]; only the kinds "
+                "'cofractionation' and 'purifications' rank pairs without them, and use no negatives"
+            )
 
     @classmethod
     def from_file(
@@ -190,15 +209,16 @@ class Study(Section):
             raise InputError("data_dir applies to a study file, not to a Study")
         elif positives is not None:
             study = study.model_copy(update=_known_from(positives))
+            study.check_labels()
         if scoring is None:
             return study
         settings: dict[str, Any] = study.training.model_dump() | {"scoring": scoring}
         return study.model_copy(update={"training": Training(**settings)})
 
     @property
-    def gold_standard(self) -> PairInput | ComplexInput:
-        """``known`` or ``complexes``, whichever the study has."""
-        return next(source for source in (self.known, self.complexes) if source)
+    def gold_standard(self) -> PairInput | ComplexInput | None:
+        """``known`` or ``complexes``, if the study has either."""
+        return self.known or self.complexes
 
     def files(self) -> list[Path]:
         """Every file that the study reads."""

@@ -1,7 +1,7 @@
 """From a study's files to its proteins, search space, labels and attributes."""
 
 import warnings
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 from scipy import sparse
@@ -9,11 +9,14 @@ from scipy import sparse
 from vicinal.arrays import Indices
 from vicinal.errors import InputError
 from vicinal.interactions.attributes import Kernel, PairAttributes
+from vicinal.interactions.evidence.experiments import Decoys, Experiment
+from vicinal.interactions.inputs.pairs import PairInput
 from vicinal.interactions.inputs.report import Reading, SourceReport
 from vicinal.interactions.inputs.sections import Section
 from vicinal.interactions.inputs.tables import Input
 from vicinal.interactions.pairs import BetweenSets, Keys, PairList, SearchSpace
 from vicinal.interactions.proteins import Proteins
+from vicinal.interactions.study.baits import baits_and_preys, by_bait
 from vicinal.interactions.study.complexes import cut_into_communities, read_complexes
 from vicinal.interactions.study.data import PreparedStudy
 from vicinal.interactions.study.file import (
@@ -23,7 +26,7 @@ from vicinal.interactions.study.file import (
     files_of,
 )
 from vicinal.interactions.study.overlap import Overlap
-from vicinal.interactions.study.protein_list import read_proteins
+from vicinal.interactions.study.protein_list import proteins_of
 from vicinal.runtime import report_progress
 
 _OUTSIDE = "pairs outside the search space"
@@ -31,7 +34,7 @@ _OUTSIDE = "pairs outside the search space"
 
 def prepare(study: Study, *, n_jobs: int | None = -1) -> PreparedStudy:
     """Read and check every file of a study. No attribute depends on the known interactions."""
-    proteins = read_proteins(study.proteins, study.ids)
+    proteins = proteins_of(study)
     reports: list[SourceReport] = []
 
     def start() -> Reading:
@@ -40,10 +43,31 @@ def prepare(study: Study, *, n_jobs: int | None = -1) -> PreparedStudy:
     def finish(reading: Reading, name: str, kind: str, section: Section) -> None:
         reports.append(reading.report(name, kind, list(map(str, files_of(section)))))
 
-    space = _read_space(study, space_reading := start())
-    gold, report = _read_known(study, space, start())
+    kernels: dict[str, list[Kernel]] = {}
+    decoys: dict[str, Decoys] = {}
+    for done, source in enumerate(study.evidence):
+        report_progress("Reading evidence", done, len(study.evidence))
+        reading = start()
+        if study.gold_standard:
+            kernels[source.name] = source.measure(reading)
+        elif isinstance(source, Experiment):
+            kernels[source.name], decoys[source.name] = source.measure_with_decoys(reading)
+        else:
+            kernels[source.name] = source.measure(reading)
+            reading.preparation.append("Shown, but not scored, since no pairs are known.")
+        finish(reading, source.name, source.kind, source)
+    source_reports, reports = reports, []
+
+    tested = baits_and_preys(kernels)
+    space = _read_space(study, tested, space_reading := start())
+    gold, training = _GoldStandard(np.empty(0, np.int64)), study.training
+    if study.gold_standard:
+        gold, report = _read_known(study.gold_standard, space, training.folds, start())
+        reports.append(report)
     positives = gold.positives
-    reports.append(report)
+    if tested and (cut := by_bait(tested.first, positives)):
+        gold = replace(gold, communities=cut[0], groups=cut[1])
+        training = training.model_copy(update={"folds": min(training.folds, len(set(cut[1])))})
     negatives = np.empty(0, dtype=np.int64)
     if study.negatives:
         negatives = study.negatives.read_negatives(reading := start(), positives)
@@ -53,20 +77,17 @@ def prepare(study: Study, *, n_jobs: int | None = -1) -> PreparedStudy:
         finish(reading, "negatives", "pairs", study.negatives)
     if space_reading.rows_read:
         finish(space_reading, "space", "search space", study.space)
+    reports += source_reports
 
-    kernels: dict[str, list[Kernel]] = {}
-    for done, source in enumerate(study.evidence):
-        report_progress("Reading evidence", done, len(study.evidence))
-        kernels[source.name] = source.measure(reading := start())
-        finish(reading, source.name, source.kind, source)
+    prevalence = study.prevalence if study.gold_standard and study.prevalence else 0.0
     prepared = PreparedStudy(
         proteins, space, PairAttributes(len(proteins), kernels), positives, gold.groups, negatives,
-        study.prevalence, study.training, reports, study.title,
-        gold.communities, gold.large_complexes,
+        prevalence, training, reports, study.title,
+        gold.communities, gold.large_complexes, decoys,
     )  # fmt: skip
-    if not prepared.n_undiscovered:
+    if prevalence and not prepared.n_undiscovered:
         warnings.warn(
-            f"by the prevalence, {study.prevalence * space.size:,.0f} pairs of the search space "
+            f"by the prevalence, {prevalence * space.size:,.0f} pairs of the search space "
             f"interact, yet {prepared.n_known:,} are known to; that leaves none to be found, so no "
             "new pair will be called",
             stacklevel=2,
@@ -79,7 +100,9 @@ def prepare(study: Study, *, n_jobs: int | None = -1) -> PreparedStudy:
     return prepared
 
 
-def _read_space(study: Study, reading: Reading) -> SearchSpace:
+def _read_space(study: Study, tested: SearchSpace | None, reading: Reading) -> SearchSpace:
+    if tested and not (study.space.pairs or study.space.first or study.space.second):
+        return tested
     if study.space.pairs:
         return PairList(study.space.pairs.read_keys(reading))
     first, second = (
@@ -98,15 +121,14 @@ class _GoldStandard:
 
 
 def _read_known(
-    study: Study, space: SearchSpace, reading: Reading
+    source: PairInput | ComplexInput, space: SearchSpace, n_folds: int, reading: Reading
 ) -> tuple[_GoldStandard, SourceReport]:
     def inside(keys: Keys) -> Keys:
         return keys[reading.keep(space.contains(keys), _OUTSIDE)]
 
-    source = study.gold_standard
     if isinstance(source, ComplexInput):
         keys, members, large = read_complexes(source, reading)
-        cut = cut_into_communities(members, keys := inside(keys), study.training.folds)
+        cut = cut_into_communities(members, keys := inside(keys), n_folds)
         kind, gold = "complexes", _GoldStandard(keys, *cut, large if large.nnz else None)
     else:
         keys = source.read_keys(reading, labelled="physical")

@@ -4,6 +4,7 @@
 //! that pair alone, to the last bit, so a screen of the genome and a list of three pairs agree.
 
 mod best;
+mod coelution;
 mod correlation;
 mod paths;
 mod ranks;
@@ -11,6 +12,7 @@ mod sparse;
 mod table;
 
 pub use best::best_partners;
+pub use coelution::Elutions;
 pub use correlation::Profiles;
 pub use paths::{Combine, Paths};
 pub use ranks::RankKnots;

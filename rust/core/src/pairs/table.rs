@@ -3,7 +3,7 @@
 use rayon::prelude::*;
 
 use super::paths::Scratch;
-use super::{Paths, Profiles, RankKnots, Sparse};
+use super::{Elutions, Paths, Profiles, RankKnots, Sparse};
 use crate::runtime::{Job, simd};
 use crate::{Result, ensure};
 
@@ -37,12 +37,15 @@ pub enum Kernel {
         profiles: Profiles,
         knots: Option<RankKnots>,
     },
+    /// The co-elution over several experiments, the mean correlation and the best one.
+    Coelution(Elutions),
 }
 
 impl Kernel {
     fn width(&self) -> usize {
         match self {
             Self::Correlation { knots: Some(_), .. } => 2,
+            Self::Coelution(_) => Elutions::WIDTH,
             _ => 1,
         }
     }
@@ -52,6 +55,7 @@ impl Kernel {
             Self::Listed { entries, roles } => entries.height() == n && roles.len() == n,
             Self::Paths { paths, scales } => paths.n_proteins() == n && scales.len() == n,
             Self::Property { values, .. } => values.len() == n,
+            Self::Coelution(elutions) => elutions.n_proteins() == n,
             Self::Correlation { profiles, knots } => {
                 profiles.n_proteins() == n && knots.iter().all(|knots| knots.n_proteins() == n)
             }
@@ -77,6 +81,7 @@ impl Kernel {
                     out[start..start + repeats.count()].fill(value);
                 }
             }
+            Self::Coelution(elutions) => elutions.fill(own, partners, out),
             Self::Paths { scales, .. } if scales[own].is_nan() => out.fill(f32::NAN),
             Self::Paths { paths, scales } => {
                 paths.fill(a, partners, scratch, out);

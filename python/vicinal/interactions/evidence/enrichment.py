@@ -1,0 +1,134 @@
+"""How far each prey stands above its background with each bait. See docs/proteomics.md."""
+
+from collections.abc import Iterator
+from dataclasses import dataclass
+from functools import cached_property
+
+import numpy as np
+from scipy import sparse
+
+from vicinal.arrays import Indices, Singles, singles
+from vicinal.interactions.graphs import heaviest
+from vicinal.stats.correlation import unit_rows
+
+CONTROL = -1
+_PRIOR_COUNT, _PRIOR_INTENSITY, _DETECTION_LIMIT = 0.1, 0.5, 0.05
+_FEWEST_FOR_DEPTH = 10
+_SIMILAR_BAITS, _SIMILARITY_POWER, _SUPPORT_WEIGHT = 10, 4, 0.5
+
+
+@dataclass(frozen=True)
+class Runs:
+    """Purifications, brought to one scale.
+
+    Attributes
+    ----------
+    amounts
+        Runs by preys, in spectra or in units of the faintest intensities.
+    baits
+        The bait of each run, counted from 0, or `CONTROL`.
+    prior
+        Added to both sides of a ratio, as the amount that could have gone unseen.
+    """
+
+    amounts: Singles
+    baits: Indices
+    prior: float
+
+    @classmethod
+    def scaled(cls, amounts: Singles, baits: Indices) -> Runs:
+        """Runs that are deeper than the controls are scaled down to them."""
+        found = amounts[amounts > 0]
+        unit, prior = 1.0, _PRIOR_COUNT
+        if (found % 1).any() or np.quantile(found, _DETECTION_LIMIT) > 10:
+            unit, prior = float(np.quantile(found, _DETECTION_LIMIT)), _PRIOR_INTENSITY
+        depths, is_control = _depths(amounts), baits == CONTROL
+        depths /= depths[is_control].mean() if is_control.any() else np.median(depths)
+        # Scaling a shallow run up would make a hit of each stray spectrum.
+        return cls(singles(amounts / (unit * np.maximum(depths, 1))[:, None]), baits, prior)
+
+    @cached_property
+    def controls(self) -> Singles:
+        return self.amounts[self.baits == CONTROL]
+
+    def replicates(self) -> Iterator[Singles]:
+        """The runs of each bait in turn."""
+        return (self.amounts[self.baits == bait] for bait in range(self.baits.max() + 1))
+
+    @cached_property
+    def means(self) -> Singles:
+        """Baits by preys, as are the other results."""
+        return np.array([own.mean(axis=0) for own in self.replicates()])
+
+    @cached_property
+    def elsewhere(self) -> Singles:
+        """The mean with the other baits."""
+        return np.maximum(self.means.sum(axis=0) - self.means, 0) / max(len(self.means) - 1, 1)
+
+    @cached_property
+    def folds(self) -> Singles:
+        """Over the controls or, without any, over the other baits."""
+        background = self.controls.mean(axis=0) if len(self.controls) else self.elsewhere
+        typical = np.array([self._typical(own) for own in self.replicates()])
+        return self._fold(typical, background)
+
+    def decoy_folds(self, rng: np.random.Generator) -> Singles:
+        """The same after runs have changed places, which alters nothing unless a prey binds."""
+        if not len(self.controls):
+            return Runs(rng.permuted(self.amounts, axis=0), self.baits, self.prior).folds
+        folds = []
+        for own in self.replicates():
+            own, controls = (rng.permuted(runs, axis=0) for runs in (own, self.controls))
+            count = min(len(own), (len(controls) + 1) // 2)
+            own[:count], controls[:count] = controls[:count].copy(), own[:count].copy()
+            folds.append(self._fold(self._typical(own), controls.mean(axis=0)))
+        return np.array(folds)
+
+    def _typical(self, replicates: Singles) -> Singles:
+        """A geometric mean, so that a prey must come back in the replicates."""
+        return self.prior * np.expm1(np.log1p(replicates / self.prior).mean(axis=0))
+
+    def _fold(self, amounts: Singles, background: Singles) -> Singles:
+        return np.log2(1 + amounts / (background + self.prior))
+
+    def attributes(self) -> Iterator[tuple[str, Singles]]:
+        """The enrichment first. Each is baits by preys, or can be broadcast to that."""
+        support, means, prior = _with_similar_baits(self.folds), self.means, self.prior
+        yield "enrichment", enrichment(self.folds, support)
+        yield "fold", self.folds
+        yield "with_similar_baits", support
+        yield "specificity", self._fold(means, self.elsewhere)
+        yield "amount", means
+        yield "share_of_run", means / np.maximum(means.sum(axis=1, keepdims=True), prior)
+        yield "reproducibility", np.array([(own > 0).mean(axis=0) for own in self.replicates()])
+        yield "prey_frequency", (means > 0).mean(axis=0)
+        yield "prey_fold", self.folds.mean(axis=0)
+        if len(self.controls):
+            yield "over_highest_control", self._fold(means, self.controls.max(axis=0))
+
+
+def enrichment(folds: Singles, support: Singles | None = None) -> Singles:
+    """The fold, raised by up to a half where similar baits have the prey too."""
+    support = _with_similar_baits(folds) if support is None else support
+    return folds + _SUPPORT_WEIGHT * np.minimum(support, folds)
+
+
+def _with_similar_baits(folds: Singles) -> Singles:
+    """Each prey's mean fold with the baits whose enriched preys are most like this bait's."""
+    enriched = sparse.csr_array(unit_rows(np.where(folds > 1.5, folds, 0)))
+    similar = sparse.triu(enriched @ enriched.T, 1, format="csr").power(_SIMILARITY_POWER)
+    weights = heaviest(sparse.csr_array(similar + similar.T), _SIMILAR_BAITS)
+    return singles(weights @ folds / (weights.sum(axis=1)[:, None] + 0.01))
+
+
+def _depths(amounts: Singles) -> np.ndarray:
+    """How much of the common background each run has, which its bait's partners hardly move."""
+    common = amounts[:, (amounts > 0).mean(axis=0) > 0.5].astype(np.float64)
+    if common.shape[1] < _FEWEST_FOR_DEPTH:
+        return np.ones(len(amounts))
+    usual = common.mean(axis=0)
+    # The fainter ones are a few spectra each, and their ratios are mostly noise.
+    is_clear = usual >= np.median(usual)
+    ratios = np.ma.masked_equal(common[:, is_clear] / usual[is_clear], 0)
+    depths = np.ma.median(ratios, axis=1)
+    return np.ma.filled(depths, depths.min())
