@@ -102,7 +102,7 @@ def test_descriptions_name_the_sets_of_a_gmt_file(write):
 
 
 def pairs_in(path):
-    keys, _ = read_complexes(ComplexInput(file=path), Reading(PROTEINS))
+    keys, *_ = read_complexes(ComplexInput(file=path), Reading(PROTEINS))
     return " ".join(a[0] + b[0] for a, b, *_ in PROTEINS.frame(keys).rows())
 
 

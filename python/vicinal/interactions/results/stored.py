@@ -20,7 +20,7 @@ from vicinal.interactions.pairs import BetweenSets, PairList, pair_ends
 from vicinal.interactions.proteins import Proteins
 from vicinal.interactions.results.ranking import ScoredPairs, ShardResult
 from vicinal.interactions.results.run import Run
-from vicinal.interactions.study.data import PreparedStudy
+from vicinal.interactions.study.data import KnownComplexes, PreparedStudy
 from vicinal.interactions.study.settings import Training
 from vicinal.io.records import pack, reading_stored, require, unpack
 from vicinal.stats.calibration import Calibration
@@ -40,6 +40,7 @@ RECORDS: Mapping[str, type] = ChainMap(
         "CombinedForests": CombinedForests,
         "PlainScore": PlainScore,
         "KnownNetwork": KnownNetwork,
+        "KnownComplexes": KnownComplexes,
     },
     KERNELS,
 )

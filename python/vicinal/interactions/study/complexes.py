@@ -7,6 +7,7 @@ from vicinal.arrays import Indices
 from vicinal.interactions.graphs import adjacency
 from vicinal.interactions.inputs.report import Reading
 from vicinal.interactions.pairs import Keys, pair_ends, pair_keys
+from vicinal.interactions.study.data import KnownComplexes
 from vicinal.interactions.study.file import ComplexInput, check_known_count
 from vicinal.runtime import require_memory
 
@@ -16,15 +17,16 @@ _FULLEST = 0.7
 
 def read_complexes(
     source: ComplexInput, reading: Reading
-) -> tuple[Keys, sparse.csr_array, sparse.csr_array]:
-    """The distinct pairs; and proteins by the complexes that were kept, and by the larger ones."""
+) -> tuple[Keys, sparse.csr_array, sparse.csr_array, KnownComplexes]:
+    """The distinct pairs; proteins by the complexes that were kept, and by the larger; and all."""
     sets, _ = source.read_sets(reading)
     fits = reading.keep(sets.sizes <= (source.max_size or np.inf), "complexes too large")
     kept = sets.keep_terms(fits)
     check_known_count(int(np.sum(kept.sizes * (kept.sizes - 1) // 2)), source)
     keys, complexes = _pairs_within(sparse.csr_array(kept.members.T))
     keys = keys[~kept.are_alternatives(complexes, *pair_ends(keys))]
-    return np.unique(keys), kept.members, sets.keep_terms(~fits).members
+    known = KnownComplexes(sparse.csr_array(sets.members.T), sets.term_names)
+    return np.unique(keys), kept.members, sets.keep_terms(~fits).members, known
 
 
 def cut_into_communities(

@@ -18,6 +18,14 @@ _COUNTED_PAIRS = 500_000
 
 
 @dataclass(frozen=True)
+class KnownComplexes:
+    """``members`` is complexes by proteins. It includes those too large to learn from."""
+
+    members: sparse.csr_array
+    names: list[str]
+
+
+@dataclass(frozen=True)
 class PreparedStudy:
     """A study with its files read. Pairs are sorted keys; see `vicinal.interactions.pairs`.
 
@@ -47,6 +55,7 @@ class PreparedStudy:
     title: str = ""
     communities: Indices | None = None
     large_complexes: sparse.csr_array | None = None
+    known_complexes: KnownComplexes | None = None
 
     @cached_property
     def n_known(self) -> int:

@@ -15,7 +15,7 @@ from vicinal.interactions.inputs.tables import Input
 from vicinal.interactions.pairs import BetweenSets, Keys, PairList, SearchSpace
 from vicinal.interactions.proteins import Proteins
 from vicinal.interactions.study.complexes import cut_into_communities, read_complexes
-from vicinal.interactions.study.data import PreparedStudy
+from vicinal.interactions.study.data import KnownComplexes, PreparedStudy
 from vicinal.interactions.study.file import (
     ComplexInput,
     Study,
@@ -62,7 +62,7 @@ def prepare(study: Study, *, n_jobs: int | None = -1) -> PreparedStudy:
     prepared = PreparedStudy(
         proteins, space, PairAttributes(len(proteins), kernels), positives, gold.groups, negatives,
         study.prevalence, study.training, reports, study.title,
-        gold.communities, gold.large_complexes,
+        gold.communities, gold.large_complexes, gold.complexes,
     )  # fmt: skip
     if not prepared.n_undiscovered:
         warnings.warn(
@@ -95,6 +95,7 @@ class _GoldStandard:
     communities: Indices | None = None
     groups: Indices | None = None
     large_complexes: sparse.csr_array | None = None
+    complexes: KnownComplexes | None = None
 
 
 def _read_known(
@@ -105,9 +106,9 @@ def _read_known(
 
     source = study.gold_standard
     if isinstance(source, ComplexInput):
-        keys, members, large = read_complexes(source, reading)
+        keys, members, large, known = read_complexes(source, reading)
         cut = cut_into_communities(members, keys := inside(keys), study.training.folds)
-        kind, gold = "complexes", _GoldStandard(keys, *cut, large if large.nnz else None)
+        kind, gold = "complexes", _GoldStandard(keys, *cut, large if large.nnz else None, known)
     else:
         keys = source.read_keys(reading, labelled="physical")
         check_known_count(len(keys), source)

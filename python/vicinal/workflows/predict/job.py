@@ -5,6 +5,8 @@ from pathlib import Path
 from vicinal.errors import Span, check_choice
 from vicinal.interactions.learning.crossfit import check_trainable, train
 from vicinal.interactions.learning.model import CrossFitModel
+from vicinal.interactions.results.complexes.finding import find_complexes, pairs_needed
+from vicinal.interactions.results.complexes.table import complex_table
 from vicinal.interactions.results.confirmation import confirmation_of, read_confirming
 from vicinal.interactions.results.ranking import Ranking, ShardScorer
 from vicinal.interactions.results.run import Run
@@ -88,7 +90,7 @@ def predict(
         prepared = prepare(study, n_jobs=n_jobs)
         confirming = read_confirming(confirm, prepared, study.taxon) if confirm else None
         model, fingerprint = _model_for(prepared, folder, seed, workers)
-        floor = model.floor(precision, top)
+        floor = model.floor(precision, max(top, pairs_needed(prepared)))
         n_kept = model.held_out.weights[model.held_out_scores >= floor].sum()
         require_memory(
             int(n_kept) * _BYTES_PER_RANKED_PAIR, "the ranked list", "ask for a higher precision"
@@ -104,10 +106,14 @@ def predict(
         listed = ranking.head(max(top, len(passing.keys)))
         tables.write_ranking(folder, run, listed)
         tables.write_partners(folder, run, partners, n_partners)
+        complexes = complex_table(find_complexes(run, ranking), prepared)
+        tables.write_complexes(folder, complexes)
         tables.write_sources(folder, prepared.reports)
         confirmed = None if confirming is None else confirmation_of(run, ranking, confirming)
-        summary = summarise(folder.path, run, passing, precision, confirmed, checkpoints.n_resumed)
-        write_run_report(folder.file(REPORT), run, listed, vars(summary), seed)
+        summary = summarise(
+            folder.path, run, passing, precision, confirmed, checkpoints.n_resumed, complexes
+        )
+        write_run_report(folder.file(REPORT), run, listed, complexes, vars(summary), seed)
         settings = {"study": study.model_dump(), "precision": precision, "top": top}
         settings |= {"partners": n_partners, "all_scores": all_scores, "seed": seed}
         folder.finish(settings, **run_record(run, fingerprint))

@@ -20,7 +20,12 @@ _MIN_MAPPED = 30
 
 
 def write_run_report(
-    path: StrPath, run: Run, ranking: Ranking, found: Mapping[str, Any], seed: int
+    path: StrPath,
+    run: Run,
+    ranking: Ranking,
+    complexes: pl.DataFrame,
+    found: Mapping[str, Any],
+    seed: int,
 ) -> None:
     """``found`` holds the fields of the run's summary."""
     report_progress("Writing the report", 0, 1)

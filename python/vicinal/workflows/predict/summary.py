@@ -5,9 +5,11 @@ from pathlib import Path
 from typing import Any
 
 import numpy as np
+import polars as pl
 
 from vicinal.interactions.learning.trust import NO_SIGNAL, Verdict
 from vicinal.interactions.pairs import locate
+from vicinal.interactions.results.complexes.table import count_by_status, describe_counts
 from vicinal.interactions.results.confirmation import Confirmation
 from vicinal.interactions.results.ranking import Ranking
 from vicinal.interactions.results.run import Run
@@ -33,6 +35,8 @@ class PredictSummary(Summary):
         ``signal``; or ``chance`` or ``study bias``, and then no pair passes.
     known_share, recall
         The share of those pairs that is known, and the share of the known ones that is among them.
+    complexes
+        How many complexes were found, by their status.
     n_resumed_shards
         The shards that an interrupted run had already scored.
     """
@@ -55,6 +59,7 @@ class PredictSummary(Summary):
     recall: float
     sources: list[dict[str, Any]]
     n_resumed_shards: int
+    complexes: dict[str, int]
 
     def lines(self) -> list[str]:
         sources = [
@@ -96,6 +101,7 @@ class PredictSummary(Summary):
             f"The figures assume a prevalence of {format_prevalence(self.prevalence)}.",
             *found,
             *(self.confirmation.lines() if self.confirmation else []),
+            describe_counts(self.complexes),
             f"The ranked list is {self.out / RANKED}.",
             f"The report is {self.out / REPORT}.",
         ]
@@ -108,6 +114,7 @@ def summarise(
     precision: float,
     confirmation: Confirmation | None,
     n_resumed: int,
+    complexes: pl.DataFrame,
 ) -> PredictSummary:
     study, n_found = run.study, int(passing.known.sum())
     new = run.model.probability(passing.scores[~passing.known])
@@ -130,4 +137,5 @@ def summarise(
         recall=float(np.mean(locate(study.positives, np.sort(passing.keys)) >= 0)),
         sources=source_table(study.reports).to_dicts(),
         n_resumed_shards=n_resumed,
+        complexes=count_by_status(complexes),
     )

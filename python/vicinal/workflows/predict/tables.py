@@ -13,7 +13,7 @@ from vicinal.io.output import table_writer, write_table
 from vicinal.workflows.folders import OutputFolder
 
 RANKED, PARTNERS, NETWORK = "ranked.tsv", "partners.tsv", "network.graphml"
-SOURCES, UNRESOLVED = "sources.tsv", "unresolved.tsv"
+COMPLEXES, SOURCES, UNRESOLVED = "complexes.tsv", "sources.tsv", "unresolved.tsv"
 MAX_NETWORK_EDGES = 250_000
 
 
@@ -51,6 +51,11 @@ def write_partners(folder: OutputFolder, run: Run, best: ScoredPairs, count: int
     order, ranks = order[ranks <= count], ranks[ranks <= count]
     table = run.study.proteins.frame_of(own[order], other[order]).with_columns(rank=ranks)
     write_table(table.hstack(run.verdicts(keys[order], scores[order])), folder.file(PARTNERS))
+
+
+def write_complexes(folder: OutputFolder, complexes: pl.DataFrame) -> None:
+    """The members of each complex; only the heading, if there is none."""
+    write_table(complexes, folder.file(COMPLEXES))
 
 
 def write_sources(folder: OutputFolder, reports: list[SourceReport]) -> None:

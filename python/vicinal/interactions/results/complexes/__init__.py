@@ -1,0 +1,1 @@
+"""From a ranking to complexes: ``links``, then ``grouping``, then ``finding`` and ``table``."""
