@@ -74,6 +74,29 @@ def write_report(
     )
 
 
+def write_label_free_report(
+    path: StrPath,
+    *,
+    title: str,
+    predictions: pl.DataFrame,
+    sources: pl.DataFrame,
+    run: Mapping[str, Any],
+) -> None:
+    """Write the page of a run without known pairs. The parameters are those of `write_report`."""
+    rates = predictions.select(x="rank", y=1 - pl.col("estimated_precision")).to_dict()
+    write_page(
+        path,
+        "label_free.html",
+        title=title,
+        run=run,
+        kinds=sources["kind"].to_list(),
+        predictions=_readable(predictions.drop("interacts", "known")),
+        network=_network(predictions),
+        error_rates={**rates, "mode": "lines"},
+        sources=_readable(sources),
+    )
+
+
 def _readable(table: pl.DataFrame) -> pl.DataFrame:
     table = table.select(column for column in table if column.count() or not len(table))
     table = table.with_columns(pl.col(pl.Boolean).replace_strict({True: "yes", False: "no"}))

@@ -7,7 +7,7 @@ from functools import cached_property
 import numpy as np
 from scipy import sparse
 
-from vicinal.arrays import Indices, Singles, singles
+from vicinal.arrays import Floats, Indices, Singles, singles
 from vicinal.interactions.graphs import heaviest
 from vicinal.stats.correlation import unit_rows
 
@@ -121,7 +121,7 @@ def _with_similar_baits(folds: Singles) -> Singles:
     return singles(weights @ folds / (weights.sum(axis=1)[:, None] + 0.01))
 
 
-def _depths(amounts: Singles) -> np.ndarray:
+def _depths(amounts: Singles) -> Floats:
     """How much of the common background each run has, which its bait's partners hardly move."""
     common = amounts[:, (amounts > 0).mean(axis=0) > 0.5].astype(np.float64)
     if common.shape[1] < _FEWEST_FOR_DEPTH:

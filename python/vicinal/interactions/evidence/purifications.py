@@ -51,7 +51,8 @@ class Purifications(Experiment, MatrixInput):
         for origin in self.origins():
             if listed := read_interactions(self, origin):
                 preys = listed.rows["prey"].unique(maintain_order=True)
-                yield from ((prey, None) for prey in preys.filter(~preys.str.contains(_NO_PROTEIN)))
+                for prey in preys.filter(~preys.str.contains(_NO_PROTEIN)):
+                    yield prey, listed.prey_names.get(prey)
             else:
                 yield from self.names_in(origin)
 

@@ -2,12 +2,13 @@
 
 import re
 from collections.abc import Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from pathlib import Path
 
 import numpy as np
 import polars as pl
 
+from vicinal.arrays import Mask
 from vicinal.errors import InputError
 from vicinal.interactions.inputs.matrices import MatrixInput
 from vicinal.interactions.inputs.report import Reading
@@ -17,7 +18,7 @@ from vicinal.io.tables import Table
 from vicinal.io.text import format_suffix, is_text
 
 _RUN = "(run|ip|ap|sample|experiment|purification|(raw )?file)( (name|id))?"
-_BAIT, _PREY = "bait( (name|id|gene|protein))?", "prey( (name|id|gene|protein))?"
+_BAIT, _PREY = "bait( (name|id|gene|protein))?", "preys?( (name|id|gene|protein))?"
 _AMOUNT = "(spectral )?counts?|spc|spec|spectra|psms?|intensity|quantity|abundance|value"
 _ROLE, _IS_CONTROL = "type|role|t c|test (or )?control|status", "(is )?(control|ctrl)"
 _TESTS, _CONTROLS = ["t", "test", "bait"], ["c", "control", "ctrl"]
@@ -29,13 +30,17 @@ type Design = dict[str, str | None]
 
 @dataclass(frozen=True)
 class Interactions:
-    """The rows of SAINT's interaction file, as ``run``, ``bait``, ``prey`` and ``amount``."""
+    """The rows of SAINT's interaction file, as ``run``, ``bait``, ``prey`` and ``amount``.
+
+    A control has no bait, if the file itself says which runs those are.
+    """
 
     rows: pl.DataFrame
+    prey_names: dict[str, str | None] = field(default_factory=dict)
 
     @property
     def design(self) -> Design:
-        """Without a design, no run is a control."""
+        """As far as the file shows it."""
         return dict(self.rows.select("run", "bait").unique(maintain_order=True).iter_rows())
 
 
@@ -45,13 +50,16 @@ def read_interactions(
     """``None`` if the file is a matrix instead."""
     if origin and format_suffix(origin) in (".h5ad", ".mtx"):
         return None
-    plain = TableInput(file=source.file, data=source.data, keep=source.keep, drop=source.drop)
+    plain = TableInput(file=source.file, data=source.data, sheet=source.sheet, header=True)
     try:
-        first = next(
-            TableInput(file=source.file, data=source.data, header=True).batches(origin, None)
-        )
+        first = next(plain.batches(origin, None))
     except InputError, StopIteration:
         return None  # the reader of matrices knows more formats, and says what is wrong
+    plain = plain.model_copy(update={"keep": source.keep, "drop": source.drop})
+    saint = [first_named(first.columns, [own]) for own in ("bait", "preys?", "spec", "ctrl counts")]
+    if all(saint):
+        table = _joined(list(plain.batches(origin, reading)))
+        return _from_saint_results(table, *filter(None, saint))
     headings = [first_named(first.columns, [own]) for own in (_RUN, _BAIT, _PREY, _AMOUNT)]
     if all(headings):
         columns, has_header = list(filter(None, headings)), True
@@ -71,6 +79,27 @@ def read_interactions(
             )
         )
     return Interactions(pl.concat(parts))
+
+
+def _from_saint_results(table: Table, *columns: str) -> Interactions:
+    """A row of SAINT's results has the count of each run, as in ``3|0|2``, and of each control."""
+    bait, prey, counts, controls = columns
+    ids = pl.DataFrame({"bait": _filled(table, bait), "prey": _filled(table, prey)})
+    gene = first_named(table.columns, ["prey gene"])
+    parts = []
+    for column, owner in ((counts, pl.col("bait")), (controls, pl.lit(None, pl.String))):
+        cells = _filled(table, column).str.split("|")
+        amounts = cells.list.eval(pl.element().replace(".", "0").cast(pl.Float64, strict=False))
+        if (faulty := amounts.list.drop_nulls().list.len() < cells.list.len()).any():
+            raise table.error("numbers are needed here, as in 3|0|2", faulty.arg_true()[0], column)
+        rows = ids.with_columns(amount=amounts, place=pl.int_ranges(amounts.list.len()))
+        run = pl.format("{} {}", owner.fill_null("(control)"), pl.col("place") + 1)
+        rows = rows.explode("amount", "place").select(
+            run=run, bait=owner, prey="prey", amount="amount"
+        )
+        parts.append(rows.unique(["run", "prey"], keep="first", maintain_order=True))
+    names = dict(zip(ids["prey"], table.text(gene), strict=True)) if gene else {}
+    return Interactions(pl.concat(parts), names)
 
 
 def _lists_runs(table: Table) -> bool:
@@ -107,8 +136,7 @@ def read_design(source: TableInput) -> Design:
 
 def _design_table(source: TableInput, origin: Path | None) -> Table:
     def read(header: bool) -> Table:
-        batches = list(source.model_copy(update={"header": header}).batches(origin, None))
-        return batches[0] if len(batches) == 1 else _joined(batches)
+        return _joined(list(source.model_copy(update={"header": header}).batches(origin, None)))
 
     if source.header is not None:
         return read(source.header)
@@ -125,6 +153,8 @@ def _design_table(source: TableInput, origin: Path | None) -> Table:
 
 
 def _joined(batches: list[Table]) -> Table:
+    if len(batches) == 1:
+        return batches[0]
     return replace(batches[0], frame=pl.concat(batch.frame for batch in batches), places=None)
 
 
@@ -137,7 +167,7 @@ def _design_columns(names: list[str], *, is_chosen: bool) -> tuple[str, str, str
     return run or names[0], bait or names[1], role
 
 
-def _controls_in(table: Table, column: str) -> np.ndarray:
+def _controls_in(table: Table, column: str) -> Mask:
     words, is_question = (
         _filled(table, column).str.to_lowercase(),
         bool(named([column], _IS_CONTROL)),

@@ -157,7 +157,7 @@ class Study(Section):
         if not self.gold_standard and (self.negatives or not any(is_experiment)):
             raise InputError(
                 "give the known interactions as [known] pairs or as [complexes]; only the kinds "
-                "'cofractionation' and 'purifications' rank pairs without them, and use no negatives"
+                "'cofractionation' and 'purifications' rank pairs without known ones or negatives"
             )
 
     @classmethod

@@ -18,7 +18,7 @@ from vicinal.interactions.pairs import BetweenSets, Keys, PairList, SearchSpace
 from vicinal.interactions.proteins import Proteins
 from vicinal.interactions.study.baits import baits_and_preys, by_bait
 from vicinal.interactions.study.complexes import cut_into_communities, read_complexes
-from vicinal.interactions.study.data import PreparedStudy
+from vicinal.interactions.study.data import KnownComplexes, PreparedStudy
 from vicinal.interactions.study.file import (
     ComplexInput,
     Study,
@@ -83,7 +83,7 @@ def prepare(study: Study, *, n_jobs: int | None = -1) -> PreparedStudy:
     prepared = PreparedStudy(
         proteins, space, PairAttributes(len(proteins), kernels), positives, gold.groups, negatives,
         prevalence, training, reports, study.title,
-        gold.communities, gold.large_complexes, decoys,
+        gold.communities, gold.large_complexes, gold.complexes, decoys,
     )  # fmt: skip
     if prevalence and not prepared.n_undiscovered:
         warnings.warn(
@@ -118,6 +118,7 @@ class _GoldStandard:
     communities: Indices | None = None
     groups: Indices | None = None
     large_complexes: sparse.csr_array | None = None
+    complexes: KnownComplexes | None = None
 
 
 def _read_known(
@@ -127,9 +128,9 @@ def _read_known(
         return keys[reading.keep(space.contains(keys), _OUTSIDE)]
 
     if isinstance(source, ComplexInput):
-        keys, members, large = read_complexes(source, reading)
+        keys, members, large, known = read_complexes(source, reading)
         cut = cut_into_communities(members, keys := inside(keys), n_folds)
-        kind, gold = "complexes", _GoldStandard(keys, *cut, large if large.nnz else None)
+        kind, gold = "complexes", _GoldStandard(keys, *cut, large if large.nnz else None, known)
     else:
         keys = source.read_keys(reading, labelled="physical")
         check_known_count(len(keys), source)

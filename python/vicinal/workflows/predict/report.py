@@ -11,7 +11,7 @@ from vicinal.interactions.results.ranking import Ranking
 from vicinal.interactions.results.run import Run
 from vicinal.io.atomic import StrPath
 from vicinal.map import SimilarityMap
-from vicinal.report.interactions import MAX_ROWS, write_report
+from vicinal.report.interactions import MAX_ROWS, write_label_free_report, write_report
 from vicinal.runtime import progress_to, report_progress
 from vicinal.workflows.predict.tables import source_table
 
@@ -20,15 +20,16 @@ _MIN_MAPPED = 30
 
 
 def write_run_report(
-    path: StrPath, run: Run, ranking: Ranking, found: Mapping[str, Any], seed: int
+    path: StrPath,
+    run: Run,
+    ranking: Ranking,
+    complexes: pl.DataFrame,
+    found: Mapping[str, Any],
+    seed: int,
 ) -> None:
     """``found`` holds the fields of the run's summary."""
     report_progress("Writing the report", 0, 1)
     study, ranking = run.study, ranking.head(MAX_ROWS)
-    with progress_to(None):
-        evaluation = assess_run(run, found["precision"], seed)
-        mapped = study.proteins.frame(run.model.held_out.keys[evaluation.sample.rows])
-        pair_map = _pair_map(evaluation.sample, mapped, seed, run.n_jobs)
     predictions = study.proteins.frame(ranking.keys).hstack(
         run.verdicts(ranking.keys, ranking.scores)
     )
@@ -43,6 +44,17 @@ def write_run_report(
         "interacts",
         ids=pl.format("{} {}", "protein_a", "protein_b"),
     )
+    if study.is_label_free:
+        title, sources = study.title or "Predicted interactions", source_table(study.reports)
+        write_label_free_report(
+            path, title=title, predictions=predictions, sources=sources, run=found
+        )
+        report_progress("Writing the report", 1, 1)
+        return
+    with progress_to(None):
+        evaluation = assess_run(run, found["precision"], seed)
+        mapped = study.proteins.frame(run.model.held_out.keys[evaluation.sample.rows])
+        pair_map = _pair_map(evaluation.sample, mapped, seed, run.n_jobs)
     settings = {
         "proteins": found["n_proteins"],
         "known interactions": found["n_known"],
