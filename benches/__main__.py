@@ -18,6 +18,7 @@ SUITES = [
     "forest",
     "shapes",
     "interactions",
+    "proteomics",
     "evaluation",
     "paper",
     "network",

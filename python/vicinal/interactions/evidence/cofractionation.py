@@ -127,11 +127,11 @@ class _Separation:
         trust = np.sqrt(1 - 0.5 / np.maximum(np.count_nonzero(amounts, axis=1), 1) ** 1.5)
         return singles(centred * (trust * (np.ptp(amounts, axis=1) > 0))[:, None])
 
-    def shifted(self) -> Singles:
-        """Every protein a little later, while each fraction keeps its own yield."""
+    def shifted(self, turn: int) -> Singles:
+        """Every protein a little later or earlier, while each fraction keeps its own yield."""
         usual = unit_rows(self.amounts).mean(axis=0, dtype=np.float64)
         yields = usual / _smoothed(usual, 2)
-        shift = max(2, round(_DECOY_SHIFT * len(yields)))
+        shift = (max(2, round(_DECOY_SHIFT * len(yields))) + turn // 2) * (-1) ** turn
         return singles(np.roll(self.amounts / yields, shift, axis=1) * yields)
 
 
@@ -160,13 +160,13 @@ def _abundance(separations: list[_Separation]) -> Floats:
 
 
 def _decoy_scores(
-    kernel: Coelution, separations: list[_Separation], keys: Keys, n_jobs: int | None
+    kernel: Coelution, separations: list[_Separation], keys: Keys, turn: int, n_jobs: int | None
 ) -> Singles:
     """The co-elution of one protein with the other one shifted.
 
     Unrelated proteins match as often that way as they do in place. Members of a complex do not.
     """
-    decoys = np.hstack([own.profiles(own.shifted()) for own in separations])
+    decoys = np.hstack([own.profiles(own.shifted(turn)) for own in separations])
     profiles, crowding = np.r_[kernel.profiles, decoys], np.tile(kernel.crowding, 2)
     both = Coelution(kernel.name, profiles, kernel.sizes, crowding, kernel.experiments)
     a, b = pair_ends(keys)

@@ -1,5 +1,6 @@
 """How far each prey stands above its background with each bait. See docs/proteomics.md."""
 
+import math
 from collections.abc import Iterator
 from dataclasses import dataclass
 from functools import cached_property
@@ -13,7 +14,9 @@ from vicinal.stats.correlation import unit_rows
 
 CONTROL = -1
 _PRIOR_COUNT, _PRIOR_INTENSITY, _DETECTION_LIMIT = 0.1, 0.5, 0.05
-_FEWEST_FOR_DEPTH = 10
+_FEWEST_FOR_DEPTH, _FEWEST_FOR_USUAL = 10, 5
+_STANDARD_ERRORS, _SPREAD = 3, 0.4
+"""The second is the coefficient of variation between runs, beyond that of counting."""
 _SIMILAR_BAITS, _SIMILARITY_POWER, _SUPPORT_WEIGHT = 10, 4, 0.5
 
 
@@ -44,8 +47,9 @@ class Runs:
             unit, prior = float(np.quantile(found, _DETECTION_LIMIT)), _PRIOR_INTENSITY
         depths, is_control = _depths(amounts), baits == CONTROL
         depths /= depths[is_control].mean() if is_control.any() else np.median(depths)
-        # Scaling a shallow run up would make a hit of each stray spectrum.
-        return cls(singles(amounts / (unit * np.maximum(depths, 1))[:, None]), baits, prior)
+        # Scaling a bait's shallow run up would make a hit of each stray spectrum.
+        depths = np.where(is_control, depths, np.maximum(depths, 1))
+        return cls(singles(amounts / (unit * depths)[:, None]), baits, prior)
 
     @cached_property
     def controls(self) -> Singles:
@@ -68,7 +72,7 @@ class Runs:
     @cached_property
     def folds(self) -> Singles:
         """Over the controls or, without any, over the other baits."""
-        background = self.controls.mean(axis=0) if len(self.controls) else self.elsewhere
+        background = self._background(self.controls) if len(self.controls) else self.elsewhere
         typical = np.array([self._typical(own) for own in self.replicates()])
         return self._fold(typical, background)
 
@@ -81,8 +85,22 @@ class Runs:
             own, controls = (rng.permuted(runs, axis=0) for runs in (own, self.controls))
             count = min(len(own), (len(controls) + 1) // 2)
             own[:count], controls[:count] = controls[:count].copy(), own[:count].copy()
-            folds.append(self._fold(self._typical(own), controls.mean(axis=0)))
+            folds.append(self._fold(self._typical(own), self._background(controls)))
         return np.array(folds)
+
+    def _background(self, controls: Singles) -> Singles:
+        """The controls' mean, raised towards the usual bait's as far as chance could have erred.
+
+        Otherwise a prey that the controls happened to miss would be a hit with every bait.
+        """
+        mean, error = controls.mean(axis=0), _STANDARD_ERRORS / math.sqrt(len(controls))
+        highest = (np.sqrt(mean) + error / 2) ** 2 * (1 + _SPREAD * error)
+        return np.clip(self._usual, mean, highest)
+
+    @cached_property
+    def _usual(self) -> Singles:
+        has_enough = len(self.means) >= _FEWEST_FOR_USUAL
+        return np.median(self.means, axis=0) if has_enough else np.zeros_like(self.means[0])
 
     def _typical(self, replicates: Singles) -> Singles:
         """A geometric mean, so that a prey must come back in the replicates."""

@@ -13,8 +13,8 @@ from vicinal.interactions.evidence.base import Evidence
 from vicinal.interactions.inputs.report import Reading
 from vicinal.interactions.pairs import Keys
 
-type Decoys = Callable[[Keys, int | None], Singles]
-"""From sorted pairs and a number of threads, to what they would score if none interacted."""
+type Decoys = Callable[[Keys, int, int | None], Singles]
+"""From sorted pairs, a round and a number of threads, to their scores if none interacted."""
 
 _HIGHEST_LOG2, _HIGHEST_LOG10, _WIDEST_LOG_RANGE = 50, 13, 5
 

@@ -179,8 +179,8 @@ def _kernels(
 
 
 def _decoy_scores(
-    runs: Runs, baits: Indices, roles: Bytes, keys: Keys, n_jobs: int | None
+    runs: Runs, baits: Indices, roles: Bytes, keys: Keys, turn: int, n_jobs: int | None
 ) -> Singles:
-    scores = enrichment(runs.decoy_folds(np.random.default_rng(0)))
+    scores = enrichment(runs.decoy_folds(np.random.default_rng(turn)))
     kernels = _kernels(iter([("enrichment", scores)]), baits, roles)
     return PairAttributes(len(roles), {"decoys": kernels}).rows(keys, n_jobs)[:, 0]

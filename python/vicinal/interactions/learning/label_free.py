@@ -4,7 +4,7 @@ import math
 from dataclasses import dataclass
 
 import numpy as np
-from scipy.special import logit
+from scipy.special import bdtrc, logit
 
 from vicinal.arrays import Floats, Matrix, Scores
 from vicinal.interactions.learning.folds import PairFolds
@@ -16,9 +16,9 @@ from vicinal.interactions.workers import block_size, split
 from vicinal.runtime import report_progress
 from vicinal.stats.calibration import Calibration
 
-_COMPARED_PAIRS = 4_000_000
+_COMPARED_PAIRS, _MOST_ROUNDS = 4_000_000, 10
 _KNOTS, _FEWEST_ABOVE_A_KNOT = 24, 10
-_SIGNIFICANT_Z, _LEAST_EXCESS = 3.5, 2
+_SIGNIFICANT_P, _LEAST_EXCESS = 1e-4, 3
 _KEPT_IN_FULL = 20_000
 _LEAST_CHANCE = 1e-4
 
@@ -38,7 +38,10 @@ def rank_without_labels(study: PreparedStudy, n_jobs: int | None = -1) -> CrossF
     report_progress("Scoring decoys", 0, 1)
     sample = EveryFew(study.space, math.ceil(study.space.size / _COMPARED_PAIRS))
     keys, attributes = sample.block(0, sample.size), study.attributes
-    decoys = np.column_stack([scores(keys, n_jobs) for scores in study.decoys.values()])
+    turns = range(min(_COMPARED_PAIRS // len(keys), _MOST_ROUNDS) or 1)
+    decoys = np.column_stack(
+        [np.hstack([own(keys, turn, n_jobs) for turn in turns]) for own in study.decoys.values()]
+    )
     surprises, signs = list(map(_surprise, decoys.T)), [1] * len(study.decoys)
     columns = [attributes.sources.index(source) for source in study.decoys]
     plain = PlainScore(columns, signs, surprises)
@@ -87,22 +90,24 @@ def _surprise(decoys: Matrix) -> Calibration:
 def chances_against_decoys(scores: Floats, decoys: Floats) -> tuple[Calibration, bool]:
     """The chance that a pair of each score is true, and whether the pairs outscore decoys at all.
 
-    Among the pairs above a score, as many are taken to be false as there are decoys above it, and
-    one more. The local rate is the slope of that count, made to rise as the score falls.
+    Among the pairs above a score, as many are taken to be false as a round of decoys has above it,
+    with one added to their total. The local rate is the slope of that count, made monotone.
     """
     from scipy.optimize import isotonic_regression
 
     levels, counts = (own[::-1] for own in np.unique(scores, return_counts=True))
     n_pairs = np.cumsum(counts)
     n_decoys = len(decoys) - np.searchsorted(np.sort(decoys), levels)
-    is_excess = (n_pairs - n_decoys > _SIGNIFICANT_Z * np.sqrt(n_pairs + n_decoys)) & (
-        n_pairs > _LEAST_EXCESS * n_decoys
-    )
-    fitted = isotonic_regression(np.diff(n_decoys + 1, prepend=0) / counts, weights=counts)
+    rounds = len(decoys) / len(scores)
+    is_ahead = n_pairs > _LEAST_EXCESS * n_decoys / rounds
+    by_chance = bdtrc(n_pairs[is_ahead] - 1, (n_pairs + n_decoys)[is_ahead], 1 / (1 + rounds))
+    rates = np.diff(n_decoys + 1, prepend=0) / (rounds * counts)
+    fitted = isotonic_regression(rates, weights=counts)
     starts, stops = fitted.blocks[:-1], fitted.blocks[1:]
     chances = np.clip(1 - fitted.x[starts], _LEAST_CHANCE, 1 - _LEAST_CHANCE)
     # Each step is level from its lowest score to its highest, and so are the two ends beyond.
     knots = np.r_[levels[0] + 1, np.c_[levels[starts], levels[stops - 1]].ravel(), levels[-1] - 1]
     knots, first = np.unique(knots, return_index=True)
     heights = logit(np.r_[chances[0], np.repeat(chances, 2), chances[-1]][first])
-    return Calibration(knots, heights + 1e-9 * np.arange(len(knots))), bool(is_excess.any())
+    has_signal = bool((by_chance < _SIGNIFICANT_P).any())
+    return Calibration(knots, heights + 1e-9 * np.arange(len(knots))), has_signal
