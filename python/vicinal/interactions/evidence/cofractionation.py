@@ -132,7 +132,8 @@ class _Separation:
         usual = unit_rows(self.amounts).mean(axis=0, dtype=np.float64)
         yields = usual / _smoothed(usual, 2)
         shift = (max(2, round(_DECOY_SHIFT * len(yields))) + turn // 2) * (-1) ** turn
-        return singles(np.roll(self.amounts / yields, shift, axis=1) * yields)
+        sources = np.clip(np.arange(len(yields)) - shift, 0, len(yields) - 1)
+        return singles((self.amounts / yields)[:, sources] * yields)
 
 
 def _smoothed(values: Floats, width: float) -> Floats:
@@ -167,7 +168,9 @@ def _decoy_scores(
     Unrelated proteins match as often that way as they do in place. Members of a complex do not.
     """
     decoys = np.hstack([own.profiles(own.shifted(turn)) for own in separations])
-    profiles, crowding = np.r_[kernel.profiles, decoys], np.tile(kernel.crowding, 2)
+    # A decoy that matches has left its own crowd for that of the other protein.
+    crowding = np.r_[2 * kernel.crowding, 0 * kernel.crowding]
+    profiles = np.r_[kernel.profiles, decoys]
     both = Coelution(kernel.name, profiles, kernel.sizes, crowding, kernel.experiments)
     a, b = pair_ends(keys)
     attributes = PairAttributes(len(profiles), {"decoys": [both]})

@@ -15,7 +15,7 @@ from vicinal.stats.correlation import unit_rows
 CONTROL = -1
 _PRIOR_COUNT, _PRIOR_INTENSITY, _DETECTION_LIMIT = 0.1, 0.5, 0.05
 _FEWEST_FOR_DEPTH, _FEWEST_FOR_USUAL = 10, 5
-_STANDARD_ERRORS, _SPREAD = 3, 0.4
+_STANDARD_ERRORS, _SPREAD = 2, 0.4
 """The second is the coefficient of variation between runs, beyond that of counting."""
 _SIMILAR_BAITS, _SIMILARITY_POWER, _SUPPORT_WEIGHT = 10, 4, 0.5
 
@@ -95,7 +95,7 @@ class Runs:
         """
         mean, error = controls.mean(axis=0), _STANDARD_ERRORS / math.sqrt(len(controls))
         highest = (np.sqrt(mean) + error / 2) ** 2 * (1 + _SPREAD * error)
-        return np.clip(self._usual, mean, highest)
+        return np.maximum(np.minimum(self._usual, highest) - self.prior, mean)
 
     @cached_property
     def _usual(self) -> Singles:

@@ -99,7 +99,7 @@ def _with_trust(model: CrossFitModel, study: PreparedStudy) -> CrossFitModel:
 
 def _positive_weights(study: PreparedStudy) -> Floats:
     """A pair counts for less in a large complex, lest that one complex decide the fit."""
-    if study.groups is None:
+    if study.known_complexes is None:
         return np.ones(len(study.positives))
     degrees = degrees_of(study.positives, len(study.proteins))
     a, b = pair_ends(study.positives)
