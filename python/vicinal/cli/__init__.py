@@ -20,6 +20,7 @@ from vicinal.cli.map import map_genes
 from vicinal.cli.network import network
 from vicinal.cli.predict import predict
 from vicinal.cli.score import score
+from vicinal.cli.shortlist import shortlist
 from vicinal.cli.train import train
 from vicinal.errors import InputError
 
@@ -30,7 +31,8 @@ app = typer.Typer(
     rich_markup_mode=None,
     context_settings={"help_option_names": ["-h", "--help"]},
 )
-for job in (demo, predict, partners, explain, download, train, score, evaluate, map_genes, network):
+_FOR_RUNS = (demo, predict, partners, explain, shortlist)
+for job in (*_FOR_RUNS, download, train, score, evaluate, map_genes, network):
     app.command("map" if job is map_genes else None)(console.command(job))
 
 

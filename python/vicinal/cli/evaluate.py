@@ -4,10 +4,11 @@ from typing import Annotated
 from vicinal.cli import forest_options as forest
 from vicinal.cli import options
 from vicinal.cli.options import argument, flag, switch
+from vicinal.errors import InputError
 
 
 def evaluate(
-    source: Annotated[Path, argument("TABLE_OR_STUDY", "Labelled pairs, or a study's .toml.")],
+    source: Annotated[Path, argument("SOURCE", "Labelled pairs, a study's .toml, or a run.")],
     out: Annotated[Path | None, flag("DIR", "The folder for the report and its tables.")] = None,
     prevalence: forest.Prevalence = None,
     folds: Annotated[int, flag("N", "Folds of each repeat.", min=2, max=100)] = 5,
@@ -17,7 +18,7 @@ def evaluate(
         bool, switch("--baselines", "Also compare with scikit-learn's classifiers.")
     ] = False,
     complexes: Annotated[
-        Path | None, flag("FILE", "Hold these out whole: GMT, or protein and complex.")
+        Path | None, flag("FILE", "Complexes to hold out whole, and to compare those found with.")
     ] = None,
     scoring: options.Scoring = None,
     data_dir: options.DataDir = None,
@@ -41,8 +42,16 @@ def evaluate(
 ) -> object:
     """Cross-validate a table or a study, against controls.
 
-    The options from --label to --gaps are for a table.
+    The options from --label to --gaps are for a table. For the folder of a run, it only compares
+    the run's complexes with --complexes.
     """
+    if source.is_dir():
+        if not complexes:
+            raise InputError("a run is compared with a reference; give --complexes FILE", source)
+        from vicinal.workflows.predict.reference import evaluate_complexes
+
+        return evaluate_complexes(source, complexes, out)
+
     from vicinal.io.workbooks import in_sheet
     from vicinal.workflows.evaluate import evaluate as workflow
 

@@ -7,8 +7,10 @@ import numpy as np
 import polars as pl
 
 from vicinal.interactions.learning.trust import NO_SIGNAL
+from vicinal.interactions.results.complexes.table import describe_counts
 from vicinal.io.atomic import StrPath
 from vicinal.report import evaluation as charts
+from vicinal.report.complexes import complex_rows
 from vicinal.report.page import write_page
 from vicinal.report.style import CONTRAST, FAINT
 from vicinal.stats.curves import format_prevalence
@@ -19,6 +21,7 @@ if TYPE_CHECKING:
 
 MAX_ROWS = 20_000
 """Predictions in the page; the run's own table has them all."""
+_MEASURES = {"n_found": "found", "n_reference": "in the reference", "f1": "F1", "mmr": "MMR"}
 
 
 def write_report(
@@ -33,6 +36,8 @@ def write_report(
     confirmation: Confirmation | None = None,
     pair_map: pl.DataFrame | None = None,
     doubtful: pl.DataFrame | None = None,
+    complexes: pl.DataFrame | None = None,
+    complex_figures: pl.DataFrame | None = None,
 ) -> None:
     """Write the page.
 
@@ -44,6 +49,8 @@ def write_report(
         What a run found; without it the page reports a cross-validation.
     pair_map
         ``x``, ``y``, ``pair`` and ``known`` for a map of held-out pairs.
+    complexes, complex_figures
+        A run's table of complexes; and how they match a reference.
     """
     if predictions is not None:
         predictions = predictions.head(MAX_ROWS)
@@ -63,6 +70,9 @@ def write_report(
         sources=_readable(sources),
         attributes=_readable(evaluation.attributes),
         doubtful=None if doubtful is None else _readable(doubtful),
+        complex_counts=describe_counts(run["complexes"]) if run else None,
+        complexes=None if complexes is None else _readable(complex_rows(complexes)),
+        complex_figures=None if complex_figures is None else complex_figures.rename(_MEASURES),
         pair_map=None if pair_map is None else _map_traces(pair_map),
         precision_recall=charts.precision_recall_chart(evaluation),
         calibration=charts.calibration_chart(evaluation),

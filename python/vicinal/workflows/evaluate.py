@@ -12,26 +12,34 @@ from sklearn.base import clone
 
 from vicinal.errors import InputError, about
 from vicinal.evaluation import Evaluation, StudyProblem, TableProblem, cross_validate
+from vicinal.evaluation.complexes import against_held_out, against_reference
 from vicinal.evaluation.gold_standard import attribute_coverage, positive_outliers
 from vicinal.evaluation.problems import Problem
 from vicinal.forest.classifier import SimilarityForestClassifier
-from vicinal.interactions.inputs.report import Reading
 from vicinal.interactions.learning.crossfit import check_trainable, train
 from vicinal.interactions.proteins import Proteins
+from vicinal.interactions.results.complexes.finding import find_complexes, pairs_needed
 from vicinal.interactions.results.confirmation import Confirmation, confirmation_of, read_confirming
 from vicinal.interactions.results.ranking import Ranking, ScoredPairs, ShardScorer
 from vicinal.interactions.results.run import Run
-from vicinal.interactions.study.file import ComplexInput, Study
+from vicinal.interactions.study.data import PreparedStudy
+from vicinal.interactions.study.file import Study
 from vicinal.interactions.study.loading import prepare
 from vicinal.interactions.workers import Workers
 from vicinal.io.atomic import StrPath
 from vicinal.io.attribute_tables import read_labelled_table
 from vicinal.io.output import plain, write_table
-from vicinal.io.tables import Table, iter_tables
+from vicinal.io.tables import Table
 from vicinal.io.text import format_suffix
 from vicinal.report.interactions import write_report
 from vicinal.stats.curves import format_prevalence, parse_prevalence
 from vicinal.workflows.folders import OutputFolder, claim_folder
+from vicinal.workflows.predict.reference import (
+    COMPLEX_FIGURES,
+    ComplexSummary,
+    read_reference,
+    reference_for,
+)
 from vicinal.workflows.predict.report import REPORT
 from vicinal.workflows.predict.tables import source_table
 from vicinal.workflows.summary import Summary, aligned
@@ -50,6 +58,7 @@ class EvaluateSummary(Summary):
     n_repeats: int
     out: Path | None
     confirmation: Confirmation | None = None
+    complexes: ComplexSummary | None = None
 
     def as_dict(self) -> dict[str, Any]:
         found = self.evaluation
@@ -65,6 +74,7 @@ class EvaluateSummary(Summary):
                 "n_folds": self.n_folds,
                 "n_repeats": self.n_repeats,
                 "confirmation": self.confirmation and vars(self.confirmation),
+                "complexes": self.complexes and self.complexes.complexes,
                 "out": self.out,
             }
         )
@@ -105,6 +115,7 @@ class EvaluateSummary(Summary):
             "",
             f"At the cutoff that training chose: {called}.",
             *(self.confirmation.lines() if self.confirmation else []),
+            *(["", *self.complexes.lines(), ""] if self.complexes else []),
             f"The report is {self.out / REPORT}." if self.out else "Add --out DIR for a report.",
         ]
 
@@ -120,6 +131,7 @@ class _Subject:
     read: list[str]
     settings: dict[str, Any]
     confirmation: Confirmation | None = None
+    complexes: pl.DataFrame | None = None
 
 
 def evaluate(
@@ -153,6 +165,7 @@ def evaluate(
         Whether to compare with scikit-learn's classifiers too.
     complexes
         A GMT file, or a table of proteins and their complexes. These are then held out whole.
+        For a study, the complexes that it finds are also compared with them.
     confirm
         For a study, a later or independent list of pairs to check its new pairs against.
     reading
@@ -172,7 +185,7 @@ def evaluate(
         )
     with claim_folder(out, "evaluate", inputs=inputs) if out else nullcontext() as folder:
         if study:
-            subject = _study_subject(study, prevalence, precision, confirm, seed, n_jobs)
+            subject = _study_subject(study, prevalence, precision, confirm, complexes, seed, n_jobs)
         else:
             changes = {"prevalence": prevalence, "scoring": scoring}
             estimator = clone(estimator or SimilarityForestClassifier()).set_params(
@@ -180,7 +193,9 @@ def evaluate(
             )
             subject = _table_subject(inputs[0], estimator, **reading)
         if complexes:
-            _group_by_complexes(subject, complexes, folds)
+            members = read_reference(complexes, subject.proteins())
+            with about(complexes):
+                subject.problem.group_by_complexes(members, folds)
         with about(inputs[0] if inputs else None):
             evaluation = cross_validate(
                 subject.problem,
@@ -193,8 +208,10 @@ def evaluate(
         if folder:
             settings = {"folds": folds, "repeats": repeats, **subject.settings, "seed": seed}
             _write(folder, subject, evaluation, settings)
+    compared = None if subject.complexes is None else ComplexSummary(subject.complexes.to_dicts())
+    place = Path(out) if out else None
     return EvaluateSummary(
-        evaluation, subject.read, folds, repeats, Path(out) if out else None, subject.confirmation
+        evaluation, subject.read, folds, repeats, place, subject.confirmation, compared
     )
 
 
@@ -256,6 +273,7 @@ def _study_subject(
     prevalence: float | str | None,
     precision: float,
     confirm: StrPath | None,
+    complexes: StrPath | None,
     seed: int,
     n_jobs: int | None,
 ) -> _Subject:
@@ -264,15 +282,17 @@ def _study_subject(
     if prevalence is not None:
         prepared = replace(prepared, prevalence=parse_prevalence(prevalence))
     problem = StudyProblem(prepared, precision=precision, seed=seed, n_jobs=n_jobs)
-    confirmation = None
-    if confirm:
-        confirming = read_confirming(confirm, prepared, study.taxon)
-        model = train(prepared, seed=seed, workers=(workers := Workers(n_jobs)))
-        scorer = ShardScorer(prepared.space, model.scorer, model.floor(precision, 1000), 0, False)
-        shards = workers.run(scorer, workers.shards_of(prepared.space), "Scoring pairs")
-        ranking = Ranking.of(ScoredPairs.merge([own.top for _, own in shards]), prepared, model)
-        run = Run(prepared, model, ranking.called(model, precision).cutoff, n_jobs)
-        confirmation = confirmation_of(run, ranking, confirming)
+    confirming = read_confirming(confirm, prepared, study.taxon) if confirm else None
+    reference = reference_for(complexes, prepared) if complexes else None
+    confirmation, figures, known = None, None, prepared.known_complexes
+    if confirm or complexes or known:
+        run, ranking = _whole_run(prepared, precision, seed, n_jobs)
+        confirmation = confirmation_of(run, ranking, confirming) if confirming else None
+        if reference is not None:
+            figures = against_reference(find_complexes(run, ranking).members, reference, prepared)
+        elif known:  # they are the test, and so may not choose the settings
+            found = find_complexes(run, ranking, tune=False)
+            figures = against_held_out(found.members, known.members)
     read = [
         f"Testing {len(prepared.positives):,} known interactions against "
         f"{int((~problem.labels).sum()):,} random pairs, on {len(problem.names)} attributes."
@@ -288,22 +308,19 @@ def _study_subject(
         read,
         prepared.training.model_dump(exclude={"folds"}, exclude_none=True),
         confirmation,
+        figures,
     )
 
 
-def _group_by_complexes(subject: _Subject, path: StrPath, n_folds: int) -> None:
-    """In a table the proteins are the first column; the complexes, ``complex`` or the second."""
-    header = (
-        []
-        if format_suffix(path) == ".gmt"
-        else next(iter_tables(path, ragged=True, repeated_names=True)).columns
-    )
-    columns = [own for name in header if name.lower() == "complex" for own in (header[0], name)]
-    sets, _ = ComplexInput(file=[Path(path)], columns=[*columns[:2]]).read_sets(
-        Reading(subject.proteins())
-    )
-    with about(path):
-        subject.problem.group_by_complexes(sets.members, n_folds)
+def _whole_run(
+    study: PreparedStudy, precision: float, seed: int, n_jobs: int | None
+) -> tuple[Run, Ranking]:
+    model = train(study, seed=seed, workers=(workers := Workers(n_jobs)))
+    floor = model.floor(precision, max(1000, pairs_needed(study)))
+    scorer = ShardScorer(study.space, model.scorer, floor, 0, False)
+    shards = workers.run(scorer, workers.shards_of(study.space), "Scoring pairs")
+    ranking = Ranking.of(ScoredPairs.merge([own.top for _, own in shards]), study, model)
+    return Run(study, model, ranking.called(model, precision).cutoff, n_jobs), ranking
 
 
 def _write(
@@ -325,6 +342,7 @@ def _write(
         "attribute_importance.tsv": evaluation.attributes,
         "source_importance.tsv": evaluation.sources,
         "outliers.tsv": doubtful,
+        **({} if subject.complexes is None else {COMPLEX_FIGURES: subject.complexes}),
     }
     for name, table in tables.items():
         write_table(table, folder.file(name))
@@ -337,6 +355,7 @@ def _write(
         predictions=best.with_columns(interacts=True),
         sources=subject.sources,
         confirmation=subject.confirmation,
+        complex_figures=subject.complexes,
         doubtful=doubtful.head(_N_DOUBTFUL),
     )
     folder.finish(

@@ -27,11 +27,19 @@ class Evidence(Section):
         Stands before the names of the source's attributes.
     independent
         Vouches that the known interactions were not taken from it, however well it repeats them.
+    physical
+        Whether it is an experiment on physical association. By default its kind decides.
     """
 
     kind: ClassVar[str]
     name: Annotated[str, Field(min_length=1)]
     independent: bool = False
+    physical: bool | None = None
+
+    @property
+    def stated_physical(self) -> bool | None:
+        """``physical``, or what the source's other keys say of that."""
+        return self.physical
 
     @abstractmethod
     def measure(self, reading: Reading) -> list[Kernel]:

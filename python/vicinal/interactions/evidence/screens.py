@@ -38,6 +38,11 @@ class Screen(Evidence, PairInput):
     baits: TableInput | None = None
     preys: TableInput | None = None
 
+    @property
+    def stated_physical(self) -> bool | None:
+        is_open = self.physical is None and self.relation
+        return self.relation == "physical" if is_open else self.physical
+
     def measure(self, reading: Reading) -> list[Kernel]:
         files, n = self.read_pairs(reading), len(reading.proteins)
         keys = np.concatenate([np.unique(rows.keys) for rows in files])

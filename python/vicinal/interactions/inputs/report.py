@@ -14,6 +14,7 @@ from vicinal.interactions.proteins import Proteins
 from vicinal.names import AMBIGUOUS, date_like
 
 LEAST_MATCHED_SHARE = 0.05
+_PHYSICAL_KINDS = ("screen", "purifications", "cofractionation")
 
 
 @dataclass(frozen=True)
@@ -35,6 +36,8 @@ class SourceReport:
         for a source that gives every pair a degree of likeness instead.
     preparation
         What was done to the values of a matrix, a sentence each.
+    physical
+        Whether it is an experiment on physical association, where its kind does not decide that.
     """
 
     name: str
@@ -51,6 +54,11 @@ class SourceReport:
     known_supported: float | None = None
     random_supported: float | None = None
     preparation: list[str] = field(default_factory=list)
+    physical: bool | None = None
+
+    @property
+    def is_physical(self) -> bool:
+        return self.kind in _PHYSICAL_KINDS if self.physical is None else self.physical
 
     @property
     def unresolved_ids(self) -> list[str]:

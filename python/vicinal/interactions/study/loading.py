@@ -1,7 +1,7 @@
 """From a study's files to its proteins, search space, labels and attributes."""
 
 import warnings
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 from scipy import sparse
@@ -59,6 +59,7 @@ def prepare(study: Study, *, n_jobs: int | None = -1) -> PreparedStudy:
         report_progress("Reading evidence", done, len(study.evidence))
         kernels[source.name] = source.measure(reading := start())
         finish(reading, source.name, source.kind, source)
+        reports[-1] = replace(reports[-1], physical=source.stated_physical)
     prepared = PreparedStudy(
         proteins, space, PairAttributes(len(proteins), kernels), positives, gold.groups, negatives,
         study.prevalence, study.training, reports, study.title,

@@ -46,12 +46,17 @@ def open_run(path: StrPath, *, n_jobs: int | None = -1) -> Run:
 
 
 def check_outside(out: StrPath, run: StrPath, *inputs: StrPath) -> None:
+    """As `check_beside`, for a table of scores, which may replace only another."""
+    check_beside(out, run, *inputs)
+    check_scores_replaceable(out)
+
+
+def check_beside(out: StrPath, run: StrPath, *inputs: StrPath) -> None:
     """Fail unless ``out`` can be written, and is neither an input nor a file of the run."""
     record = read_record(run, COMMAND)
     own = [Path(run, name) for name in (RECORD, *record["outputs"])]
     check_writable(out, inputs=[*own, *inputs])
     check_not_read_by(record, out)
-    check_scores_replaceable(out)
 
 
 def fingerprint_of(*parts: Any) -> str:

@@ -67,6 +67,7 @@ def write_run_report(
         run=found,
         confirmation=found["confirmation"],
         pair_map=pair_map,
+        complexes=complexes,
     )
     report_progress("Writing the report", 1, 1)
 

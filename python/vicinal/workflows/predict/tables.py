@@ -1,15 +1,22 @@
 """The tables of a run folder."""
 
+from pathlib import Path
+
 import numpy as np
 import polars as pl
+from scipy import sparse
 
+from vicinal.annotations.gene_sets import incidence
+from vicinal.errors import InputError
 from vicinal.interactions.inputs.report import SourceReport
-from vicinal.interactions.pairs import pair_ends
+from vicinal.interactions.pairs import pair_ends, pair_keys
+from vicinal.interactions.proteins import Proteins
 from vicinal.interactions.results.ranking import Ranking, ScoredPairs
 from vicinal.interactions.results.run import Run
 from vicinal.interactions.workers import block_size, split
 from vicinal.io.graphml import write_graphml
-from vicinal.io.output import table_writer, write_table
+from vicinal.io.output import restored, table_writer, write_table
+from vicinal.io.records import reading_stored, require
 from vicinal.workflows.folders import OutputFolder
 
 RANKED, PARTNERS, NETWORK = "ranked.tsv", "partners.tsv", "network.graphml"
@@ -56,6 +63,31 @@ def write_partners(folder: OutputFolder, run: Run, best: ScoredPairs, count: int
 def write_complexes(folder: OutputFolder, complexes: pl.DataFrame) -> None:
     """The members of each complex; only the heading, if there is none."""
     write_table(complexes, folder.file(COMPLEXES))
+
+
+def read_ranked(run: Path, proteins: Proteins) -> ScoredPairs:
+    """The pairs of a run's ranked table."""
+    a, b, scores = _read_back(run / RANKED, proteins, ["protein_a", "protein_b"], "score")
+    found = ScoredPairs(pair_keys(a, b), scores.cast(pl.Float64, strict=False).to_numpy())
+    return ScoredPairs.merge([found])
+
+
+def read_found_complexes(run: Path, proteins: Proteins) -> sparse.csr_array:
+    """Complexes by proteins, from a run's table of them."""
+    members, names = _read_back(run / COMPLEXES, proteins, ["protein"], "complex")
+    rows = (names.rank("dense") - 1).to_numpy()
+    return incidence(np.c_[rows, members], (names.n_unique(), len(proteins)))
+
+
+def _read_back(path: Path, proteins: Proteins, ids: list[str], other: str) -> list[pl.Series]:
+    """The columns ``ids`` as indices, and then the column ``other`` as text."""
+    if not path.is_file():
+        raise InputError("the run lacks this table; `vicinal predict` will make it", path)
+    with reading_stored(path, "this table has changed since the run"):
+        table = pl.read_csv(path, separator="\t", columns=[*ids, other], infer_schema=False)
+        indices = [pl.Series(proteins.resolve(restored(table[name]))) for name in ids]
+        require(all((own >= 0).all() for own in indices), "its proteins")
+    return [*indices, table[other]]
 
 
 def write_sources(folder: OutputFolder, reports: list[SourceReport]) -> None:

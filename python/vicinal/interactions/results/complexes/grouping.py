@@ -26,7 +26,9 @@ def average_linkage(links: sparse.csr_array, least: float) -> list[Merge]:
         for start, stop in pairwise(links.indptr.tolist())
     ]
     strong = sparse.triu(links * (links >= least), 1).tocoo()
-    queue = list(zip((-strong.data).tolist(), strong.row.tolist(), strong.col.tolist(), strict=True))
+    queue = list(
+        zip((-strong.data).tolist(), strong.row.tolist(), strong.col.tolist(), strict=True)
+    )
     heapq.heapify(queue)
     sizes, merges = [1] * len(totals), []
     while queue:
@@ -47,7 +49,7 @@ def average_linkage(links: sparse.csr_array, least: float) -> list[Merge]:
 
 
 def groups_of(links: sparse.csr_array, merges: list[Merge], least: float) -> sparse.csr_array:
-    """The cores that the merges down to ``least`` make, each with its shared members; best first."""
+    """The cores of the merges down to ``least``, each with its shared members; best first."""
     n_proteins = links.shape[0]
     joined = incidence([(a, b) for mean, a, b in merges if mean >= least], links.shape)
     n_cores, labels = connected_components(joined, directed=False)

@@ -60,7 +60,7 @@ class RankedPairs:
         partners = _unit_rows(links * links)
         alike = sparse.triu(partners @ partners.T, 1).tocoo()
         keys = pair_keys(alike.row, alike.col)
-        strengths = alike.data * np.minimum(*(best[end] for end in pair_ends(keys)))
+        strengths = np.sqrt(alike.data) * np.minimum(*(best[end] for end in pair_ends(keys)))
         kept = (strengths >= _LEAST_STRENGTH) & ~self.space.contains(keys)
         return self._both_ways(keys[kept], strengths[kept])
 
