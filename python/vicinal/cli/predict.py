@@ -11,7 +11,10 @@ def predict(
     data_dir: options.DataDir = None,
     positives: options.Positives = None,
     scoring: options.Scoring = None,
-    precision: Annotated[float, flag("X", "The share of new pairs that should be right.")] = 0.5,
+    precision: Annotated[
+        float | None,
+        flag("X", "The share of new pairs that should be right: 0.5, or 0.95 if none is known."),
+    ] = None,
     top: Annotated[int, flag("N", "List this many pairs, even below the cutoff.")] = 1000,
     partners: Annotated[int, flag("N", "The partners listed for each protein.")] = 10,
     all_scores: Annotated[

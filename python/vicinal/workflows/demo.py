@@ -1,12 +1,14 @@
 """The whole job on a simulated study, whose files stay behind as a template."""
 
+from collections.abc import Callable
 from dataclasses import dataclass
 from pathlib import Path
 
 import polars as pl
 
-from vicinal.datasets.simulated import simulate_study
-from vicinal.errors import InputError
+from vicinal.datasets.experiments import simulate_cofractionation, simulate_purifications
+from vicinal.datasets.simulated import SimulatedStudy, simulate_study
+from vicinal.errors import InputError, check_choice
 from vicinal.io.atomic import StrPath
 from vicinal.io.tables import read_table
 from vicinal.workflows.folders import claim_folder, describe_file, read_record
@@ -14,6 +16,12 @@ from vicinal.workflows.predict.job import predict
 from vicinal.workflows.predict.summary import PredictSummary
 from vicinal.workflows.predict.tables import RANKED
 from vicinal.workflows.summary import Summary
+
+_SIMULATORS: dict[str, Callable[..., SimulatedStudy]] = {
+    "interactome": simulate_study,
+    "cofractionation": simulate_cofractionation,
+    "purifications": simulate_purifications,
+}
 
 
 @dataclass(frozen=True)
@@ -40,9 +48,19 @@ class DemoSummary(Summary):
         ]
 
 
-def demo(out: StrPath, *, seed: int = 0, n_jobs: int | None = -1) -> DemoSummary:
-    """Write a simulated study to the folder ``out``, and run it into ``out/run``."""
-    simulated = simulate_study(seed=seed)
+def demo(
+    out: StrPath, *, kind: str = "interactome", seed: int = 0, n_jobs: int | None = -1
+) -> DemoSummary:
+    """Write a simulated study to the folder ``out``, and run it into ``out/run``.
+
+    Parameters
+    ----------
+    kind
+        ``interactome`` has many kinds of evidence, and known pairs. ``cofractionation`` and
+        ``purifications`` have that experiment alone.
+    """
+    check_choice("kind", kind, list(_SIMULATORS))
+    simulated = _SIMULATORS[kind](seed=seed)
     with claim_folder(out, "demo") as folder:
         _refuse_if_edited(folder.path)
         written: list[Path] = []

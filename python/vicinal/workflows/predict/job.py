@@ -4,6 +4,7 @@ from pathlib import Path
 
 from vicinal.errors import Span, check_choice
 from vicinal.interactions.learning.crossfit import check_trainable, train
+from vicinal.interactions.learning.label_free import rank_without_labels
 from vicinal.interactions.learning.model import CrossFitModel
 from vicinal.interactions.results.complexes.finding import find_complexes, pairs_needed
 from vicinal.interactions.results.complexes.table import complex_table
@@ -40,7 +41,7 @@ def predict(
     data_dir: StrPath | None = None,
     positives: StrPath | None = None,
     scoring: str | None = None,
-    precision: float = 0.5,
+    precision: float | None = None,
     top: int = 1000,
     n_partners: int = 10,
     all_scores: bool = False,
@@ -61,7 +62,8 @@ def predict(
     scoring
         Replaces the study's scoring rule.
     precision
-        The share of the new pairs that should be right. The list is cut to keep it.
+        The share of the new pairs that should be right. The list is cut to keep it. By default it
+        is 0.5 or, without known pairs, 0.95: a false discovery rate of 5%.
     top
         The ranked table goes on below the cutoff until it has this many pairs.
     n_partners
@@ -75,13 +77,15 @@ def predict(
     shard_size
         The pairs in one unit of work. It changes no result.
     """
-    check_choice("precision", precision, [Span(0, 1, above=True)])
+    if precision is not None:
+        check_choice("precision", precision, [Span(0, 1, above=True)])
     check_choice("top", top, [Span(1, whole=True)])
     check_choice("the partners for each protein", n_partners, [Span(1, 1000, whole=True)])
     check_choice("seed", seed, [Span(0, whole=True)])
     thread_count(n_jobs)
     study_file = [] if isinstance(study, Study) else [Path(study)]
     study = Study.given(study, data_dir=data_dir, positives=positives, scoring=scoring)
+    precision = precision or (0.5 if study.gold_standard else 0.95)
     inputs = [*study_file, *study.files(), *([Path(confirm)] if confirm else [])]
     with (
         claim_folder(out, COMMAND, inputs=inputs, resumable=True) as folder,
@@ -124,11 +128,15 @@ def predict(
 def _model_for(
     study: PreparedStudy, folder: OutputFolder, seed: int, workers: Workers
 ) -> tuple[CrossFitModel, str]:
-    check_trainable(study)
+    if not study.is_label_free:
+        check_trainable(study)
     packed = pack_study(study)
     fingerprint = fingerprint_of(packed, seed)
     model = reuse_model(folder, study, fingerprint)
     if model is None:
-        model = train(study, seed=seed, workers=workers)
+        if study.is_label_free:
+            model = rank_without_labels(study, workers.n_jobs)
+        else:
+            model = train(study, seed=seed, workers=workers)
         save_model(folder, packed, model, fingerprint)
     return model, fingerprint

@@ -19,6 +19,7 @@ from vicinal.workflows.predict.folder import check_outside, open_run
 from vicinal.workflows.summary import Summary, aligned
 
 type Row = dict[str, Any]
+_SIMILAR = "The most similar known interactions, by the share of trees with the same leaf:"
 _HALVES = {
     "evidence": "known pairs with similar evidence, however well studied",
     "context": "the evidence together with the known network",
@@ -78,8 +79,7 @@ class ExplainSummary(Summary):
             *aligned(sources, left=(0, 2), indent=2),
             *self._halves(),
             *self._reasons(),
-            "The most similar known interactions, by the share of trees with the same leaf:",
-            *(aligned(similar, left=(0, 1), indent=2) or ["  none shares a leaf"]),
+            *([_SIMILAR, *aligned(similar, left=(0, 1), indent=2)] if similar else []),
         ]
 
     def _halves(self) -> list[str]:
@@ -165,10 +165,11 @@ class PairScoreSummary(Summary):
     prevalence: float
 
     def lines(self) -> list[str]:
+        odds = self.prevalence and format_prevalence(self.prevalence)
         lines = [
             f"Scored {self.n_rows - self.n_unscored:,} of {self.n_rows:,} rows from {self.table}.",
-            f"{self.n_predicted:,} pass the cutoff. Probabilities assume a prevalence of "
-            f"{format_prevalence(self.prevalence)}.",
+            f"{self.n_predicted:,} pass the cutoff. Probabilities "
+            + (f"assume a prevalence of {odds}." if odds else "are estimated from decoys."),
         ]
         if self.n_unscored:
             lines.append("The others are left empty: they are no pair of the search space.")
