@@ -56,6 +56,7 @@ def prepare(study: Study, *, n_jobs: int | None = -1) -> PreparedStudy:
             kernels[source.name] = source.measure(reading)
             reading.preparation.append("Shown, but not scored, since no pairs are known.")
         finish(reading, source.name, source.kind, source)
+        reports[-1] = replace(reports[-1], physical=source.stated_physical)
     source_reports, reports = reports, []
 
     tested = baits_and_preys(kernels)

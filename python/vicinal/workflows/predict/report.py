@@ -11,7 +11,8 @@ from vicinal.interactions.results.ranking import Ranking
 from vicinal.interactions.results.run import Run
 from vicinal.io.atomic import StrPath
 from vicinal.map import SimilarityMap
-from vicinal.report.interactions import MAX_ROWS, write_label_free_report, write_report
+from vicinal.report.experiments import measurements
+from vicinal.report.interactions import MAX_ROWS, Findings, write_label_free_report, write_report
 from vicinal.runtime import progress_to, report_progress
 from vicinal.workflows.predict.tables import source_table
 
@@ -29,7 +30,9 @@ def write_run_report(
 ) -> None:
     """``found`` holds the fields of the run's summary."""
     report_progress("Writing the report", 0, 1)
+    called = ranking.keys[ranking.scores >= run.cutoff]
     study, ranking = run.study, ranking.head(MAX_ROWS)
+    findings = Findings(complexes, measurements(study, ranking.keys, called, complexes))
     predictions = study.proteins.frame(ranking.keys).hstack(
         run.verdicts(ranking.keys, ranking.scores)
     )
@@ -47,7 +50,12 @@ def write_run_report(
     if study.is_label_free:
         title, sources = study.title or "Predicted interactions", source_table(study.reports)
         write_label_free_report(
-            path, title=title, predictions=predictions, sources=sources, run=found
+            path,
+            title=title,
+            predictions=predictions,
+            sources=sources,
+            run=found,
+            findings=findings,
         )
         report_progress("Writing the report", 1, 1)
         return
@@ -74,6 +82,7 @@ def write_run_report(
         run=found,
         confirmation=found["confirmation"],
         pair_map=pair_map,
+        findings=findings,
     )
     report_progress("Writing the report", 1, 1)
 
