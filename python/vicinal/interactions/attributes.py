@@ -243,9 +243,13 @@ class Coelution(Kernel):
     def column_names(self) -> list[str]:
         return [self.name, "correlation", "best_correlation"]
 
-    def closest(self, count: int, n_jobs: int | None) -> tuple[Codes, Singles]:
-        """Each protein's closest others, best first, and their co-elution; NaN past the last."""
-        return core.closest_eluting(control(n_jobs, "Comparing profiles"), self._arrays, count)
+    def closest(self, count: int, n_proteins: int, n_jobs: int | None) -> tuple[Codes, Singles]:
+        """Each protein's closest others, best first, and their co-elution; NaN past the last.
+
+        If the rows of ``n_proteins`` are followed by their decoys, it gives the decoys' closest.
+        """
+        work = control(n_jobs, "Comparing profiles")
+        return core.closest_eluting(work, self._arrays, count, n_proteins)
 
     def add_to(self, table: core.AttributeTable) -> None:
         table.add_coelution(self._arrays)

@@ -177,9 +177,10 @@ pub mod pairs {
         control: Control<'py>,
         eluted: Eluted<'py>,
         k: usize,
+        n: usize,
     ) -> PyResult<Closest<'py>> {
-        let (elutions, n, py) = (elutions(&eluted)?, eluted.2.len(), control.py());
-        let (partners, scores) = control.run(|job| elutions.closest(k, job))?;
+        let (elutions, py) = (elutions(&eluted)?, control.py());
+        let (partners, scores) = control.run(|job| elutions.closest(k, n, job))?;
         Ok((matrix(py, partners, n, k), matrix(py, scores, n, k)))
     }
 

@@ -3,8 +3,8 @@
 import re
 from collections import defaultdict
 from collections.abc import Iterator, Sequence
-from dataclasses import dataclass
-from functools import partial
+from dataclasses import dataclass, replace
+from functools import cached_property, partial
 from pathlib import Path
 from typing import ClassVar
 
@@ -33,8 +33,8 @@ _SMOOTHING = 0.6
 """The standard deviation of the Gaussian, in fractions."""
 _EVENING_POWER, _EMPTIEST = 0.75, 0.1
 _CROWD, _CROWDING_WEIGHT, _NEIGHBOURS = 50, 0.4, 15
-_DECOY_SHIFT = 0.04
-"""As a share of the fractions."""
+_UNLIKE = 0.3
+"""The correlation of a profile with its decoy."""
 _FEWEST_IN_A_SERIES = 13
 """More than a plate's row has wells, so that A01 to H12 stay one experiment."""
 
@@ -59,10 +59,7 @@ class Cofractionation(Experiment, MatrixInput):
         names = [own.name for own in separations]
 
         uncrowded = Coelution("coelution", profiles, sizes, singles(0 * scales), names)
-        count = int(np.clip(np.count_nonzero(fractions) // 8, 2, _CROWD))
-        partners, scores = uncrowded.closest(count, reading.n_jobs)
-        # The very closest are left out, since they may be the protein's own complex.
-        crowding = _CROWDING_WEIGHT * np.nan_to_num(scores[:, count // 5 :]).mean(axis=1) * scales
+        partners, scores, crowding = _crowds(uncrowded, len(profiles), reading.n_jobs)
         kernel = Coelution("coelution", profiles, sizes, singles(crowding), names)
         near = _neighbours(partners, scores - crowding[:, None] - crowding[partners])
         kernels = [
@@ -127,11 +124,21 @@ class _Separation:
         trust = np.sqrt(1 - 0.5 / np.maximum(np.count_nonzero(amounts, axis=1), 1) ** 1.5)
         return singles(centred * (trust * (np.ptp(amounts, axis=1) > 0))[:, None])
 
+    @cached_property
+    def _peak_width(self) -> int:
+        """The least shift at which the median profile is no longer like itself."""
+        profiles = unit_rows(self.profiles(self.amounts)[np.ptp(self.amounts, axis=1) > 0])
+        longest = max(2, profiles.shape[1] // 6)
+        for shift in range(2, longest):
+            if np.median(np.sum(profiles[:, shift:] * profiles[:, :-shift], axis=1)) < _UNLIKE:
+                return shift
+        return longest
+
     def shifted(self, turn: int) -> Singles:
         """Every protein a little later or earlier, while each fraction keeps its own yield."""
         usual = unit_rows(self.amounts).mean(axis=0, dtype=np.float64)
         yields = usual / _smoothed(usual, 2)
-        shift = (max(2, round(_DECOY_SHIFT * len(yields))) + turn // 2) * (-1) ** turn
+        shift = (self._peak_width + turn // 2) * (-1) ** turn
         sources = np.clip(np.arange(len(yields)) - shift, 0, len(yields) - 1)
         return singles((self.amounts / yields)[:, sources] * yields)
 
@@ -140,6 +147,18 @@ def _smoothed(values: Floats, width: float) -> Floats:
     from scipy.ndimage import gaussian_filter1d
 
     return gaussian_filter1d(values, width)
+
+
+def _crowds(
+    uncrowded: Coelution, n_proteins: int, n_jobs: int | None
+) -> tuple[Codes, Singles, Floats]:
+    """Each protein's closest others, their co-elution, and the crowding that they make."""
+    scales = present(~np.isnan(uncrowded.crowding[:n_proteins]))
+    count = int(np.clip(np.nansum(scales) // 8, 2, _CROWD))
+    partners, scores = uncrowded.closest(count, n_proteins, n_jobs)
+    # The very closest are left out, since they may be the protein's own complex.
+    crowding = _CROWDING_WEIGHT * np.nan_to_num(scores[:, count // 5 :]).mean(axis=1)
+    return partners, scores, crowding * scales
 
 
 def _neighbours(partners: Codes, scores: Floats) -> sparse.csr_array:
@@ -168,10 +187,10 @@ def _decoy_scores(
     Unrelated proteins match as often that way as they do in place. Members of a complex do not.
     """
     decoys = np.hstack([own.profiles(own.shifted(turn)) for own in separations])
-    # A decoy that matches has left its own crowd for that of the other protein.
-    crowding = np.r_[2 * kernel.crowding, 0 * kernel.crowding]
     profiles = np.r_[kernel.profiles, decoys]
-    both = Coelution(kernel.name, profiles, kernel.sizes, crowding, kernel.experiments)
+    both = replace(kernel, profiles=profiles, crowding=np.tile(0 * kernel.crowding, 2))
+    *_, crowding = _crowds(both, len(decoys), n_jobs)
+    both = replace(both, crowding=singles(np.r_[kernel.crowding, crowding]))
     a, b = pair_ends(keys)
     attributes = PairAttributes(len(profiles), {"decoys": [both]})
     return attributes.rows(pair_keys(a, b + len(decoys)), n_jobs)[:, 0]

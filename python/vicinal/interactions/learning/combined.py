@@ -102,7 +102,8 @@ class Combiner:
     def _anchored(self, fold: int, forests: CombinedForests) -> CombinedForests:
         """Sets the gate's threshold, and gives the pairs that just fail it a full score of 0."""
         own = np.flatnonzero(self.folds.of(self._pilot) == fold)
-        own = own if len(own) else np.arange(len(self._pilot))
+        # Held-out baits or complexes differ from fold to fold, and only all pairs give one scale.
+        own = own if len(own) and self.network else np.arange(len(self._pilot))
         scores = forests.margin(self._pilot_rows[own], self.n_jobs)
         order = np.argsort(-scores, kind="stable")
         threshold = scores[order[int(self._shortlist * len(own))]]

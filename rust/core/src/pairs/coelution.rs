@@ -102,11 +102,15 @@ impl Elutions {
         }
     }
 
-    /// Each protein's `k` closest others and their co-elution, best first. A list that runs out
-    /// goes on with the protein itself, and NaN.
-    pub fn closest(&self, k: usize, job: &Job) -> Result<(Vec<u32>, Vec<f32>)> {
-        ensure!(k > 0, "at least one partner must be asked for");
-        let n = self.n_proteins();
+    /// For each of the last `n` proteins, its `k` closest among the first `n` and their co-elution,
+    /// best first. Those are the same proteins, or decoys and their originals, and none is its own
+    /// partner. A list that runs out goes on with the protein itself, and NaN.
+    pub fn closest(&self, k: usize, n: usize, job: &Job) -> Result<(Vec<u32>, Vec<f32>)> {
+        ensure!(
+            k > 0 && n <= self.n_proteins(),
+            "at least one partner must be asked for, of proteins that exist"
+        );
+        let first = self.n_proteins() - n;
         let is_present = |&protein: &u32| !self.crowding[protein as usize].is_nan();
         let present: Vec<u32> = (0..n as u32).filter(is_present).collect();
         let (mut partners, mut scores) = (vec![0; n * k], vec![f32::NAN; n * k]);
@@ -117,7 +121,7 @@ impl Elutions {
             |(values, found), (a, (partners, scores))| {
                 simd::dispatch(
                     #[inline(always)]
-                    || self.fill(a, &present, values),
+                    || self.fill(first + a, &present, values),
                 );
                 found.clear();
                 let others = values.iter().copied().zip(present.iter().copied());
