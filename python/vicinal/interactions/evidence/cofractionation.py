@@ -91,6 +91,9 @@ def series_in(headings: Sequence[str]) -> dict[str, list[int]]:
 
     Headings that differ in more than a number and an experiment's name stay as they stand.
     """
+    as_they_stand = {"": list(range(len(headings)))}
+    if any(re.fullmatch(r"\D*\d+[.,]\d+\D*", heading) for heading in headings):  # volumes or times
+        return as_they_stand
     # Spectronaut numbers its columns too.
     parts = [re.split(r"(\d+)", re.sub(r"^\[\d+\] ", "", heading)) for heading in headings]
     found: dict[str, list[int]] | None = None
@@ -103,7 +106,7 @@ def series_in(headings: Sequence[str]) -> dict[str, list[int]]:
             return {"": next(iter(series.values()))}
         if min(map(len, series.values())) >= _FEWEST_IN_A_SERIES:
             found = series if found is None or len(series) < len(found) else found
-    return dict(sorted(found.items())) if found else {"": list(range(len(headings)))}
+    return dict(sorted(found.items())) if found else as_they_stand
 
 
 @dataclass(frozen=True)

@@ -135,19 +135,19 @@ class Purifications(Experiment, MatrixInput):
         self, listed: Interactions, design: Design, origin: Path | None, reading: Reading
     ) -> tuple[Floats, list[str]]:
         rows = listed.rows
+        if unlisted := sorted(set(rows["run"].unique()) - design.keys()):
+            cause = f"the design lacks these runs: {some_of(unlisted)}"
+            raise InputError(f"{cause}; add them there, or leave them out with `drop`", origin)
         for run, bait in rows.select("run", "bait").unique(maintain_order=True).iter_rows():
             if not self.design and design[run] != bait:
                 raise InputError(
                     f"the run {run!r} has the baits {bait!r} and {design[run]!r}", origin
                 )
         for wanted, reason in (
-            (pl.col("run").is_in(list(design)), "of runs that are not in the design"),
             (~pl.col("prey").str.contains(_NO_PROTEIN), "decoys and contaminants"),
             (pl.struct(pl.all()).is_first_distinct(), "repeats"),
         ):
             rows = rows.filter(reading.keep(rows.select(wanted).to_series().to_numpy(), reason))
-        if rows.is_empty():
-            raise InputError(f"no run here is among the design's: {some_of(list(design))}", origin)
         preys = reading.resolve(rows["prey"])
         runs = rows["run"].unique().sort().to_list()
         columns = rows["run"].cast(pl.Enum(runs)).to_physical().to_numpy()
