@@ -32,12 +32,15 @@ class SimulatedStudy:
     truth
         Every true interaction. The known ones are a random part of these.
     prevalence
-        The true interactions' share of all pairs.
+        The true interactions' share of the search space.
+    template
+        The study file among the package's own.
     """
 
     tables: dict[str, pl.DataFrame]
     truth: pl.DataFrame
     prevalence: float
+    template: str = "simulated.toml"
 
     def write(self, folder: StrPath | Callable[[str], Path]) -> Path:
         """Write the tables, ``truth.tsv`` and a study file, and return the last one's path.
@@ -47,7 +50,7 @@ class SimulatedStudy:
         place = folder if callable(folder) else Path(folder).joinpath
         for name, table in {**self.tables, "truth": self.truth}.items():
             write_table(table, place(f"{name}.tsv"))
-        template = (files("vicinal.datasets") / "simulated.toml").read_text(encoding="utf-8")
+        template = (files("vicinal.datasets") / self.template).read_text(encoding="utf-8")
         with replacing(path := place(STUDY_FILE)) as scratch:
             odds = format_prevalence(self.prevalence)
             scratch.write_text(template.replace("PREVALENCE", odds), encoding="utf-8")
@@ -70,7 +73,7 @@ def simulate_study(
     check_choice("known_share", known_share, [Span(0, 1, above=True)])
     rng = np.random.default_rng(seed)
     cell = simulate_cell(n_proteins, rng)
-    ids = pl.Series([f"SIM{index + 1:05}" for index in range(n_proteins)])
+    ids = simulated_ids(n_proteins)
 
     def pairs(rows: Indices, first: str = "protein_a", second: str = "protein_b") -> pl.DataFrame:
         return pl.DataFrame({first: ids[rows[:, 0]], second: ids[rows[:, 1]]})
@@ -117,6 +120,10 @@ def simulate_study(
     }
     n_pairs = n_proteins * (n_proteins - 1) // 2
     return SimulatedStudy(tables, pairs(cell.interactions), len(cell.interactions) / n_pairs)
+
+
+def simulated_ids(n_proteins: int) -> pl.Series:
+    return pl.Series([f"SIM{index + 1:05}" for index in range(n_proteins)])
 
 
 def _names(cell: Cell) -> list[str]:

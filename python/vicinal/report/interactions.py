@@ -1,12 +1,14 @@
 """The report of `predict`, `demo` and `evaluate`."""
 
 from collections.abc import Mapping
+from dataclasses import dataclass
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
 import polars as pl
 
 from vicinal.interactions.learning.trust import NO_SIGNAL
+from vicinal.interactions.results.complexes.table import count_by_status, describe_counts
 from vicinal.io.atomic import StrPath
 from vicinal.report import evaluation as charts
 from vicinal.report.page import write_page
@@ -19,6 +21,32 @@ if TYPE_CHECKING:
 
 MAX_ROWS = 20_000
 """Predictions in the page; the run's own table has them all."""
+_MEASURES = {"n_found": "found", "n_reference": "in the reference", "f1": "F1", "mmr": "MMR"}
+
+
+@dataclass(frozen=True)
+class Findings:
+    """A run's table of complexes, and what `vicinal.report.experiments.measurements` gives."""
+
+    members: pl.DataFrame
+    measurements: dict[str, Any] | None
+
+    @property
+    def counts(self) -> str:
+        return describe_counts(count_by_status(self.members))
+
+    @property
+    def complexes(self) -> pl.DataFrame:
+        """One row for each. A star marks a new member of a known one."""
+        is_added = pl.col("new_member") & ~pl.col("new_member").all()
+        rows = self.members.group_by("complex", maintain_order=True).agg(
+            confidence=pl.col("complex_confidence").first(),
+            size=pl.col("size").first(),
+            status=pl.col("status").first(),
+            members=pl.when(is_added).then(pl.col("name") + "*").otherwise("name").str.join(", "),
+            known_as=pl.col("known_as").first(),
+        )
+        return _readable(rows)
 
 
 def write_report(
@@ -33,6 +61,8 @@ def write_report(
     confirmation: Confirmation | None = None,
     pair_map: pl.DataFrame | None = None,
     doubtful: pl.DataFrame | None = None,
+    findings: Findings | None = None,
+    complex_figures: pl.DataFrame | None = None,
 ) -> None:
     """Write the page.
 
@@ -44,6 +74,8 @@ def write_report(
         What a run found; without it the page reports a cross-validation.
     pair_map
         ``x``, ``y``, ``pair`` and ``known`` for a map of held-out pairs.
+    complex_figures
+        How the complexes match a reference.
     """
     if predictions is not None:
         predictions = predictions.head(MAX_ROWS)
@@ -63,6 +95,8 @@ def write_report(
         sources=_readable(sources),
         attributes=_readable(evaluation.attributes),
         doubtful=None if doubtful is None else _readable(doubtful),
+        findings=findings,
+        complex_figures=None if complex_figures is None else complex_figures.rename(_MEASURES),
         pair_map=None if pair_map is None else _map_traces(pair_map),
         precision_recall=charts.precision_recall_chart(evaluation),
         calibration=charts.calibration_chart(evaluation),
@@ -71,6 +105,31 @@ def write_report(
             charts.importance_chart(evaluation.sources, name)
             for name in ("permutation", "top_levels")
         ],
+    )
+
+
+def write_label_free_report(
+    path: StrPath,
+    *,
+    title: str,
+    predictions: pl.DataFrame,
+    sources: pl.DataFrame,
+    run: Mapping[str, Any],
+    findings: Findings,
+) -> None:
+    """Write the page of a run without known pairs. The parameters are those of `write_report`."""
+    rates = predictions.select(x="rank", y=1 - pl.col("estimated_precision")).to_dict()
+    write_page(
+        path,
+        "label_free.html",
+        title=title,
+        run=run,
+        findings=findings,
+        kinds=sources["kind"].to_list(),
+        predictions=_readable(predictions.drop("interacts", "known")),
+        network=_network(predictions),
+        error_rates={**rates, "mode": "lines"},
+        sources=_readable(sources),
     )
 
 

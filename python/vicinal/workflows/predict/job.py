@@ -4,7 +4,10 @@ from pathlib import Path
 
 from vicinal.errors import Span, check_choice
 from vicinal.interactions.learning.crossfit import check_trainable, train
+from vicinal.interactions.learning.label_free import rank_without_labels
 from vicinal.interactions.learning.model import CrossFitModel
+from vicinal.interactions.results.complexes.finding import find_complexes, pairs_needed
+from vicinal.interactions.results.complexes.table import complex_table
 from vicinal.interactions.results.confirmation import confirmation_of, read_confirming
 from vicinal.interactions.results.ranking import Ranking, ShardScorer
 from vicinal.interactions.results.run import Run
@@ -38,7 +41,7 @@ def predict(
     data_dir: StrPath | None = None,
     positives: StrPath | None = None,
     scoring: str | None = None,
-    precision: float = 0.5,
+    precision: float | None = None,
     top: int = 1000,
     n_partners: int = 10,
     all_scores: bool = False,
@@ -59,7 +62,8 @@ def predict(
     scoring
         Replaces the study's scoring rule.
     precision
-        The share of the new pairs that should be right. The list is cut to keep it.
+        The share of the new pairs that should be right. The list is cut to keep it. By default it
+        is 0.5 or, without known pairs, 0.95: a false discovery rate of 5%.
     top
         The ranked table goes on below the cutoff until it has this many pairs.
     n_partners
@@ -73,13 +77,15 @@ def predict(
     shard_size
         The pairs in one unit of work. It changes no result.
     """
-    check_choice("precision", precision, [Span(0, 1, above=True)])
+    if precision is not None:
+        check_choice("precision", precision, [Span(0, 1, above=True)])
     check_choice("top", top, [Span(1, whole=True)])
     check_choice("the partners for each protein", n_partners, [Span(1, 1000, whole=True)])
     check_choice("seed", seed, [Span(0, whole=True)])
     thread_count(n_jobs)
     study_file = [] if isinstance(study, Study) else [Path(study)]
     study = Study.given(study, data_dir=data_dir, positives=positives, scoring=scoring)
+    precision = precision or (0.5 if study.gold_standard else 0.95)
     inputs = [*study_file, *study.files(), *([Path(confirm)] if confirm else [])]
     with (
         claim_folder(out, COMMAND, inputs=inputs, resumable=True) as folder,
@@ -88,7 +94,7 @@ def predict(
         prepared = prepare(study, n_jobs=n_jobs)
         confirming = read_confirming(confirm, prepared, study.taxon) if confirm else None
         model, fingerprint = _model_for(prepared, folder, seed, workers)
-        floor = model.floor(precision, top)
+        floor = model.floor(precision, max(top, pairs_needed(prepared)))
         n_kept = model.held_out.weights[model.held_out_scores >= floor].sum()
         require_memory(
             int(n_kept) * _BYTES_PER_RANKED_PAIR, "the ranked list", "ask for a higher precision"
@@ -104,10 +110,14 @@ def predict(
         listed = ranking.head(max(top, len(passing.keys)))
         tables.write_ranking(folder, run, listed)
         tables.write_partners(folder, run, partners, n_partners)
+        complexes = complex_table(find_complexes(run, ranking), prepared)
+        tables.write_complexes(folder, complexes)
         tables.write_sources(folder, prepared.reports)
         confirmed = None if confirming is None else confirmation_of(run, ranking, confirming)
-        summary = summarise(folder.path, run, passing, precision, confirmed, checkpoints.n_resumed)
-        write_run_report(folder.file(REPORT), run, listed, vars(summary), seed)
+        summary = summarise(
+            folder.path, run, passing, precision, confirmed, checkpoints.n_resumed, complexes
+        )
+        write_run_report(folder.file(REPORT), run, listed, complexes, vars(summary), seed)
         settings = {"study": study.model_dump(), "precision": precision, "top": top}
         settings |= {"partners": n_partners, "all_scores": all_scores, "seed": seed}
         folder.finish(settings, **run_record(run, fingerprint))
@@ -118,11 +128,15 @@ def predict(
 def _model_for(
     study: PreparedStudy, folder: OutputFolder, seed: int, workers: Workers
 ) -> tuple[CrossFitModel, str]:
-    check_trainable(study)
+    if not study.is_label_free:
+        check_trainable(study)
     packed = pack_study(study)
     fingerprint = fingerprint_of(packed, seed)
     model = reuse_model(folder, study, fingerprint)
     if model is None:
-        model = train(study, seed=seed, workers=workers)
+        if study.is_label_free:
+            model = rank_without_labels(study, workers.n_jobs)
+        else:
+            model = train(study, seed=seed, workers=workers)
         save_model(folder, packed, model, fingerprint)
     return model, fingerprint

@@ -5,9 +5,11 @@ from pathlib import Path
 from typing import Any
 
 import numpy as np
+import polars as pl
 
 from vicinal.interactions.learning.trust import NO_SIGNAL, Verdict
 from vicinal.interactions.pairs import locate
+from vicinal.interactions.results.complexes.table import count_by_status, describe_counts
 from vicinal.interactions.results.confirmation import Confirmation
 from vicinal.interactions.results.ranking import Ranking
 from vicinal.interactions.results.run import Run
@@ -33,6 +35,8 @@ class PredictSummary(Summary):
         ``signal``; or ``chance`` or ``study bias``, and then no pair passes.
     known_share, recall
         The share of those pairs that is known, and the share of the known ones that is among them.
+    complexes
+        How many complexes were found, by their status.
     n_resumed_shards
         The shards that an interrupted run had already scored.
     """
@@ -42,7 +46,7 @@ class PredictSummary(Summary):
     n_pairs: int
     n_known: int
     n_attributes: int
-    prevalence: float
+    prevalence: float | None
     precision: float
     cutoff: float
     n_predicted: int
@@ -55,6 +59,7 @@ class PredictSummary(Summary):
     recall: float
     sources: list[dict[str, Any]]
     n_resumed_shards: int
+    complexes: dict[str, int]
 
     def lines(self) -> list[str]:
         sources = [
@@ -67,6 +72,20 @@ class PredictSummary(Summary):
             ]
             for s in self.sources
         ]
+        resumed = [f"Resumed: {self.n_resumed_shards:,} shards were already done."]
+        return [
+            *aligned([row[: None if self.n_known else -1] for row in [_HEADING, *sources]]),
+            *(f"{s['source']}: {s['preparation']}" for s in self.sources if s["preparation"]),
+            "",
+            *(resumed if self.n_resumed_shards else []),
+            *(self._with_labels() if self.n_known else self._without_labels()),
+            *(self.confirmation.lines() if self.confirmation else []),
+            describe_counts(self.complexes),
+            f"The ranked list is {self.out / RANKED}.",
+            f"The report is {self.out / REPORT}.",
+        ]
+
+    def _with_labels(self) -> list[str]:
         found = [
             f"No cutoff reaches an estimated precision of {self.precision:g}; "
             "the best pairs are listed all the same."
@@ -85,19 +104,24 @@ class PredictSummary(Summary):
                 f"Known pairs make up {self.known_share:.1%} of them; "
                 "that reads lower, since most interactions are unknown.",
             ]
-        resumed = [f"Resumed: {self.n_resumed_shards:,} shards were already done."]
         return [
-            *aligned([_HEADING, *sources]),
-            *(f"{s['source']}: {s['preparation']}" for s in self.sources if s["preparation"]),
-            "",
-            *(resumed if self.n_resumed_shards else []),
             f"Scored {self.n_pairs:,} pairs of {self.n_proteins:,} proteins "
             f"on {self.n_attributes} attributes, from {self.n_known:,} known interactions.",
-            f"The figures assume a prevalence of {format_prevalence(self.prevalence)}.",
+            f"The figures assume a prevalence of {format_prevalence(self.prevalence or 0)}.",
             *found,
-            *(self.confirmation.lines() if self.confirmation else []),
-            f"The ranked list is {self.out / RANKED}.",
-            f"The report is {self.out / REPORT}.",
+        ]
+
+    def _without_labels(self) -> list[str]:
+        rate = f"an estimated false discovery rate of {100 * (1 - self.precision):.3g}%"
+        found = f"No cutoff reaches {rate}; the best pairs are listed all the same."
+        if self.verdict != "signal":
+            found = "The best pairs score no higher than decoys do. No pair is called."
+        if self.n_predicted:
+            found = f"{self.n_predicted:,} pairs pass the cutoff, at {rate}."
+        return [
+            f"Scored {self.n_pairs:,} pairs of {self.n_proteins:,} proteins against decoys, "
+            "since no interaction is known.",
+            found,
         ]
 
 
@@ -108,16 +132,18 @@ def summarise(
     precision: float,
     confirmation: Confirmation | None,
     n_resumed: int,
+    complexes: pl.DataFrame,
 ) -> PredictSummary:
     study, n_found = run.study, int(passing.known.sum())
     new = run.model.probability(passing.scores[~passing.known])
+    is_found = locate(study.positives, np.sort(passing.keys)) >= 0
     return PredictSummary(
         out=out,
         n_proteins=len(study.proteins),
         n_pairs=study.space.size,
         n_known=len(study.positives),
         n_attributes=len(study.attributes.names),
-        prevalence=study.prevalence,
+        prevalence=study.prevalence or None,
         precision=precision,
         cutoff=run.cutoff,
         n_predicted=len(passing.keys),
@@ -127,7 +153,8 @@ def summarise(
         verdict=run.model.verdict,
         confirmation=confirmation,
         known_share=n_found / len(passing.keys) if n_found else np.nan,
-        recall=float(np.mean(locate(study.positives, np.sort(passing.keys)) >= 0)),
+        recall=float(is_found.mean()) if len(is_found) else np.nan,
         sources=source_table(study.reports).to_dicts(),
         n_resumed_shards=n_resumed,
+        complexes=count_by_status(complexes),
     )
