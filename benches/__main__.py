@@ -18,6 +18,7 @@ SUITES = [
     "forest",
     "shapes",
     "interactions",
+    "complexes",
     "evaluation",
     "paper",
     "network",

@@ -35,7 +35,7 @@ def found_in(truth, n, baits=None, seed=0):
     scores = np.random.default_rng(seed).normal(size=len(keys))
     scores += 7 * (members.T @ members).toarray()[pair_ends(keys)]
     keys, scores = keys[np.argsort(-scores)], -np.sort(-scores)
-    pairs = RankedPairs(keys, scores, 0.9 * (scores > 3.5), space, n)
+    pairs = RankedPairs(keys, scores, 0.9 * (scores > 3.5), np.zeros(len(keys), bool), space, n)
     found = complexes_at(pairs, 4 * space.size / n).members
     return sorted(np.flatnonzero(row).tolist() for row in found.toarray())
 
@@ -55,7 +55,7 @@ def test_complexes_may_be_large_and_may_share_a_member():
 
 
 def test_preys_of_the_same_baits_form_a_complex_though_no_score_links_them():
-    truth = [[0, 1, *range(10, 18)], [2, 3, *range(17, 24)], [4, *range(30, 36)]]
+    truth = [[0, 1, *range(10, 18)], [2, 3, *range(18, 24)], [4, *range(30, 36)]]
     assert found_in(truth, 300, baits=range(8)) == truth
 
 

@@ -2,58 +2,69 @@
 vicinal.experiments = (host, { ids, names, pairs, complexes, elution, dots }) => {
   const { element, number } = vicinal;
   const PANELS = 6, MOST_LINES = 60, MOST_PREYS = 45, MOST_BAITS = 40;
-  const byName = new Map([...names, ...ids].map((text, at) => [text.toLowerCase(), at % ids.length]));
+  // A group such as P1;P2 answers to each member, unless that is another protein's name.
+  const spellings = [...names, ...ids].map((text, at) => [text.toLowerCase(), at % ids.length]);
+  const byName = new Map([...spellings.flatMap(([text, own]) => text.split(";").map((part) => [part, own])), ...spellings]);
+  names = names.map((name) => name.split(";")[0]);
   const box = element("input", { type: "search", className: "wide", onchange: search,
     placeholder: "Proteins or a complex, separated by commas", ariaLabel: "Proteins to draw" });
-  const page = element("select", { ariaLabel: "Experiments", onchange: () => drawProfiles() });
+  const page = element("select", { ariaLabel: "Experiments", hidden: true });
   const note = element("span", { className: "note" });
   const legend = element("div", { className: "legend" });
   const panels = element("div", { className: "columns panels" });
   const dotPlots = dots.map((_, at) => element("div", { id: `dots-${at + 1}` }));
-  const count = elution?.sizes.length ?? 0;
-  for (let first = 0; first < count; first += PANELS) {
-    page.append(element("option", { value: first }, `Experiments ${first + 1} to ${Math.min(first + PANELS, count)}`));
-  }
-  host.append(element("div", { className: "toolbar" }, box, note, ...(count > PANELS ? [page] : [])),
-    legend, panels, ...dotPlots);
-  let chosen = [];
+  host.append(element("div", { className: "toolbar" }, box, note, page), legend, panels, ...dotPlots);
 
-  function drawProfiles() {
-    const drawn = chosen.filter((protein) => protein in elution.profiles).slice(0, MOST_LINES);
+  function drawProfiles(proteins) {
+    const drawn = proteins.filter((protein) => protein in elution.profiles).slice(0, MOST_LINES);
     const color = (at) => PALETTE[at % PALETTE.length];
     legend.replaceChildren(...drawn.map((protein, at) =>
       element("span", {}, element("i", { style: `background: ${color(at)}` }), names[protein])));
-    if (drawn.length < chosen.length) note.textContent += ` ${chosen.length - drawn.length} of these profiles are not drawn.`;
-    [...panels.children].forEach((panel) => Plotly.purge(panel));
-    const first = Number(page.value), sizes = elution.sizes.slice(first, first + PANELS);
-    panels.replaceChildren(...sizes.map((_, at) => element("div", { id: `elution-${at + 1}` })));
-    sizes.forEach((size, at) => {
-      const start = elution.sizes.slice(0, first + at).reduce((sum, own) => sum + own, 0);
-      const traces = drawn.map((protein, place) => ({
-        y: Array.from(elution.profiles[protein].slice(start, start + size),
+    let end = 0;
+    const detecting = elution.sizes.map((size, experiment) => {
+      end += size;
+      const traces = drawn.map((protein, at) => ({
+        y: Array.from(elution.profiles[protein].slice(end - size, end),
           (code) => (code.charCodeAt(0) - elution.zero) / elution.levels),
-        x0: 1, name: names[protein], mode: "lines", hoverinfo: "name+x", line: { color: color(place), width: 1.6 },
+        x0: 1, name: names[protein], mode: "lines", hoverinfo: "name+x", line: { color: color(at), width: 1.6 },
       })).filter((trace) => trace.y.some(Boolean));
-      const title = `${elution.experiments[first + at]}: ${traces.length} of ${drawn.length} detected`;
-      vicinal.plot(panels.children[at], { traces, layout: {
-        height: count > 1 ? 230 : 340, showlegend: false,
-        title: { text: vicinal.escape(title), font: { size: 13 }, x: 0.02 },
-        xaxis: { title: { text: "fraction" }, range: [1, size] },
-        yaxis: { title: { text: "share of peak" }, range: [-0.02, 1.05], dtick: 0.5 },
-      } });
-    });
+      return { traces, title: `${elution.experiments[experiment]}: ${traces.length} of ${drawn.length} detected` };
+    }).filter(({ traces }) => traces.length);
+    if (drawn.length < proteins.length) note.append(` ${proteins.length - drawn.length} of the profiles did not fit this page.`);
+    if (drawn.length) note.append(` Detected in ${detecting.length} of ${elution.sizes.length} experiments.`);
+
+    const starts = [...detecting.keys()].filter((at) => at % PANELS === 0);
+    page.replaceChildren(...starts.map((first) =>
+      element("option", { value: first }, `${first + 1} to ${Math.min(first + PANELS, detecting.length)}`)));
+    page.hidden = starts.length < 2;
+    page.onchange = () => {
+      const shown = detecting.slice(Number(page.value)).slice(0, PANELS);
+      [...panels.children].forEach((panel) => Plotly.purge(panel));
+      panels.replaceChildren(...shown.map((_, at) => element("div", { id: `elution-${at + 1}` })));
+      shown.forEach(({ traces, title }, at) => vicinal.plot(panels.children[at], {
+        traces: structuredClone(traces),
+        layout: {
+          height: 260, showlegend: false, title: { text: vicinal.escape(title), font: { size: 13 }, x: 0.02 },
+          xaxis: { title: { text: "fraction" } },
+          yaxis: { title: { text: "share of peak" }, range: [-0.02, 1.05], dtick: 0.5 },
+        },
+      }));
+    };
+    page.onchange();
   }
 
-  // The dots come best first. A chosen bait brings its best preys; with none chosen, every bait does.
+  // The dots come best first. A bait chosen alone or in a pair brings its best preys; with none chosen, all do.
   function drawDots({ source, bait, prey, enrichment, amount, called }, plot, proteins) {
     const all = [...bait.keys()], firsts = (items, most) => [...new Set(items)].slice(0, most);
     const isBait = new Set(bait);
     const leading = proteins.length ? proteins.filter((own) => isBait.has(own)) : firsts(bait, MOST_BAITS);
-    const each = Math.max(1, Math.floor((MOST_PREYS - proteins.length) / leading.length));
-    const brought = leading.flatMap((own) => all.filter((dot) => bait[dot] === own && called[dot]).slice(0, each));
-    const seen = new Set(prey);
-    let preys = firsts([...proteins.filter((own) => seen.has(own)), ...brought.map((dot) => prey[dot])], MOST_LINES);
-    if (!preys.length && !proteins.length) preys = firsts(prey, MOST_PREYS);
+    const each = proteins.length > 2 ? 0 : Math.ceil(MOST_PREYS / leading.length / (proteins.length ? 3 : 1));
+    const seen = new Set(prey), taken = new Set(proteins.filter((own) => seen.has(own)));
+    for (const own of leading) {
+      const best = all.filter((dot) => bait[dot] === own && !taken.has(prey[dot])).slice(0, each);
+      for (const dot of best) taken.add(prey[dot]);
+    }
+    const preys = firsts(taken, MOST_LINES);
     const rows = new Map(preys.map((own, at) => [own, at]));
     const baits = firsts([...leading, ...all.filter((dot) => rows.has(prey[dot])).map((dot) => bait[dot])], MOST_BAITS);
     const columns = new Map(baits.map((own, at) => [own, at]));
@@ -85,8 +96,8 @@ vicinal.experiments = (host, { ids, names, pairs, complexes, elution, dots }) =>
   }
 
   function show(proteins, text, { remark = "", forDots = proteins } = {}) {
-    [chosen, box.value, note.textContent] = [proteins, text, remark];
-    if (elution) drawProfiles();
+    [box.value, note.textContent] = [text, remark];
+    if (elution) drawProfiles(proteins);
     dots.forEach((own, at) => drawDots(own, dotPlots[at], forDots));
   }
 

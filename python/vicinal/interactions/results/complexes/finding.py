@@ -65,7 +65,10 @@ def find_complexes(run: Run, ranking: Ranking, *, tune: bool = True) -> Complexe
     if model.verdict != "signal":
         return Complexes(sparse.csr_array((0, n_proteins)), depth, _LEAST_LINK)
     probabilities = model.probability(ranking.scores)
-    pairs = RankedPairs(ranking.keys, ranking.scores, probabilities, study.space, n_proteins)
+    vouched = ranking.known & (study.known_complexes is None)
+    pairs = RankedPairs(
+        ranking.keys, ranking.scores, probabilities, vouched, study.space, n_proteins
+    )
     if tune and study.known_complexes is not None:
         known = as_reference(study.known_complexes.members)
         if known.shape[0] >= _MIN_KNOWN:
@@ -91,7 +94,9 @@ def _candidates(
         links = pairs.links(depth)
         merges = average_linkage(links, min(least_links))
         for least in least_links:
-            yield Complexes(attachments(links, groups_of(links, merges, least)), depth, least)
+            groups = groups_of(links, merges, least)
+            groups = groups[pairs.has_tested_pair(groups)]
+            yield Complexes(attachments(links, groups), depth, least)
 
 
 def _best_for(known: sparse.csr_array, pairs: RankedPairs, depths: Sequence[float]) -> Complexes:

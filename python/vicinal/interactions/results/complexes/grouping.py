@@ -55,7 +55,7 @@ def groups_of(links: sparse.csr_array, merges: list[Merge], least: float) -> spa
     n_cores, labels = connected_components(joined, directed=False)
     cores = incidence(np.c_[labels, np.arange(n_proteins)], (n_cores, n_proteins))
     cores = cores[cores.sum(axis=1) >= MIN_SIZE]
-    bars = np.maximum(_SHARED_MEMBER * cohesion(links, cores), least) * cores.sum(axis=1)
+    bars = _SHARED_MEMBER * cohesion(links, cores) * cores.sum(axis=1)
     pulls = (cores @ links).tocoo()
     shared = np.c_[pulls.row, pulls.col][pulls.data >= bars[pulls.row]]
     groups = cores + incidence(shared, cores.shape)

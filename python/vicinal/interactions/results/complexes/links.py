@@ -5,25 +5,35 @@ from dataclasses import dataclass
 import numpy as np
 from scipy import sparse
 
-from vicinal.arrays import Floats
+from vicinal.arrays import Floats, Mask
 from vicinal.interactions.graphs import heaviest, upper_triangle
 from vicinal.interactions.pairs import BetweenSets, Keys, SearchSpace, pair_ends, pair_keys
 
 REACH = 3
 """Pairs count down to this many times the depth, where their strength has fallen to a tenth."""
 _LEAST_STRENGTH = 1 / (1 + REACH**2)
-_LIKELY = 0.2
+_SURE, _DEPTH_PER_SURE = 0.8, 3
+"""Pairs this probable stay strong however many they are, as in a clean study of large complexes."""
+_ONE_BAIT = 0.7
+_VOUCHING = 0.5
 _MOST_PARTNERS = 150
 _CLOSE_RANK = 8
 
 
 @dataclass(frozen=True)
 class RankedPairs:
-    """The best pairs of a search space, best first. It holds every pair down to its last."""
+    """The best pairs of a search space, best first. It holds every pair down to its last.
+
+    Attributes
+    ----------
+    vouched
+        The pairs that are known in their own right, and not as part of a complex.
+    """
 
     keys: Keys
     scores: Floats
     probabilities: Floats
+    vouched: Mask
     space: SearchSpace
     n_proteins: int
 
@@ -35,9 +45,11 @@ class RankedPairs:
         """
         rising = -self.scores
         ranks = (np.searchsorted(rising, rising) + np.searchsorted(rising, rising, "right")) / 2
-        sure = np.where(self.probabilities >= _LIKELY, self.probabilities, 0)
-        strengths = np.maximum(1 / (1 + (ranks / depth) ** 2), sure)
+        is_sure = self.probabilities >= _SURE
+        depths = np.where(is_sure, max(depth, _DEPTH_PER_SURE * int(is_sure.sum())), depth)
+        strengths = 1 / (1 + (ranks / depths) ** 2)
         kept = strengths >= _LEAST_STRENGTH
+        strengths += _VOUCHING * self.vouched * (1 - strengths)
         links = _without_hubs(self._both_ways(self.keys[kept], strengths[kept]))
         if isinstance(self.space, BetweenSets) and (self.space.first != self.space.second).any():
             links = _without_hubs(links + self._untested(links))
@@ -50,6 +62,12 @@ class RankedPairs:
         partners = _unit_rows(close + sparse.diags_array(close.max(axis=1).toarray()))
         return sparse.csr_array((close + links * (partners @ partners.T)) / 2)
 
+    def has_tested_pair(self, groups: sparse.csr_array) -> Mask:
+        """False for a group of preys without any bait: it is only what a bait's group left over."""
+        if not isinstance(self.space, BetweenSets):
+            return np.ones(groups.shape[0], dtype=bool)
+        return (groups @ self.space.first) & (groups @ self.space.second)
+
     def _both_ways(self, keys: Keys, values: Floats) -> sparse.csr_array:
         half = upper_triangle(keys, values, self.n_proteins)
         return sparse.csr_array(half + half.T)
@@ -61,6 +79,9 @@ class RankedPairs:
         alike = sparse.triu(partners @ partners.T, 1).tocoo()
         keys = pair_keys(alike.row, alike.col)
         strengths = np.sqrt(alike.data) * np.minimum(*(best[end] for end in pair_ends(keys)))
+        present = (links > 0).astype(np.float64)
+        if len(keys):  # one bait may bring down several complexes, and so says less than two
+            strengths *= 1 - (1 - _ONE_BAIT) / (present @ present)[alike.row, alike.col]
         kept = (strengths >= _LEAST_STRENGTH) & ~self.space.contains(keys)
         return self._both_ways(keys[kept], strengths[kept])
 

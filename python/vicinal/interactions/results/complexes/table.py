@@ -59,7 +59,8 @@ def describe_counts(counts: Mapping[str, int]) -> str:
     if not (total := sum(counts.values())):
         return "No complex was found."
     each = ", ".join(f"{count:,} {status}" for status, count in counts.items() if count)
-    return f"The best pairs form {total:,} complex{'es' if total > 1 else ''}: {each}."
+    found = f"The best pairs form {total:,} complex{'es' if total > 1 else ''}"
+    return f"{found}." if counts[NEW] == total else f"{found}: {each}."
 
 
 def _closest(found: sparse.csr_array, known: KnownComplexes) -> Indices:
