@@ -19,6 +19,7 @@ SUITES = [
     "shapes",
     "interactions",
     "complexes",
+    "proteomics",
     "evaluation",
     "paper",
     "network",
