@@ -142,8 +142,8 @@ def test_a_run_finds_the_complexes_that_it_was_not_given(tmp_path):
     untrained = json.loads(result.stdout)["complexes"][1]
     assert untrained["n_reference"] == 25 and min(untrained["f1"], untrained["mmr"]) > 0.85
 
-    vicinal.predict(study, tmp_path / "other", top=50_000, precision=0.9, n_partners=2, n_jobs=1)
-    assert table.equals(pl.read_csv(tmp_path / "other/complexes.tsv", separator="\t"))
+    vicinal.predict(study, tmp_path / "run", top=15_000, precision=0.9, n_partners=2)
+    assert table.equals(pl.read_csv(tmp_path / "run/complexes.tsv", separator="\t"))
 
 
 def test_a_study_is_judged_on_its_own_held_out_complexes(tmp_path):

@@ -66,6 +66,11 @@ def test_a_study_reports_and_evaluates_alike(open_page, tmp_path):
     page = open_page(tmp_path / "run/report.html")
     assert f"{run.n_predicted:,} are predicted" in " ".join(page.inner_text("header").split())
     assert page.locator("#pair-map .point").count() > 100
+    is_cut = "cells => cells.some(cell => cell.scrollWidth > cell.clientWidth)"
+    assert not page.locator("#predictions td, #predictions .scroll").evaluate_all(is_cut)
+    page.check("#predictions input[type=checkbox]")
+    known = page.locator("#predictions tbody td:nth-child(6)").all_inner_texts()
+    assert known == ["no"] * 15
     page.click("#predictions th button:has-text('probability')")
     shown = [
         float(text) for text in page.locator("#predictions tbody td:nth-child(4)").all_inner_texts()
