@@ -6,12 +6,18 @@ import numpy as np
 from numpy.typing import NDArray
 
 from vicinal.arrays import Floats, Indices, Mask, Singles
-from vicinal.map import clusters, counting, features
-from vicinal.map.algebra import classical_scaling, some_rows
+from vicinal.map import clusters, communities, counting, features
+from vicinal.map.algebra import classical_scaling, row_blocks, some_rows
+from vicinal.map.modules import Fit, fit_modules
+from vicinal.map.profiles import Whitening, unit_length
 from vicinal.map.spaces import Space
 from vicinal.map.vectors import Vectors
 from vicinal.runtime import blas_threads
 
+_SEED = 0
+"""The user's seed changes the drawing, and none of the findings."""
+_MOST_GENES, _FEWEST_GENES, _FEWEST_SAMPLES = 8000, 30, 6
+"""For modules. A smaller matrix gets Gaussian clusters."""
 _MOST_ROWS = 3000
 _FEWEST_ROWS = 600
 _SEARCH_WORK = 1e10
@@ -19,6 +25,11 @@ _PIVOTS = 256
 _COORDINATES = 12
 _USEFUL = 0.1
 """Clusters use the features whose score is at least this share of the best."""
+
+
+def labels_of(memberships: Floats) -> Indices:
+    """The likeliest cluster, or -1 where the background, the last column, is likelier than not."""
+    return np.where(memberships[:, -1] > 0.5, -1, memberships[:, :-1].argmax(axis=1))
 
 
 class Analysis:
@@ -36,13 +47,13 @@ class Analysis:
         data: NDArray[np.floating],
         usable: Indices,
         n_clusters: int | None,
-        seed: int,
+        grouping: str,
     ) -> None:
-        self.space, self._n_clusters, self._seed = space, n_clusters, seed
+        self.space, self._n_clusters, self._grouping = space, n_clusters, grouping
         count = _MOST_ROWS
         if isinstance(space, Vectors):
             count = int(np.clip(np.sqrt(_SEARCH_WORK / data.shape[1]), _FEWEST_ROWS, _MOST_ROWS))
-        self.rows = some_rows(len(space), max(count, n_clusters or 0), seed)
+        self.rows = some_rows(len(space), max(count, n_clusters or 0), _SEED)
         self._raw = data[usable[self.rows]] if isinstance(space, Vectors) else np.empty((0, 0))
 
     @property
@@ -57,30 +68,78 @@ class Analysis:
 
     @cached_property
     def _scored(self) -> tuple[Floats, Singles]:
-        return features.score_features(self.vectors.subset(self.rows), self._seed)
+        return features.score_features(self.vectors.subset(self.rows), _SEED)
 
     @cached_property
     def p_values(self) -> Floats:
         metric = "correlation" if self.vectors.by_correlation else "euclidean"
-        return features.cross_fitted_p_values(self._raw, metric, self._seed, self.space.n_jobs)
+        return features.cross_fitted_p_values(self._raw, metric, _SEED, self.space.n_jobs)
 
-    def memberships(self, places: Singles) -> Floats:
-        """Of every row of the space, whose map is ``places``; the largest cluster first."""
+    def memberships(self) -> Floats:
+        """Of every row of the space: the largest cluster first, and last the background."""
         with blas_threads(1):
-            if isinstance(self.space, Vectors):
-                seed_map = self._scored[1]
-                points = self.space.points[:, self._useful]
+            if self._seeks_modules:
+                found = self._modules()
             else:
-                pivots = some_rows(len(self.space), _PIVOTS, self._seed)
-                points = classical_scaling(self.space.block(slice(None), pivots), _COORDINATES)
-                spread = points.std(axis=0)
-                points, seed_map = points[:, spread >= 1e-2 * spread[0]], places[self.rows]
-            sample = points[self.rows].astype(np.float64)
-            seeds = clusters.Seeds(sample, seed_map)
-            count = self._n_clusters or self._count(sample, seeds)
-            found = clusters.fit_clusters(sample, seeds, count).memberships(points)
-        sizes = np.bincount(found.argmax(axis=1), minlength=count)
-        return found[:, np.argsort(-sizes, kind="stable")]
+                found = np.pad(self._clusters(), [(0, 0), (0, 1)])
+        sizes = np.bincount(labels_of(found) + 1, minlength=found.shape[1])[1:]
+        return found[:, [*np.argsort(-sizes, kind="stable"), -1]]
+
+    @property
+    def _seeks_modules(self) -> bool:
+        return (
+            self._grouping == "modules"
+            and self._n_clusters is None
+            and isinstance(self.space, Vectors)
+            and self.space.by_correlation
+            and len(self.space) >= _FEWEST_GENES
+            and self.space.points.shape[1] >= _FEWEST_SAMPLES
+        )
+
+    def _modules(self) -> Floats:
+        points, n = self.vectors.points, len(self.space)
+        rows = some_rows(n, _MOST_GENES, _SEED)
+        sample = unit_length(points[rows])
+        whitening = Whitening.of(sample, self.space.n_jobs)
+        fit = fit_modules(whitening(sample))
+        # One stretched Gaussian also has directions in which genes crowd together.
+        if fit is None or not (
+            Fit(fit.genes.sphered(), fit.weights).stand_alone().any()
+            or self._count(*self._mixture_start()[1:]) > 1
+        ):
+            return np.tile([1.0, 0.0], (n, 1))
+        modules, fitted = fit.finished()
+        if len(rows) == n:
+            return fitted
+        found = np.empty((n, fitted.shape[1]))
+        for block in row_blocks(n, max(points.shape[1], fitted.shape[1])):
+            found[block] = modules.memberships(whitening(unit_length(points[block])))
+        found[rows] = fitted
+        return found
+
+    def _clusters(self) -> Floats:
+        if self._n_clusters == 1:
+            return np.ones((len(self.space), 1))
+        points, sample, seeds = self._mixture_start()
+        if self._n_clusters is None and not isinstance(self.space, Vectors):
+            distances = self.space.block(slice(None), self.rows)
+            if communities.has_ceiling(distances):
+                return communities.find_communities(distances, self.rows, seeds)
+        count = self._n_clusters or self._count(sample, seeds)
+        return clusters.fit_clusters(sample, seeds, count).memberships(points)
+
+    def _mixture_start(self) -> tuple[Singles, Floats, clusters.Seeds]:
+        """Coordinates of all rows, those of the sample, and hierarchies of the sample."""
+        if isinstance(self.space, Vectors):
+            points, seed_map = self.space.points[:, self._useful], self._scored[1]
+        else:
+            pivots = some_rows(len(self.space), _PIVOTS, _SEED)
+            points = classical_scaling(self.space.block(slice(None), pivots), _COORDINATES)
+            spread = points.std(axis=0)
+            points = points[:, spread >= 1e-2 * spread[0]]
+            seed_map = features.quick_map(self.space.subset(self.rows), _SEED)
+        sample = points[self.rows].astype(np.float64)
+        return points, sample, clusters.Seeds(sample, seed_map)
 
     @property
     def _useful(self) -> Mask:

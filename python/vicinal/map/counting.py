@@ -7,7 +7,6 @@ from vicinal.arrays import Floats
 from vicinal.map.clusters import Mixture, Seeds, best_fit, leading_components
 from vicinal.stats.correlation import normal_scores, ranks
 
-MOST_CLUSTERS = 30
 _SHARE_OF_GAIN = 0.04
 _HIGHEST_PRICE = 0.12
 """In log-likelihood for each row."""
@@ -18,7 +17,7 @@ _VALLEY_SIGMAS = 2.5
 _VALLEY_DEPTH = 0.75
 
 
-def choose_mixture(seeds: Seeds, enough: int = MOST_CLUSTERS) -> Mixture | None:
+def choose_mixture(seeds: Seeds, enough: float = np.inf) -> Mixture | None:
     """The mixture of ``seeds.components`` with the best penalised likelihood; none for one cluster.
 
     The clusters share a full covariance here, so one Gaussian of any shape is one cluster. Each
@@ -28,7 +27,7 @@ def choose_mixture(seeds: Seeds, enough: int = MOST_CLUSTERS) -> Mixture | None:
     """
     (n, dims), best = _informative(seeds.components).shape, 1
     fits: list[Mixture] = []
-    for count in range(1, min(MOST_CLUSTERS, n // 5) + 1 if dims else 0):
+    for count in range(1, n // 5 + 1 if dims else 0):
         fits.append(_fit(seeds, count))
         gains = np.array([fit.log_likelihood - fits[0].log_likelihood for fit in fits])
         share = min(_SHARE_OF_GAIN * gains.max(), _HIGHEST_PRICE * n)

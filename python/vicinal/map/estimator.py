@@ -45,7 +45,11 @@ class SimilarityMap(MapResults, ClassNamePrefixFeaturesOutMixin, TransformerMixi
     n_components : {2, 3}
         The dimensions of the map.
     n_clusters : int, optional
-        By default it is chosen from the data.
+        By default it is chosen from the data. If it is given, every row gets a cluster.
+    grouping : {"modules", "clusters"}
+        Under correlation, "modules" are fine groups of genes, and leave out those that belong
+        nowhere. "clusters" are broad and hold every row, which suits samples and cells. Other
+        metrics always give clusters.
     distance_kernel : str, callable or array, optional
         f, in place of the preset's: "identity", "power", "saturating" or "rank", each but the first
         with an optional number, as in "power:0.5"; a function of an array of distances; or each
@@ -68,7 +72,7 @@ class SimilarityMap(MapResults, ClassNamePrefixFeaturesOutMixin, TransformerMixi
     n_jobs : int or None
         Threads; -1 is every core. The result is the same on any number.
     random_state : int, Generator or None
-        The same seed gives the same result.
+        The same seed gives the same map. Clusters and feature scores do not depend on it.
 
     Attributes
     ----------
@@ -87,6 +91,7 @@ class SimilarityMap(MapResults, ClassNamePrefixFeaturesOutMixin, TransformerMixi
     metric: str = "correlation"
     n_components: int = 2
     n_clusters: int | Literal["auto"] | None = None
+    grouping: str = "modules"
     distance_kernel: Kernel | None = None
     weight_kernel: Kernel | None = None
     remedy: str = "auto"
@@ -116,9 +121,8 @@ class SimilarityMap(MapResults, ClassNamePrefixFeaturesOutMixin, TransformerMixi
         if unplaced.size:
             space, plan = space.subset(placed), plan.subset(placed)
             _warn_unplaced(unplaced)
-        analysis = Analysis(
-            space, data, placed, cluster_count(self.n_clusters, len(placed)), plan.seed
-        )
+        count = cluster_count(self.n_clusters, len(placed))
+        analysis = Analysis(space, data, placed, count, self.grouping)
         if self.select_features:
             space = analysis.vectors.weighted(features.weights_from(analysis.scores))
         layout = lay_out(space, plan)

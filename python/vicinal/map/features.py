@@ -8,6 +8,7 @@ from scipy.special import gammaincc
 
 from vicinal.arrays import Floats, Mask, Singles
 from vicinal.map.layout import Plan, lay_out
+from vicinal.map.spaces import Space
 from vicinal.map.vectors import Vectors
 from vicinal.runtime import progress_to, report_progress
 from vicinal.stats.correlation import normal_scores, standardize
@@ -44,15 +45,18 @@ def weights_from(scores: Floats) -> Floats:
     return np.sqrt(np.maximum(scores, 0)) if scores.max() > 0 else np.ones(len(scores))
 
 
+def quick_map(space: Space, seed: int) -> Singles:
+    plan = Plan(method="sparse" if len(space) > 200 else "exact", fast=True, seed=seed)
+    with progress_to(None):
+        return lay_out(space, plan).places
+
+
 def score_features(space: Vectors, seed: int) -> tuple[Floats, Singles]:
     """Map, stretch each feature by its score, and map again. Returns the last scores and map."""
     z = z_scores(space.points, space.gaps).astype(np.float32)
-    plan = Plan(method="sparse" if len(space) > 200 else "exact", fast=True, seed=seed)
     scores = np.ones(z.shape[1])
     for _ in range(1 + _REMAPS):
-        weighted = space.weighted(weights_from(scores))
-        with progress_to(None):
-            places = lay_out(weighted, plan).places
+        places = quick_map(space.weighted(weights_from(scores)), seed)
         scores = morans_i(z, smoother(places).astype(np.float32)).astype(np.float64)
     return scores, places
 

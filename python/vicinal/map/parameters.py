@@ -52,6 +52,7 @@ def plan_of(estimator: SimilarityMap, n: int) -> Plan:
     check_choice("preset", estimator.preset, PRESETS)
     check_choice("remedy", estimator.remedy, REMEDIES)
     check_choice("method", estimator.method, ["auto", "exact", "sparse"])
+    check_choice("grouping", estimator.grouping, ["modules", "clusters"])
     for name in ("fast", "select_features"):
         check_choice(name, getattr(estimator, name), [bool, np.bool_, Span(0, 1, whole=True)])
     check_choice("n_components", estimator.n_components, [Span(1, 3, whole=True)])

@@ -11,7 +11,7 @@ from vicinal.arrays import Floats, Indices, Mask
 from vicinal.errors import InputError, Span, check_choice
 from vicinal.map import features, quality
 from vicinal.map.algebra import some_rows
-from vicinal.map.analysis import Analysis
+from vicinal.map.analysis import Analysis, labels_of
 from vicinal.map.layout import Layout, Plan, landscape_of
 from vicinal.map.sampling import LEAPS, MapSamples, draw_maps, temperature_for
 from vicinal.map.spaces import Space
@@ -45,25 +45,38 @@ class MapResults:
 
     @property
     def memberships_(self) -> Floats:
-        """Rows by clusters, the largest cluster first. Each row sums to 1."""
+        """Rows by clusters, the largest cluster first. Each row sums to 1.
 
-        def find() -> Floats:
-            found = self._analysis.memberships(self._layout.places)
-            return self._for_all_rows(found, found.mean(axis=0))
+        A row's probability of belonging to no module, `background_`, is spread evenly.
+        """
 
-        return self._once("memberships", find)
+        def spread() -> Floats:
+            return self._groups[:, :-1] + self._groups[:, -1:] / self.n_clusters_
+
+        return self._once("memberships", spread)
+
+    @property
+    def background_(self) -> Floats:
+        """Each row's probability of belonging to no module; 1 if it is unplaced."""
+        return self._groups[:, -1]
 
     @property
     def labels_(self) -> Indices:
-        """Each row's likeliest cluster, from 0; -1 for an unplaced row."""
-        labels = self.memberships_.argmax(axis=1)
-        labels[self.unplaced_] = -1
-        return labels
+        """Each row's likeliest cluster, from 0; -1 if it is unplaced, or likely in no module."""
+        return labels_of(self._groups)
+
+    @property
+    def _groups(self) -> Floats:
+        def find() -> Floats:
+            found = self._analysis.memberships()
+            return self._for_all_rows(found, np.eye(found.shape[1])[-1])
+
+        return self._once("groups", find)
 
     @property
     def n_clusters_(self) -> int:
         """The number of clusters, given or chosen."""
-        return self.memberships_.shape[1]
+        return self._groups.shape[1] - 1
 
     @property
     def feature_scores_(self) -> Floats:

@@ -1,0 +1,214 @@
+"""Modules: groups of genes that follow one profile, beside a background of genes that follow none.
+
+A tree proposes many small groups. A mixture then moves genes among them and the background, joins
+groups that share a profile, and drops those that chance explains.
+"""
+
+from dataclasses import dataclass, replace
+from functools import cached_property
+
+import numpy as np
+from scipy.cluster.hierarchy import average
+
+from vicinal.arrays import Floats, Mask, Singles, singles
+from vicinal.map.profiles import Profiles, unit_length
+
+_ROWS_PER_BRANCH = 15
+_FEWEST_SEED_GENES, _MOST_SEED_GENES, _FEWEST_GENES = 5, 80, 3
+_MOST_ROUNDS, _FREE_ROUNDS, _SHARE_ROUNDS = 25, 2, 20
+_SETTLED = 0.003
+_LEAST_BACKGROUND = 0.2
+"""Its share while modules are fitted. Without it, they would divide the noise among them."""
+_DROPPED_AT_ONCE = 1 / 3
+_PRICE, _COST_ALONE, _COST_AMONG_OTHERS = 6.0, 1.2, 0.6
+"""A module must raise the log-likelihood by the price, and by these multiples of its cost."""
+_SAME_PROFILE, _NEAR_PROFILE, _HALVES_APART = 0.92, 0.6, 1.8
+_HIGHEST_CORRELATION = 0.99
+_PRIOR_GENES = 5
+_USUAL_INFLATION = 3
+_LEAST_LOG = -60
+
+
+@dataclass(frozen=True)
+class Modules:
+    """Fisher's z of a member's correlation with its module's centre is normal."""
+
+    centres: Singles
+    by_sample: Singles
+    means: Singles
+    variances: Singles
+    shares: Floats
+    """Of each module, and last of the background."""
+
+    def memberships(self, genes: Profiles) -> Floats:
+        """Of genes that had no part in the fit; the background is last."""
+        ratios = self.log_ratios(genes, genes.points @ self.centres.T)
+        return _posterior(_likelihoods(ratios, self.inflation(genes)), self.shares)
+
+    def log_ratios(self, genes: Profiles, correlations: Singles) -> Singles:
+        """How much likelier each correlation is for a member than for an unrelated gene."""
+        r = np.clip(correlations, -_HIGHEST_CORRELATION, _HIGHEST_CORRELATION)
+        ratios = np.float32((1 - genes.freedom) / 2) * np.log1p(-np.square(np.maximum(r, 0)))
+        ratios -= np.square(np.arctanh(r) - self.means) / (2 * self.variances)
+        return ratios - singles(np.log(self.variances / _chance_variance(genes)) / 2)
+
+    def inflation(self, genes: Profiles) -> Singles:
+        """By how much a few samples, in which gene and module both stand out, widen chance."""
+        own, centres = genes.by_sample, self.by_sample.T
+        spread = own.shape[1] * (np.square(own) @ np.square(centres))
+        return np.maximum(spread / (1 + 2 * np.square(own @ centres)), 1)
+
+
+class Fit:
+    """The modules that some weights, genes by modules, imply, and the evidence for each."""
+
+    def __init__(self, genes: Profiles, weights: Singles) -> None:
+        self.genes, self.weights, self.sizes = genes, weights, weights.sum(axis=0)
+        sums = weights.T @ genes.points
+        self._squares, products = np.square(sums).sum(axis=1), genes.points @ sums.T
+        # Each gene is compared with the centre of the others.
+        lengths = np.sqrt(np.maximum(self._squares - weights * (2 * products - weights), 1e-6))
+        r = np.clip((products - weights) / lengths, -_HIGHEST_CORRELATION, _HIGHEST_CORRELATION)
+        z = np.arctanh(r)
+        means = np.sum(weights * z, axis=0) / self.sizes
+        scatter = np.sum(weights * np.square(z - means), axis=0)
+        pooled = _PRIOR_GENES * scatter.sum() / self.sizes.sum()
+        variances = (scatter + pooled) / (self.sizes + _PRIOR_GENES)
+        shares = self.sizes / max(len(weights), self.sizes.sum() / (1 - _LEAST_BACKGROUND))
+        self.modules = Modules(
+            unit_length(sums),
+            unit_length(weights.T @ genes.by_sample),
+            means,
+            singles(np.maximum(variances, _chance_variance(genes))),
+            np.append(shares, 1 - shares.sum(dtype=np.float64)),
+        )
+        self._ratios = self.modules.log_ratios(genes, r)
+        self._inflation = self.modules.inflation(genes)
+        self.likelihoods = _likelihoods(self._ratios, self._inflation)
+
+    @cached_property
+    def costs(self) -> Singles:
+        """What it costs in log-likelihood to learn each centre from the data (Occam's factor)."""
+        own = np.square(self.weights).sum(axis=0)
+        typical = np.clip((self._squares - own) / np.maximum(self.sizes**2 - own, 1e-6), 0, 0.98)
+        signal = self.sizes * typical / (1 - typical)
+        trust = np.sum(self.weights / self._inflation, axis=0) / self.sizes
+        return self.genes.freedom / 2 * trust * (np.log1p(signal) - signal / (1 + signal))
+
+    def stand_alone(self) -> Mask:
+        """Whether each module, with only the background beside it, pays for itself."""
+        shares = np.minimum(self.sizes / len(self.weights), 0.999)
+        inside = self._ratios / self._inflation + np.log(shares)
+        gains = np.logaddexp(np.log1p(-shares), inside).sum(axis=0)
+        return (gains > _PRICE + _COST_ALONE * self.costs) & (self.sizes > _FEWEST_GENES)
+
+    def needed(self) -> Mask:
+        """The modules that stay when the weakest of those that do not pay are dropped in turn."""
+        shares, (n, count) = self.modules.shares, self.weights.shape
+        parts, outside = self.likelihoods.T * shares[:, None], self.likelihoods[:, -1].copy()
+        total, background = parts.sum(axis=0), parts[-1]
+
+        def without(k: int) -> tuple[Floats, float]:
+            rest = np.maximum(total - parts[k], background)
+            to_others = np.log(total / rest).sum() + n * np.log1p(-shares[k])
+            rest += shares[k] * outside
+            gain = min(to_others, np.log(total / rest).sum())
+            return rest, gain - _PRICE - _COST_AMONG_OTHERS * self.costs[k]
+
+        stands, kept = self.stand_alone(), np.ones(count, dtype=bool)
+        margins = np.array([without(k)[1] for k in range(count)])
+        for k in np.lexsort((margins, stands)):
+            if (stands[k] and margins[k] > 0) or np.mean(~kept) >= _DROPPED_AT_ONCE:
+                break
+            rest, margin = without(k)
+            if margin <= 0 or not stands[k]:
+                kept[k], total, background = False, rest, background + shares[k] * outside
+        return kept
+
+    def finished(self) -> tuple[Modules, Floats]:
+        """With the background at its true share; and the memberships of the fitted genes."""
+        shares = self.modules.shares
+        for _ in range(_SHARE_ROUNDS):
+            shares = shares * (1 / (self.likelihoods @ shares) @ self.likelihoods)
+            shares = (shares + 1) / (shares + 1).sum()
+        modules = replace(self.modules, shares=shares)
+        return modules, _posterior(self.likelihoods, shares)
+
+
+def fit_modules(genes: Profiles) -> Fit | None:
+    """``None`` if chance explains every group."""
+    weights = _seeds(genes.points)
+    for done in range(2 * _MOST_ROUNDS):
+        if not weights.shape[1]:
+            return None
+        fit, before = Fit(genes, weights), weights
+        kept = fit.needed() if done >= _FREE_ROUNDS else np.ones(weights.shape[1], dtype=bool)
+        shares = fit.modules.shares * np.append(kept, 1)
+        shares[-1] += 1 - shares.sum()
+        weights = singles(_posterior(fit.likelihoods, shares)[:, :-1])
+        weights[weights < 1e-6] = 0  # subnormal numbers are slow
+        weights = weights[:, weights.sum(axis=0) >= 1]
+        if done >= _FREE_ROUNDS and weights.size:
+            weights = _joined(genes, weights)
+            if weights.shape == before.shape:
+                moved = np.abs(weights - before).sum() / len(weights)
+                if moved < _SETTLED or done >= _MOST_ROUNDS:
+                    break
+    return fit
+
+
+def _seeds(points: Singles) -> Singles:
+    """The largest branches of an average-linkage tree that are neither too high nor too large."""
+    n = len(points)
+    distances, start = np.empty(n * (n - 1) // 2), 0
+    for first in range(0, n, 256):
+        for row, later in enumerate(1 - points[first : first + 256] @ points[first:].T):
+            end = start + len(later) - row - 1
+            distances[start:end], start = later[row + 1 :], end
+    tree = average(np.maximum(distances, 0, out=distances)).astype(np.intp)
+    labels, count, highest = np.full(2 * n - 1, -1), 0, n - max(2, n // _ROWS_PER_BRANCH)
+    for join in reversed(range(highest)):
+        if labels[n + join] < 0 and _FEWEST_SEED_GENES <= tree[join, 3] <= _MOST_SEED_GENES:
+            labels[n + join], count = count, count + 1
+        labels[tree[join, :2]] = labels[n + join]
+    return singles(labels[:n, None] == np.arange(count))
+
+
+def _joined(genes: Profiles, weights: Singles) -> Singles:
+    """Join pairs whose centres differ by no more than those of two halves of one module would."""
+    sizes, sums = weights.sum(axis=0), weights.T @ genes.points
+    products, lengths = sums @ sums.T, np.linalg.norm(sums, axis=1)
+    cosines = products / np.outer(lengths, lengths)
+    # Without each gene's product with itself, the noise of a centre does not shrink the cosine.
+    products -= weights.T @ weights
+    strengths = np.sqrt(np.maximum(np.diag(products), 1e-6))
+    is_same = products > _SAME_PROFILE * np.outer(strengths, strengths)
+
+    both, tightness = np.add.outer(sizes, sizes), lengths / sizes
+    noise = np.maximum(1 - (np.add.outer(lengths, lengths) / both) ** 2, 1e-3) / genes.freedom
+    apart = np.minimum.outer(tightness, tightness) * np.sqrt(np.abs(2 - 2 * cosines) / noise)
+    widest = 1 + np.sqrt(genes.freedom * both / (4 * np.outer(sizes, sizes)))
+    is_same |= (apart < _HALVES_APART * widest) & (cosines > _NEAR_PROFILE)
+
+    pairs = np.argwhere(np.triu(is_same, 1))
+    is_free, stays = np.ones((2, len(sizes)), dtype=bool)
+    for first, second in pairs[np.argsort(-cosines[*pairs.T], kind="stable")]:
+        if is_free[first] and is_free[second]:
+            weights[:, first] += weights[:, second]
+            is_free[first] = is_free[second] = stays[second] = False
+    return weights[:, stays]
+
+
+def _chance_variance(genes: Profiles) -> float:
+    """Of Fisher's z between unrelated genes."""
+    return 1 / max(genes.freedom - 1.5, 0.5)
+
+
+def _likelihoods(log_ratios: Singles, inflation: Singles) -> Floats:
+    """Up to a factor for each gene; the background is last."""
+    logs = np.pad(log_ratios / np.maximum(inflation / _USUAL_INFLATION, 1), [(0, 0), (0, 1)])
+    return np.exp(np.maximum(logs - logs.max(axis=1, keepdims=True), _LEAST_LOG)).astype(np.float64)
+
+
+def _posterior(likelihoods: Floats, shares: Floats) -> Floats:
+    return likelihoods * shares / (likelihoods @ shares)[:, None]

@@ -1,0 +1,76 @@
+"""The space in which modules are found: there, genes that belong together differ at random."""
+
+from dataclasses import dataclass, replace
+
+import numpy as np
+
+from vicinal._core import map as core
+from vicinal.arrays import Floats, Singles, singles
+from vicinal.map.algebra import principal_axes
+from vicinal.runtime import control
+
+_MOST_AXES, _FEWEST_AXES, _ROWS_PER_AXIS = 150, 10, 4
+_NEIGHBORS = 10
+_WHITENINGS = 2
+_LEAST_VARIANCE = 0.03  # of the mean
+_NOISE_MARGIN = 1.3
+_SPHERINGS = 15
+
+
+@dataclass(frozen=True)
+class Profiles:
+    """Genes as rows of unit length, on leading axes and, in ``by_sample``, on the samples."""
+
+    points: Singles
+    by_sample: Singles
+    freedom: float
+    """The number of independent directions in ``points``."""
+
+    def sphered(self) -> Profiles:
+        """With Tyler's shape removed, which spreads one Gaussian evenly over all directions."""
+        points = self.points
+        for _ in range(_SPHERINGS):
+            variances, axes = np.linalg.eigh(points.T @ points)
+            points = unit_length(points @ axes / np.sqrt(np.maximum(variances, 1e-6)))
+        return replace(self, points=points, freedom=points.shape[1])
+
+
+@dataclass(frozen=True)
+class Whitening:
+    """Shrinks each direction by how much neighbouring genes differ along it.
+
+    Replicates and dominant responses then count once. The covariance of all genes would not do,
+    as it also holds the modules themselves.
+    """
+
+    axes: Singles
+    factors: Singles
+    freedom: float
+
+    @classmethod
+    def of(cls, rows: Singles, n_jobs: int | None) -> Whitening:
+        n, width = rows.shape
+        count = min(_MOST_AXES, max(_FEWEST_AXES, n // _ROWS_PER_AXIS), width - 1)
+        axes = principal_axes(rows, count)
+        points = whitened = unit_length(rows @ axes)
+        # Variances that differ by less than chance allows (Marchenko and Pastur) stay equal.
+        ratio = np.sqrt(count / n)
+        by_chance = _NOISE_MARGIN * ((1 + ratio) / (1 - ratio)) ** 2
+        for _ in range(_WHITENINGS):
+            nearest = core.nearest(control(n_jobs), whitened, _NEIGHBORS)[0]
+            residuals: Floats = points - points[nearest].mean(axis=1, dtype=np.float64)
+            variances, turn = np.linalg.eigh(residuals.T @ residuals + 1e-9 * np.eye(count))
+            least = max(_LEAST_VARIANCE * variances.mean(), by_chance * variances[0])
+            factors = np.sqrt(least / np.maximum(variances, least))
+            whitened = unit_length(points @ singles(turn * factors))
+        left = variances * factors**2
+        return cls(singles(axes @ turn), singles(factors), left.sum() ** 2 / (left @ left))
+
+    def __call__(self, rows: Singles) -> Profiles:
+        along = rows @ self.axes
+        by_sample = rows + (along * (self.factors - 1)) @ self.axes.T
+        return Profiles(unit_length(along * self.factors), unit_length(by_sample), self.freedom)
+
+
+def unit_length(rows: np.ndarray) -> Singles:
+    return singles(rows / np.maximum(np.linalg.norm(rows, axis=1, keepdims=True), 1e-12))
