@@ -23,7 +23,11 @@ SOURCES = {
         "networks/bsubtilis/regulation.tsv",
         None,
     ),
-    "E. coli; regulons": ("networks/ecoli/expression.tsv.gz", "networks/ecoli/regulation.tsv", None),
+    "E. coli; regulons": (
+        "networks/ecoli/expression.tsv.gz",
+        "networks/ecoli/regulation.tsv",
+        None,
+    ),
     "Gasch; complexes": ("yeast/expression/gasch2000_stress.tsv.gz", COMPLEXES, None),
     "LCL proteins; complexes": (
         "networks/lcl_protein/expression.tsv.gz",
@@ -49,7 +53,9 @@ class Case:
         prepared = prepare(data.values, top_genes=top)
         varies = np.nanstd(prepared.values, axis=1) > 0
         genes = data.symbols if "liver" in name else data.genes
-        members = _groups(truth).align([genes[row].upper() for row in prepared.kept[varies]]).members
+        members = (
+            _groups(truth).align([genes[row].upper() for row in prepared.kept[varies]]).members
+        )
         return cls(prepared.values[varies], members[:, members.sum(axis=0) >= _FEWEST_GENES])
 
     def score(self, modules: sparse.csr_array) -> float:

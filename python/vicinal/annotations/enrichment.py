@@ -36,7 +36,8 @@ def enriched_terms(
     Parameters
     ----------
     clusters
-        A cluster number, from 0, for each gene of ``gene_sets``.
+        A cluster number, from 0, for each gene of ``gene_sets``. A gene with -1 is in no
+        cluster, but in the background.
     max_q
         The false discovery rate.
     min_size
@@ -49,17 +50,19 @@ def enriched_terms(
     from scipy.stats import false_discovery_control
 
     labels = np.asarray(clusters)
-    in_cluster = incidence(np.c_[labels, np.arange(len(labels))], (labels.max() + 1, len(labels)))
+    cells = np.c_[labels, np.arange(len(labels))][labels >= 0]
+    in_cluster = incidence(cells, (labels.max() + 1, len(labels)))
     in_cluster = in_cluster.astype(np.int64)
     tested = gene_sets.keep_terms(gene_sets.sizes >= min_size)
-    if not tested.terms:
+    if not tested.terms or not cells.size:
         return []
     hits = (in_cluster @ tested.members).toarray()
-    drawn = np.zeros_like(hits)
+    drawn, totals = np.zeros((2, *hits.shape), dtype=np.int64)
     for aspect in set(tested.aspects):
         columns = np.array(tested.aspects) == aspect
-        drawn[:, columns] = (in_cluster @ gene_sets.of_aspect(aspect).annotated)[:, None]
-    sizes, totals = np.broadcast_arrays(tested.sizes, drawn.sum(axis=0), hits)[:2]
+        annotated = gene_sets.of_aspect(aspect).annotated
+        drawn[:, columns], totals[:, columns] = (in_cluster @ annotated)[:, None], annotated.sum()
+    sizes = np.broadcast_to(tested.sizes, hits.shape)
     p_values = np.ones(hits.shape)
     some = hits > 0
     p_values[some] = _upper_tail(hits[some], totals[some], sizes[some], drawn[some])

@@ -42,7 +42,8 @@ def map_genes(
         list[str] | None, flag("CODE", "Leave out this GO evidence, such as IEP. Repeatable.")
     ] = None,
     clusters: Annotated[
-        int | None, flag("N", "How many clusters; by default, chosen from the data.", min=1)
+        int | None,
+        flag("N", "Put every point in one of N clusters; by default the data decides.", min=1),
     ] = None,
     select_features: Annotated[
         bool, switch("--select-features", "Weigh each experiment by its score.")

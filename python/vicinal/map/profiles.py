@@ -8,6 +8,7 @@ from vicinal._core import map as core
 from vicinal.arrays import Floats, Singles, singles
 from vicinal.map.algebra import principal_axes
 from vicinal.runtime import control
+from vicinal.stats.correlation import unit_rows
 
 _MOST_AXES, _FEWEST_AXES, _ROWS_PER_AXIS = 150, 10, 4
 _NEIGHBORS = 10
@@ -73,4 +74,4 @@ class Whitening:
 
 
 def unit_length(rows: np.ndarray) -> Singles:
-    return singles(rows / np.maximum(np.linalg.norm(rows, axis=1, keepdims=True), 1e-12))
+    return singles(unit_rows(rows))

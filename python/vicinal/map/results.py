@@ -12,6 +12,7 @@ from vicinal.errors import InputError, Span, check_choice
 from vicinal.map import features, quality
 from vicinal.map.algebra import some_rows
 from vicinal.map.analysis import Analysis, labels_of
+from vicinal.map.eigengenes import eigengenes
 from vicinal.map.layout import Layout, Plan, landscape_of
 from vicinal.map.sampling import LEAPS, MapSamples, draw_maps, temperature_for
 from vicinal.map.spaces import Space
@@ -77,6 +78,17 @@ class MapResults:
     def n_clusters_(self) -> int:
         """The number of clusters, given or chosen."""
         return self._groups.shape[1] - 1
+
+    @property
+    def eigengenes_(self) -> Floats:
+        """Clusters by features: the first principal component of each one's standardised rows."""
+
+        def find() -> Floats:
+            with blas_threads(1):
+                labels = self.labels_[self._placed]
+                return eigengenes(self._analysis.vectors, labels, self.n_clusters_)
+
+        return self._once("eigengenes", find)
 
     @property
     def feature_scores_(self) -> Floats:

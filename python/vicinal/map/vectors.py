@@ -88,6 +88,10 @@ class Vectors(Space):
         gaps = None if self.gaps is None or not self.gaps[rows].any() else self.gaps[rows]
         return replace(self, points=self.points[rows], gaps=gaps)
 
+    def profiles(self, rows: Indices) -> Floats:
+        """The user's values; under correlation, standardised."""
+        return self._with_gaps(rows) / self.scales + self.centre
+
     def matrix(self) -> Singles:
         if self._correlates_gaps:
             return self.block(slice(None), np.arange(len(self)))

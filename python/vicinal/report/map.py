@@ -2,8 +2,8 @@
 
 import base64
 import colorsys
-from collections.abc import Iterable, Mapping
-from dataclasses import dataclass
+from collections.abc import Iterable, Mapping, Sequence
+from dataclasses import dataclass, field
 from typing import Any
 
 import numpy as np
@@ -16,8 +16,9 @@ from vicinal.annotations import GeneSets
 from vicinal.arrays import Floats, Indices
 from vicinal.io.atomic import StrPath
 from vicinal.report.figures import new_figure, save_figure
+from vicinal.report.heatmap import Panel
 from vicinal.report.page import titled, write_page
-from vicinal.report.style import FAINT, INK, MUTED, PALETTE
+from vicinal.report.style import FAINT, INK, MUTED, PALETTE, RULE
 
 MOST_GENES = 50_000
 """A page shows a random sample of a larger map."""
@@ -27,6 +28,8 @@ _MOST_MARKERS = 30
 _MOST_ROWS = 3_000
 _TERMS_PER_CLUSTER = 15
 _LEVELS = 127
+_MOST_LEVELS = 60
+_MOST_KEYS = 30
 
 
 @dataclass(frozen=True)
@@ -63,16 +66,19 @@ class MapView:
     enrichment: pl.DataFrame | None = None
     gene_sets: GeneSets | None = None
     words: Words = Words()
+    panels: Sequence[Panel] = ()
+    properties: Mapping[str, Sequence[Any]] = field(default_factory=dict)
+    """The columns of the table of samples, if those are the points."""
 
     def colors(self) -> list[str]:
-        """One for each cluster: the palette's, then lighter hues spread by the golden angle."""
-        extra = range(max(0, self.clusters["cluster"].to_numpy().max() - len(PALETTE)))
+        """For clusters and categories: the palette's, then lighter hues spread by the golden angle."""
+        extra = range(max([_MOST_LEVELS, *self.clusters["cluster"]]) - len(PALETTE))
         hues = (colorsys.hls_to_rgb((0.9 + 0.382 * k) % 1, (0.7, 0.28)[k % 2], 0.55) for k in extra)
         return [*PALETTE, *map(to_hex, hues)]
 
     def drawn(self, most: int) -> tuple[Indices, Indices]:
         """The rows of the genes to draw, and the lines as positions among those."""
-        rows = np.flatnonzero(self.genes["cluster"].is_not_null().to_numpy())
+        rows = np.flatnonzero(self.genes["x"].is_not_null().to_numpy())
         if len(rows) > most:
             rows = np.sort(np.random.default_rng(0).choice(rows, most, replace=False))
         position = np.full(self.genes.height, -1)
@@ -116,7 +122,12 @@ def write_map_page(
             "profiles": _profiles(view.values, rows, experiments),
             "terms": _terms(view.gene_sets, rows, enrichment),
             "leading": leading[: len(PALETTE)],
+            "properties": [
+                {"name": name, "cells": [cells[row] for row in rows]}
+                for name, cells in view.properties.items()
+            ],
         },
+        panels=view.panels,
         n_drawn=len(rows),
         clusters=titled(
             view.words.named(view.clusters)
@@ -181,8 +192,12 @@ def save_map_figure(view: MapView, title: str, paths: Iterable[StrPath]) -> None
         axes.plot(
             *ends.reshape(-1, 2).T, color=FAINT, lw=0.25, alpha=0.6, zorder=0, rasterized=is_dense
         )
+        size = np.clip(25_000 / len(rows), 0.4, 22)
+        outside = places[genes["cluster"].is_null().to_numpy()]
+        unassigned = axes.plot(
+            *outside.T, "o", ms=np.sqrt(size), mew=0, color=RULE, rasterized=is_dense
+        )
         for cluster in view.clusters["cluster"]:
-            size = np.clip(25_000 / len(rows), 0.4, 22)
             inside = places[labels == cluster]
             axes.plot(
                 *inside.T,
@@ -192,7 +207,7 @@ def save_map_figure(view: MapView, title: str, paths: Iterable[StrPath]) -> None
                 color=colors[cluster - 1],
                 rasterized=is_dense,
             )
-            if view.clusters.height > 1:
+            if view.clusters.height > 1 and cluster <= _MOST_KEYS:
                 halo = [withStroke(linewidth=2.5, foreground="white")]
                 x, y = np.median(inside, axis=0)
                 axes.text(
@@ -214,8 +229,11 @@ def save_map_figure(view: MapView, title: str, paths: Iterable[StrPath]) -> None
                 color=colors[row["cluster"] - 1],
                 label=_cluster_label(row, view.words),
             )
-            for row in view.clusters.head(30).iter_rows(named=True)
+            for row in view.clusters.head(_MOST_KEYS).iter_rows(named=True)
         ]
+        if len(outside):
+            unassigned[0].set_label(f"in no cluster ({len(outside):,})")
+            keys += unassigned
         if view.experiments is not None:
             chosen = view.experiments.filter("selected")
             if view.words.feature == "gene":  # of which there are more than points
@@ -239,9 +257,20 @@ def save_map_figure(view: MapView, title: str, paths: Iterable[StrPath]) -> None
             save_figure(figure, path)
 
 
-def _cluster_label(row: Mapping[str, Any], words: Words) -> str:
+def cluster_names(clusters: pl.DataFrame) -> list[str]:
+    """Each cluster's number, and its term if it has one."""
+    return [
+        f"{row['cluster']} {_short_term(row)}".strip() for row in clusters.iter_rows(named=True)
+    ]
+
+
+def _short_term(row: Mapping[str, Any]) -> str:
     term = row.get("term_name") or ""
-    term = term if len(term) <= 34 else term[:33] + "\N{HORIZONTAL ELLIPSIS}"
+    return term if len(term) <= 34 else term[:33] + "\N{HORIZONTAL ELLIPSIS}"
+
+
+def _cluster_label(row: Mapping[str, Any], words: Words) -> str:
+    term = _short_term(row)
     return (
         f"{row['cluster']}: {term} ({row['genes']:,})"
         if term

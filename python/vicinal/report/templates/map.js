@@ -2,10 +2,10 @@
 (() => {
   const { element, escape, number, color } = vicinal;
   const byId = (id) => document.getElementById(id);
-  const { genes, lines, colors, experiments, profiles, terms, leading, words } = JSON.parse(byId("scene").textContent);
+  const { genes, lines, colors, experiments, profiles, terms, leading, properties, words } = JSON.parse(byId("scene").textContent);
   const all = genes.gene.map((_, gene) => gene);
   const axes = ["x", "y", "z"].filter((axis) => axis in genes), solid = axes.length === 3;
-  const GREY = "#d5dae0", MOST_NAMED = 30;
+  const GREY = "#d5dae0", MOST_NAMED = 30, FEW_NUMBERS = 8;
   const dot = Math.min(10, Math.max(2.5, 380 / Math.sqrt(all.length))) * (solid ? 0.4 : 1);
   const at = (table, rows) => Object.fromEntries(axes.map((axis) => [axis, rows.map((row) => table[axis][row] ?? null)]));
   const key = (paint, label) => element("span", {}, element("i", { style: `background: ${paint}` }), label);
@@ -17,7 +17,8 @@
     for (const { members, paint, name } of [...groups].sort((a, b) => b.members.length - a.members.length)) {
       for (const gene of members) [paints[gene], notes[gene]] = [paint, name];
     }
-    const keys = groups.map(({ members, paint, name }) => key(paint, `${name} (${number(members.length)})`));
+    const keys = groups.slice(0, MOST_NAMED).map(({ members, paint, name }) => key(paint, `${name} (${number(members.length)})`));
+    if (groups.length > MOST_NAMED) keys.push(element("span", {}, `and ${number(groups.length - MOST_NAMED)} more`));
     return { marker: { color: paints }, notes, keys, order: [...all].sort((a, b) => !!notes[a] - !!notes[b]) };
   }
 
@@ -33,7 +34,7 @@
     };
   }
 
-  const clusters = [...new Set(genes.cluster)].sort((a, b) => a - b);
+  const clusters = [...new Set(genes.cluster)].filter(Boolean).sort((a, b) => a - b);
   const ofCluster = (cluster) =>
     ({ name: `Cluster ${cluster}`, paint: colors[cluster - 1], members: all.filter((gene) => genes.cluster[gene] === cluster) });
   const ofTerm = (term, index = 1) => ({ name: term.name, paint: PALETTE[index], members: term.genes });
@@ -41,6 +42,15 @@
   function byExperiment({ low, high, codes }, name) {
     const decode = (code) => (code.charCodeAt(0) ? low + ((high - low) * (code.charCodeAt(0) - 1)) / 254 : null);
     return byValues(Array.from(atob(codes), decode), `${name} (rounded and clipped)`, low, high);
+  }
+
+  function byProperty({ name, cells }) {
+    const levels = [...new Set(cells)].filter((cell) => cell !== null);
+    if (levels.length > FEW_NUMBERS && levels.every((level) => typeof level === "number")) return byValues(cells, name);
+    const members = Map.groupBy(all, (gene) => cells[gene]);
+    levels.sort((a, b) => String(a).localeCompare(String(b), "en", { numeric: true }));
+    return byGroups(levels.map((level, index) =>
+      ({ name: `${name}: ${level}`, paint: colors[index % colors.length], members: members.get(level) })));
   }
 
   const colourings = new Map();
@@ -55,6 +65,7 @@
     ["membership", "strength of membership", () => byValues(genes.membership, "membership", 0, 1)],
     genes.uncertainty && ["uncertainty", "positional uncertainty", () => byValues(genes.uncertainty, "uncertainty")],
   ].filter(Boolean));
+  offer("Table of samples", properties.map((own) => [`property ${own.name}`, own.name, () => byProperty(own)]));
   offer("One cluster", clusters.map((c) => [`cluster ${c}`, `cluster ${c}`, () => byGroups([ofCluster(c)])]));
   offer("One term", terms.map((term) => [`term ${term.id}`, term.name, () => byGroups([ofTerm(term)])]));
   offer(`One ${words.feature}`, profiles.map((profile, index) => {
@@ -87,7 +98,7 @@
     const describe = (gene) => [
       `<b>${nameOf(gene)}</b>`,
       escape(genes.description?.[gene]?.slice(0, 70) ?? ""),
-      `Cluster ${genes.cluster[gene]}, membership ${genes.membership[gene].toFixed(2)}`,
+      genes.cluster[gene] ? `Cluster ${genes.cluster[gene]}, membership ${genes.membership[gene].toFixed(2)}` : "In no cluster",
       notes[gene] === `Cluster ${genes.cluster[gene]}` ? "" : escape(notes[gene]),
     ].filter(Boolean).join("<br>");
     const ends = lines.flatMap((gene, index) => (index % 2 ? [gene, -1] : [gene]));

@@ -8,15 +8,16 @@ from typing import Any, Literal
 
 import numpy as np
 
-from vicinal.annotations import GeneSets, enriched_terms, read_gene_sets
+from vicinal.annotations import enriched_terms
 from vicinal.errors import InputError, about, check_choice
-from vicinal.expression import Expression, MatrixOptions
+from vicinal.expression import MatrixOptions
 from vicinal.io.atomic import StrPath
 from vicinal.io.matrices import read_matrix
 from vicinal.io.output import write_table
 from vicinal.map import SimilarityMap, UnplacedWarning
-from vicinal.names import Matcher
-from vicinal.report.map import MapView, Words, save_map_figure, write_map_page
+from vicinal.report.heatmap import panels_of, save_heatmap
+from vicinal.report.map import MapView, Words, cluster_names, save_map_figure, write_map_page
+from vicinal.workflows.annotating import annotate
 from vicinal.workflows.folders import claim_folder
 from vicinal.workflows.map import tables
 from vicinal.workflows.map.points import points_of
@@ -64,6 +65,8 @@ def make_map(
         raise InputError("preparing or choosing the top genes needs profiles, not distances")
     check_choice("of", of, ["genes", "samples", "cells"])
     words = Words.of(of)
+    if of != "genes":
+        model = replace(model, grouping="clusters")
     if annotations and of != "genes":
         raise InputError(f"annotations are of genes, and this is a map of {of}")
     inputs = [path for path in (matrix, annotations, ontology, options.samples) if path]
@@ -76,27 +79,35 @@ def make_map(
             data, read, ready = points_of(data, options, of, has_features=has_features)
         gene_sets = None
         if annotations:
-            gene_sets = _annotate(data, annotations, ontology, exclude_evidence, annotation_columns)
+            gene_sets = annotate(data, annotations, ontology, exclude_evidence, annotation_columns)
         # The summary names the genes without a place.
         with about(matrix), warnings.catch_warnings(action="ignore", category=UnplacedWarning):
             model.fit(data.values)
 
         enrichment = None
         if gene_sets is not None:
-            placed = np.flatnonzero(model.labels_ >= 0)
+            placed = np.flatnonzero(tables.is_placed(model))
             links = np.column_stack([np.arange(len(placed)), placed])
             on_map = gene_sets.regroup(links, [data.genes[row] for row in placed])
             enrichment = tables.enrichment_table(enriched_terms(model.labels_[placed], on_map))
         pairs, similar = tables.link_table(model, data)
+        clusters = tables.cluster_table(model, data, enrichment)
+        eigengenes = traits = None
+        panels = []
+        if ready and of == "genes":
+            eigengenes, traits = tables.eigengene_tables(model, ready)
+            panels = panels_of(cluster_names(clusters), eigengenes, traits)
         view = MapView(
             genes=tables.gene_table(model, data, gene_sets, with_uncertainty),
-            clusters=tables.cluster_table(model, data, enrichment),
+            clusters=clusters,
             pairs=pairs,
             experiments=tables.experiment_table(model, data) if has_features else None,
             values=data.values if has_features else None,
             enrichment=enrichment,
             gene_sets=gene_sets,
             words=words,
+            panels=panels,
+            properties=ready.data.sample_table if ready and of != "genes" else {},
         )
         summary = MapSummary(
             out=Path(out),
@@ -107,6 +118,7 @@ def make_map(
             n_experiments=len(data.samples) if has_features else None,
             n_selected=int(model.selected_features_.sum()) if has_features else None,
             n_clusters=model.n_clusters_,
+            n_unassigned=int(np.sum(model.labels_ < 0)) - len(model.unplaced_),
             preset=model.preset,
             method=model.method_,
             n_annotated=None if gene_sets is None else int(gene_sets.annotated.sum()),
@@ -121,7 +133,8 @@ def make_map(
             f"{words.feature}s.tsv": None
             if view.experiments is None
             else words.named(view.experiments),
-            "traits.tsv": tables.trait_table(model, ready) if ready and of == "genes" else None,
+            "eigengenes.tsv": eigengenes,
+            "traits.tsv": traits,
             "enrichment.tsv": enrichment,
         }
         for name, table in results.items():
@@ -129,6 +142,8 @@ def make_map(
                 write_table(table, folder.file(name))
         title = f"Map of {Path(matrix).name}"
         save_map_figure(view, title, [folder.file("map.png"), folder.file("map.pdf")])
+        if panels:
+            save_heatmap(panels, [folder.file("heatmap.png")])
         settings = {
             name: own if isinstance(own, str | int | float | None) else f"a {type(own).__name__}"
             for name, own in model.get_params().items()
@@ -151,25 +166,3 @@ def _checked_copy(model: SimilarityMap, with_uncertainty: bool) -> SimilarityMap
     if model.n_components not in (2, 3):
         raise InputError(f"a map is drawn in 2 or 3 dimensions, not {model.n_components!r}")
     return replace(model, method="exact" if with_uncertainty else model.method)
-
-
-def _annotate(
-    data: Expression,
-    path: StrPath,
-    ontology: StrPath | None,
-    exclude_evidence: Collection[str],
-    columns: Sequence[str],
-) -> GeneSets:
-    matcher = Matcher.of(list(dict.fromkeys(filter(None, [*data.genes, *(data.symbols or ())]))))
-    known = read_gene_sets(
-        path, ontology, exclude_evidence=exclude_evidence, columns=columns, matcher=matcher
-    )
-    readings = (known.align(ids) for ids in (data.genes, data.symbols) if ids)
-    aligned = max(readings, key=lambda sets: int(sets.annotated.sum()))
-    if not aligned.annotated.any():
-        raise InputError(
-            f"none of its genes (such as {', '.join(map(repr, known.genes[:2]))}) is in the matrix "
-            f"(such as {', '.join(map(repr, data.genes[:2]))})",
-            path,
-        )
-    return aligned

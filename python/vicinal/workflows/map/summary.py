@@ -23,6 +23,8 @@ class MapSummary(Summary):
     n_experiments: int | None
     n_selected: int | None
     n_clusters: int
+    n_unassigned: int
+    """Genes on the map that belong to no cluster."""
     preset: str
     method: str
     stress: float
@@ -41,7 +43,8 @@ class MapSummary(Summary):
     def findings(self) -> list[str]:
         """The map, its clusters and its experiments, a sentence each."""
         clusters = f"{self.n_clusters} soft clusters" if self.n_clusters > 1 else "one cluster"
-        found = [f"The map holds {self.n_genes:,} {self.of}, in {clusters}."]
+        rest = f"; {self.n_unassigned:,} belong to none" if self.n_unassigned else ""
+        found = [f"The map holds {self.n_genes:,} {self.of}, in {clusters}{rest}."]
         if self.n_selected is not None:
             features = "experiments" if self.of == "genes" else "genes"
             found.append(

@@ -5,15 +5,22 @@ import polars as pl
 from numpy.typing import NDArray
 
 from vicinal.annotations import EnrichedTerm, GeneSets
-from vicinal.arrays import Floats, Indices
-from vicinal.expression import Expression, group_means
+from vicinal.arrays import Floats, Indices, Mask
+from vicinal.expression import Expression
 from vicinal.map import SimilarityMap
 from vicinal.map.features import z_scores
 from vicinal.preparation.matrices import PreparedMatrix
 from vicinal.stats.correlation import standardize
+from vicinal.workflows.annotating import widest_telling_term
 
 _LINK_NEIGHBORS = 5
 _EXPERIMENTS_NAMED = 2
+_FAIR_SHARE = 0.2
+"""A term names a cluster only if it describes this much of it."""
+
+
+def is_placed(model: SimilarityMap) -> Mask:
+    return ~np.isin(np.arange(len(model.embedding_)), model.unplaced_)
 
 
 def gene_table(
@@ -21,8 +28,8 @@ def gene_table(
 ) -> pl.DataFrame:
     """Every gene of the matrix; one without a place has only its name."""
     found = _coordinates(model.embedding_) | {
-        "cluster": model.labels_ + 1,
-        "membership": model.memberships_.max(axis=1).round(4),
+        "cluster": pl.Series(model.labels_ + 1).replace(0, None),
+        "membership": _sureness(model).round(4),
     }
     if with_uncertainty:
         found["uncertainty"] = model.uncertainty_.astype(np.float32)
@@ -31,7 +38,7 @@ def gene_table(
         names["symbol"] = gene_sets.symbols
     if data.descriptions:
         names["description"] = data.descriptions
-    placed = pl.DataFrame(found).select(pl.when(pl.col("cluster") > 0).then(pl.all()))
+    placed = pl.DataFrame(found).select(pl.when(pl.Series(is_placed(model))).then(pl.all()))
     return pl.DataFrame(names).select(pl.all().replace("", None)).hstack(placed)
 
 
@@ -46,19 +53,20 @@ def with_the_rest(points: pl.DataFrame, ready: PreparedMatrix | None, of: str) -
     return points.hstack([pl.Series(name + "_" * (name in points), own) for name, own in columns])
 
 
-def trait_table(model: SimilarityMap, ready: PreparedMatrix) -> pl.DataFrame | None:
-    """The correlation of each cluster's mean profile with each trait."""
-    if not ready.traits:
-        return None
-    placed = model.labels_ >= 0
-    clusters, groups = np.unique(model.labels_[placed], return_inverse=True)
-    means = group_means(standardize(ready.data.values[placed]), groups, len(clusters))
-    return ready.related(pl.Series("cluster", clusters + 1), means)
+def eigengene_tables(
+    model: SimilarityMap, ready: PreparedMatrix
+) -> tuple[pl.DataFrame, pl.DataFrame | None]:
+    """Samples by clusters, and each cluster's correlation with each trait."""
+    clusters = np.unique(model.labels_[model.labels_ >= 0])
+    profiles = model.eigengenes_[clusters]
+    columns = {f"cluster_{c + 1}": own.round(4) for c, own in zip(clusters, profiles, strict=True)}
+    table = pl.DataFrame({"sample": ready.data.samples, **columns}, nan_to_null=True)
+    return table, ready.related(pl.Series("cluster", clusters + 1), profiles)
 
 
 def membership_table(model: SimilarityMap, data: Expression) -> pl.DataFrame:
     columns = {f"cluster_{c + 1}": shares.round(4) for c, shares in enumerate(model.memberships_.T)}
-    return pl.DataFrame({"gene": data.genes, **columns}).filter(model.labels_ >= 0)
+    return pl.DataFrame({"gene": data.genes, **columns}).filter(is_placed(model))
 
 
 def experiment_table(model: SimilarityMap, data: Expression) -> pl.DataFrame:
@@ -93,7 +101,7 @@ def cluster_table(
     model: SimilarityMap, data: Expression, enrichment: pl.DataFrame | None
 ) -> pl.DataFrame:
     """Each cluster's size, its leading term, and the experiments in which it stands out."""
-    labels, sureness = model.labels_, model.memberships_.max(axis=1)
+    labels, sureness = model.labels_, _sureness(model)
     clusters = np.unique(labels[labels >= 0])
     table = pl.DataFrame(
         {
@@ -103,10 +111,17 @@ def cluster_table(
         }
     )
     if enrichment is not None:
-        # A term that a large share of all genes carry says little, however significant.
-        is_vague = pl.col("term_size") > max(50, len(labels) / 15)
-        ranked = enrichment.sort(is_vague, "p_value", maintain_order=True)
-        leading = ranked.unique("cluster", keep="first").select("cluster", "term", term_name="name")
+        sizes = table.select("cluster", size="genes")
+        shares = enrichment.join(sizes, on="cluster", maintain_order="left").with_columns(
+            term_share=pl.col("genes") / pl.col("size")
+        )
+        is_vague = pl.col("term_size") > widest_telling_term(len(labels))
+        leading = (
+            shares.filter(pl.col("term_share") >= _FAIR_SHARE)
+            .sort(is_vague, "p_value", maintain_order=True)
+            .unique("cluster", keep="first")
+            .select("cluster", "term", term_name="name", term_share=pl.col("term_share").round(2))
+        )
         table = table.join(leading, on="cluster", how="left", maintain_order="left")
     if model.metric == "precomputed" or len(clusters) < 2:
         return table
@@ -120,6 +135,11 @@ def cluster_table(
     return table.with_columns(
         highest_in=named(np.s_[: -count - 1 : -1]), lowest_in=named(np.s_[:count])
     )
+
+
+def _sureness(model: SimilarityMap) -> Floats:
+    """The probability of the likeliest cluster, without its share of the background."""
+    return np.maximum(model.memberships_.max(axis=1) - model.background_ / model.n_clusters_, 0)
 
 
 def _coordinates(places: Floats) -> dict[str, NDArray[np.generic]]:

@@ -7,11 +7,11 @@ import numpy as np
 import polars as pl
 from scipy import sparse
 
-from vicinal.annotations import GeneSets, read_gene_sets
+from vicinal.annotations import GeneSets
 from vicinal.arrays import Indices
-from vicinal.errors import InputError
 from vicinal.expression import Expression
 from vicinal.io.atomic import StrPath
+from vicinal.workflows.annotating import annotate, widest_telling_term
 
 _LEADING_TERMS = 8
 _CHANCE_PAIRS = 50_000
@@ -25,18 +25,9 @@ class Terms:
 
     @classmethod
     def read(cls, path: StrPath, ontology: StrPath | None, data: Expression) -> Self:
-        known = read_gene_sets(path, ontology)
-        sets = max(
-            (known.align(ids) for ids in (data.genes, data.symbols) if ids),
-            key=lambda sets: int(sets.annotated.sum()),
-        )
-        if not sets.annotated.any():
-            raise InputError(
-                f"none of its genes, such as {known.genes[0]!r}, is in the matrix", path
-            )
-        # To share a term that a large part of all genes carry says little.
+        sets = annotate(data, path, ontology)
         order = np.argsort(sets.sizes, kind="stable")
-        narrow = order[sets.sizes[order] <= max(50, len(data.genes) / 15)]
+        narrow = order[sets.sizes[order] <= widest_telling_term(len(data.genes))]
         return cls(sets.keep_terms(narrow if len(narrow) else order))
 
     def shared(self, pairs: Indices) -> pl.Series:
