@@ -1,10 +1,12 @@
-"""Maps against scikit-learn, s_gd2, openTSNE, UMAP and PaCMAP, and against plain Python."""
+"""Maps and modules against their peers, and against plain Python."""
 
 from functools import partial
 
-from benches.map import accuracy, peers, sizes
+from benches.map import accuracy, modules, peers, sizes
 
 SECTIONS = {
+    "modules": modules.compare,
+    "stability": modules.stability,
     "distances-small": partial(peers.distances, ["Gasch", "Spellman", "Tu", "Brauer"], top=1352),
     "distances": partial(peers.distances, ["Gasch", "Tu"]),
     "neighbors": peers.neighbors,

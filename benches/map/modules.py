@@ -3,6 +3,7 @@
 import subprocess
 import tempfile
 import warnings
+from functools import partial
 from pathlib import Path
 
 import numpy as np
@@ -17,6 +18,17 @@ from benches.map.truths import SOURCES, Case, members_of
 from benches.network.peers import rscript
 from vicinal import SimilarityMap
 from vicinal.stats.correlation import standardize
+
+HEADER = [
+    "data; truth",
+    "modules",
+    "vicinal",
+    "Leiden",
+    "ICA",
+    "WGCNA",
+    "k-means",
+    "WGCNA's time over ours",
+]
 
 
 def ours(values, seed=0):
@@ -44,12 +56,52 @@ def k_means(z, count):
     return members_of(KMeans(count, random_state=0).fit_predict(z))
 
 
-def wgcna(z, network="unsigned"):
+def wgcna(z):
     """The seconds that it takes inside R, and the modules."""
     with tempfile.TemporaryDirectory() as folder:
         z.tofile(Path(folder, "x.bin"))
         script = Path(__file__).with_name("wgcna.R")
-        command = [rscript("WGCNA"), script, folder, *map(str, z.shape), network]
+        command = [rscript("WGCNA"), script, folder, *map(str, z.shape)]
         subprocess.run(command, capture_output=True, check=True)
         found = np.fromfile(Path(folder, "labels.bin"))
     return float(found[0]), members_of(found[1:].astype(int))
+
+
+def compare():
+    """Each method's score, beside that of the same modules with the genes shuffled."""
+    rows = []
+    for name in SOURCES:
+        case = Case.of(name)
+        z = np.nan_to_num(standardize(case.values))
+        seconds, labels = best_time(partial(ours, case.values), 3)
+        found = {
+            "vicinal": (seconds, members_of(labels)),
+            "Leiden": best_time(partial(leiden, z), 1),
+            "ICA": best_time(partial(ica, z), 1),
+            "WGCNA": wgcna(z),
+            "k-means": best_time(partial(k_means, z, labels.max() + 1), 1),
+        }
+        rows.append(row_of(name, case, found))
+    return table(HEADER, rows)
+
+
+def row_of(name, case, found):
+    cells = (f"{case.score(own):.3f} ({case.chance(own):.3f})" for _, own in found.values())
+    seconds, modules = found["vicinal"]
+    return name, modules.shape[1], *cells, found["WGCNA"][0] / seconds
+
+
+def stability():
+    """Adjusted Rand indices between two runs."""
+    rows, random = [], np.random.default_rng(0)
+    for name in list(SOURCES)[:4]:
+        values = Case.of(name).values
+        labels, order = ours(values), random.permutation(len(values))
+        most = random.permutation(values.shape[1])[values.shape[1] // 10 :]
+        pairs = [
+            (labels, ours(values, seed=1)),
+            (labels[order], ours(values[order])),
+            (labels, ours(values[:, most])),
+        ]
+        rows.append((name, *(f"{adjusted_rand_score(*pair):.2f}" for pair in pairs)))
+    return table(["data", "another seed", "genes reordered", "a tenth of samples left out"], rows)

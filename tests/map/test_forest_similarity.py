@@ -3,6 +3,8 @@
 import numpy as np
 import pytest
 from scipy.spatial import KDTree
+from sklearn.datasets import load_iris, load_wine
+from sklearn.metrics import adjusted_rand_score
 
 from vicinal import SimilarityForestClassifier, SimilarityMap
 
@@ -33,3 +35,17 @@ def test_only_the_in_bag_map_separates_shuffled_labels():
     forest = fitted(data, labels)
     assert agreement(forest.similarity(kind="oob"), labels) < 0.55
     assert agreement(forest.similarity(kind="plain"), labels) > 0.6
+
+
+@pytest.mark.parametrize("load", [load_iris, load_wine])
+def test_the_clusters_are_the_classes(load):
+    data, labels = load(return_X_y=True)
+    model = SimilarityMap(metric="precomputed").fit(1 - fitted(data, labels).similarity(kind="oob"))
+    assert model.n_clusters_ == 3
+    assert adjusted_rand_score(labels, model.labels_) > 0.8
+
+
+def test_shuffled_labels_give_one_cluster():
+    rng = np.random.default_rng(0)
+    similarity = fitted(rng.normal(size=(400, 12)), rng.random(400) < 0.5).similarity(kind="oob")
+    assert SimilarityMap(metric="precomputed").fit(1 - similarity).n_clusters_ == 1

@@ -102,11 +102,7 @@ class Analysis:
         sample = unit_length(points[rows])
         whitening = Whitening.of(sample, self.space.n_jobs)
         fit = fit_modules(whitening(sample))
-        # One stretched Gaussian also has directions in which genes crowd together.
-        if fit is None or not (
-            Fit(fit.genes.sphered(), fit.weights).stand_alone().any()
-            or self._count(*self._mixture_start()[1:]) > 1
-        ):
+        if fit is None or self._only_tiles(fit):
             return np.tile([1.0, 0.0], (n, 1))
         modules, fitted = fit.finished()
         if len(rows) == n:
@@ -116,6 +112,13 @@ class Analysis:
             found[block] = modules.memberships(whitening(unit_length(points[block])))
         found[rows] = fitted
         return found
+
+    def _only_tiles(self, fit: Fit) -> bool:
+        """One stretched Gaussian also has directions in which genes crowd together."""
+        counts = _COORDINATES, fit.genes.points.shape[1]
+        if any(Fit(fit.genes.sphered(own), fit.weights).stand_alone().any() for own in counts):
+            return False
+        return self._count(*self._mixture_start()[1:]) == 1
 
     def _clusters(self) -> Floats:
         if self._n_clusters == 1:

@@ -8,14 +8,17 @@ from scipy.special import gammaincc
 
 from vicinal.arrays import Floats, Mask, Singles
 from vicinal.map.layout import Plan, lay_out
-from vicinal.map.spaces import Space
+from vicinal.map.spaces import Precomputed, Space
 from vicinal.map.vectors import Vectors
-from vicinal.runtime import progress_to, report_progress
-from vicinal.stats.correlation import normal_scores, standardize
+from vicinal.runtime import blas_threads, progress_to, report_progress
+from vicinal.stats.correlation import normal_scores, standardize, unit_rows
 
 _NEIGHBORS = 30
 _REMAPS = 3
+_SETTLED = 0.99
+"""The cosine between two rounds' weights at which another map would look the same."""
 _FOLDS = 5
+_WIDE = 600
 
 
 def smoother(places: Singles) -> sparse.csr_array:
@@ -53,12 +56,29 @@ def quick_map(space: Space, seed: int) -> Singles:
 
 def score_features(space: Vectors, seed: int) -> tuple[Floats, Singles]:
     """Map, stretch each feature by its score, and map again. Returns the last scores and map."""
-    z = z_scores(space.points, space.gaps).astype(np.float32)
+    if space.gaps is None:  # Moran's I needs no scaling, which is slow with many features
+        z = space.points - space.points[0]
+        z -= z.mean(axis=0)
+    else:
+        z = z_scores(space.points, space.gaps).astype(np.float32)
     scores = np.ones(z.shape[1])
     for _ in range(1 + _REMAPS):
-        places = quick_map(space.weighted(weights_from(scores)), seed)
+        weights = weights_from(scores)
+        places = quick_map(_measured_once(space.weighted(weights)), seed)
         scores = morans_i(z, smoother(places).astype(np.float32)).astype(np.float64)
+        if unit_rows(np.square([weights, weights_from(scores)])).prod(axis=0).sum() > _SETTLED:
+            break
     return scores, places
+
+
+def _measured_once(space: Vectors) -> Space:
+    """With many features, one product of matrices is quicker than a map's several searches."""
+    if space.points.shape[1] < _WIDE:
+        return space
+    with blas_threads(1):
+        products = space.points @ space.points.T
+    squares = np.add.outer(np.diag(products), np.diag(products)) - 2 * products
+    return Precomputed(np.sqrt(np.maximum(squares, 0)), space.unit, space.n_jobs)
 
 
 def cross_fitted_p_values(
@@ -72,14 +92,14 @@ def cross_fitted_p_values(
     p_values = np.full(width, np.nan)
     if width < 2 or len(data) < 10:
         return p_values
+    ranked = z_scores(normal_scores(data.T).T)
     folds = np.random.default_rng(seed).permutation(width) % _FOLDS
     for fold in range(folds.max() + 1):
         held_out = folds == fold
         others = data[:, ~held_out]
         space = Vectors.of(others, metric if others.shape[1] >= 3 else "euclidean", n_jobs)
         smooth = smoother(score_features(space, seed)[1])
-        z = z_scores(normal_scores(data[:, held_out].T).T)
-        p_values[held_out] = _upper_tail(z, smooth)
+        p_values[held_out] = _upper_tail(ranked[:, held_out], smooth)
         report_progress("Testing features", fold + 1, int(folds.max()) + 1)
     return p_values
 
@@ -96,7 +116,7 @@ def _upper_tail(z: Floats, smooth: sparse.csr_array) -> Floats:
     )
     variance = 2 * (second + mean) / (n * n - 1)
     # Ties and gaps leave even ranked values skewed, which lengthens the tail.
-    skew = np.mean(z**3, axis=0) ** 2 / np.maximum(np.mean(z**2, axis=0), 1e-30) ** 3
+    skew = np.mean(z * z * z, axis=0) ** 2 / np.maximum(np.mean(z**2, axis=0), 1e-30) ** 3
     cubed = 8 * (third - 3 * mean * second - 2 * mean**2) + 4 * skew * both.power(3).sum()
     shape = 4 * variance**3 / np.maximum(cubed / ((n * n - 1) * (n + 3)), 1e-3 * variance**1.5) ** 2
     score = (morans_i(z, smooth) - mean) / np.sqrt(variance)

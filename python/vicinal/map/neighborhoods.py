@@ -22,7 +22,11 @@ _TUNED_POINTS, _GROWTH = 6000, 0.3
 """Strength and softening hold for this many points, and grow as this power of their number."""
 _CLOSE_RANK, _ROUND_DIMENSIONS, _FLATNESS_POWER = 4, 6, 0.6
 """Data with fewer local dimensions, as seen from this rank outwards, is softened more."""
-_STEPS, _FAST_STEPS = 300, 120
+_STEPS, _FAST_STEPS = 220, 120
+_SHARP_STEPS, _SHARP_BLUR, _SHARP_FAR_SHARE = 80, 0.6, 0.7
+"""Once the whole is in place, short steps with a sharper near pull sort the neighbours."""
+_SHARP_DIMENSIONS = 7, 11
+"""Sharpening sets in between these local dimensions; below, it would make islands."""
 _FIRST_RATE, _FIRST_SOFTENING = 0.07, 0.4
 _LAST_RATE, _LAST_SOFTENING = 0.08, 0.3  # in spacings
 _START_RADIUS, _LEAST_RADIUS = 0.6, 1e-20
@@ -53,25 +57,36 @@ def arrange(space: Space, start: Singles, seed: int, *, fast: bool) -> Singles:
     far_weights, unit = _far_weights(space, landmarks, seed)
     rates = _FIRST_RATE, _LAST_RATE * spacing
     softenings = _FIRST_SOFTENING, _LAST_SOFTENING * spacing
-    return core.descend_sparse(
-        control(space.n_jobs, "Arranging neighbours"),
-        start,
-        schedule(_FAST_STEPS if fast else _STEPS, rates, softenings),
-        (*near, _NEAR_SOFTENING * growth * _extra_softening(neighbors[1]) * spacing),
-        (landmarks.astype(np.uint32), far_weights, unit, _FAR_SOFTENING),
-    )
+    # Data that is locally flat has all its neighbours at hand, and clumps sooner.
+    dimension = _local_dimension(neighbors[1])
+    flatness = float(np.clip((_ROUND_DIMENSIONS / dimension) ** _FLATNESS_POWER, 1, 2))
+    near_softening = _NEAR_SOFTENING * growth * flatness * spacing
+
+    def descend(places: Singles, steps: Singles, blur: float, far_share: float) -> Singles:
+        return core.descend_sparse(
+            control(space.n_jobs, "Arranging neighbours"),
+            places,
+            steps,
+            (*near, blur * near_softening),
+            (landmarks.astype(np.uint32), far_weights, far_share * unit, _FAR_SOFTENING),
+        )
+
+    places = descend(start, schedule(_FAST_STEPS if fast else _STEPS, rates, softenings), 1, 1)
+    if fast:
+        return places
+    steps = schedule(_SHARP_STEPS, (spacing, rates[1]), (spacing, softenings[1]))
+    sharpness = float(np.interp(dimension, _SHARP_DIMENSIONS, (0, 1)))
+    return descend(places, steps, _SHARP_BLUR**sharpness, _SHARP_FAR_SHARE**sharpness)
 
 
-def _extra_softening(distances: Singles) -> float:
-    """From 1 to 2. Data that is locally flat has all its neighbours at hand, and clumps sooner."""
+def _local_dimension(distances: Singles) -> float:
+    """In d dimensions, the distance to the kth neighbour grows as k^(1/d)."""
     near, far = distances[:, _CLOSE_RANK - 1], distances[:, -1]
     known = (near > 0) & (far > 0)
     if not known.any():
-        return 1.0
-    # In d dimensions, the distance to the kth neighbour grows as k^(1/d).
+        return _ROUND_DIMENSIONS
     widening = np.median(np.log(far[known] / near[known]))
-    inverse_dimension = widening / np.log(_NEIGHBORS / _CLOSE_RANK)
-    return float(np.clip((_ROUND_DIMENSIONS * inverse_dimension) ** _FLATNESS_POWER, 1, 2))
+    return float(np.log(_NEIGHBORS / _CLOSE_RANK) / max(widening, 1e-6))
 
 
 def _spread_landmarks(start: Singles, seed: int) -> Indices:

@@ -27,9 +27,12 @@ class Profiles:
     freedom: float
     """The number of independent directions in ``points``."""
 
-    def sphered(self) -> Profiles:
-        """With Tyler's shape removed, which spreads one Gaussian evenly over all directions."""
-        points = self.points
+    def sphered(self, count: int) -> Profiles:
+        """With Tyler's shape removed, which spreads one Gaussian evenly over all directions.
+
+        Only ``count`` leading axes are kept.
+        """
+        points = unit_length(self.points @ principal_axes(self.points, count))
         for _ in range(_SPHERINGS):
             variances, axes = np.linalg.eigh(points.T @ points)
             points = unit_length(points @ axes / np.sqrt(np.maximum(variances, 1e-6)))

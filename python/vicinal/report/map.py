@@ -71,7 +71,7 @@ class MapView:
     """The columns of the table of samples, if those are the points."""
 
     def colors(self) -> list[str]:
-        """For clusters and categories: the palette's, then lighter hues spread by the golden angle."""
+        """For clusters and categories: the palette's, then hues spread by the golden angle."""
         extra = range(max([_MOST_LEVELS, *self.clusters["cluster"]]) - len(PALETTE))
         hues = (colorsys.hls_to_rgb((0.9 + 0.382 * k) % 1, (0.7, 0.28)[k % 2], 0.55) for k in extra)
         return [*PALETTE, *map(to_hex, hues)]
