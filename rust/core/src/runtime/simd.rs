@@ -2,46 +2,55 @@
 //!
 //! A kernel is plain Rust over fixed-size lanes, run as `dispatch(#[inline(always)] || ..)`
 //! with everything it calls inlined too. Every path then does the same arithmetic in the same
-//! order, and gives the same bits.
+//! order, and gives the same bits. The AVX-512 path is AVX2 but for the kernels that ask for
+//! `avx512()`.
 
-use std::sync::atomic::{AtomicBool, Ordering::Relaxed};
+use std::sync::atomic::{AtomicUsize, Ordering::Relaxed};
 
 use pulp::Arch;
 
+#[cfg(target_arch = "x86_64")]
+use super::avx512::Avx512;
 use crate::{Result, ensure};
 
-const PORTABLE: &str = "portable";
-const VECTOR: &str = cfg_select! {
-    target_arch = "aarch64" => "neon",
-    _ => "avx2",
+/// Each needs the instructions of those before it.
+const PATHS: &[&str] = cfg_select! {
+    target_arch = "aarch64" => &["portable", "neon"],
+    _ => &["portable", "avx2", "avx512"],
 };
 
-static PORTABLE_ONLY: AtomicBool = AtomicBool::new(false);
+/// The place in [`PATHS`] of the last that may be used.
+static HIGHEST: AtomicUsize = AtomicUsize::new(usize::MAX);
 
 /// The instructions that kernels should use now.
 #[inline]
 pub fn arch() -> Arch {
-    if PORTABLE_ONLY.load(Relaxed) {
+    if HIGHEST.load(Relaxed) == 0 {
         Arch::Scalar
     } else {
         Arch::new()
     }
 }
 
+/// Leave to use the AVX-512 kernels now.
+#[cfg(target_arch = "x86_64")]
+#[inline]
+pub fn avx512() -> Option<Avx512> {
+    Avx512::detect().filter(|_| HIGHEST.load(Relaxed) > 1)
+}
+
 /// The paths that this processor can run, the fastest last.
 pub fn paths() -> Vec<&'static str> {
-    match Arch::new() {
-        Arch::Scalar => vec![PORTABLE],
-        _ => vec![PORTABLE, VECTOR],
+    #[cfg(target_arch = "x86_64")]
+    if Avx512::detect().is_some() {
+        return PATHS.to_vec();
     }
+    PATHS[..=usize::from(!matches!(Arch::new(), Arch::Scalar))].to_vec()
 }
 
 /// The name of the path in use.
 pub fn path() -> &'static str {
-    match arch() {
-        Arch::Scalar => PORTABLE,
-        _ => VECTOR,
-    }
+    PATHS[HIGHEST.load(Relaxed).min(paths().len() - 1)]
 }
 
 /// Makes the whole process use one of [`paths`].
@@ -51,7 +60,8 @@ pub fn use_path(name: &str) -> Result<()> {
         paths.contains(&name),
         "this processor has no SIMD path {name:?}; choose from {paths:?}"
     );
-    PORTABLE_ONLY.store(name == PORTABLE, Relaxed);
+    let place = paths.iter().take_while(|&&path| path != name).count();
+    HIGHEST.store(place, Relaxed);
     Ok(())
 }
 

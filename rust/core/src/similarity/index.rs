@@ -1,34 +1,38 @@
 //! For every leaf of every tree, the indexed rows that reach it.
 
-use std::ops::Range;
 use std::sync::Arc;
 
 use rayon::prelude::*;
 
 use super::NO_ROW;
 use super::order::locality_order;
+use super::planes::bit_of;
 use crate::forest::bits::{BLOCK, Bits};
 use crate::forest::{Block, Forest, NO_LEAF, Queries};
 use crate::runtime::Job;
+use crate::runtime::memory::{Packed, huge_vec};
 use crate::runtime::simd::prefetch;
 use crate::{Result, ensure};
 
 /// A list is also kept as bitsets when each of them would hold at least this many of its rows.
-const MIN_ROWS_PER_BITSET: usize = 2;
+const MIN_ROWS_PER_BITSET: usize = 6;
+/// This many positions can be read from the start of any list.
+pub(super) const LIST_PADDING: usize = 16;
 /// Trees are indexed this many at a time: one cache line of each row's leaves.
 const GROUP: usize = 16;
+/// The leaves of this many queries are laid out by row at a time.
+const PART: usize = 32;
 const SCOUT_TREES: usize = 7;
 /// Fewer queries than this have too few close companions to gain from sorting.
 const MIN_QUERIES_TO_SORT: usize = 1024;
 
 /// The bitsets of one leaf within a region of 64 blocks.
-#[derive(Clone, Copy)]
+#[derive(Clone, Copy, Default)]
 pub(super) struct Span {
     /// A bit for each block that the leaf touches.
     pub blocks: u64,
-    pub region: u32,
-    /// Where the bitsets of those blocks start in [`TreeIndex::bitsets`].
-    pub first: u32,
+    /// Where the bitsets of those blocks start in [`LeafIndex::bitsets`].
+    pub first: u64,
 }
 
 /// Where a leaf starts in each array; it ends where the next leaf starts.
@@ -38,85 +42,126 @@ struct Starts {
     spans: u32,
 }
 
-pub(super) struct TreeIndex {
+/// One tree's part of the index, while it is being made.
+struct Draft {
+    /// For each leaf, then for an empty one that stands for [`NO_LEAF`], then for its end.
     starts: Vec<Starts>,
     lists: Vec<u32>,
+    /// For each leaf that has bitsets, one for every region.
     spans: Vec<Span>,
-    pub bitsets: Vec<Bits>,
+    n_bitsets: usize,
 }
 
-impl TreeIndex {
+fn block_of(position: &u32) -> usize {
+    *position as usize / BLOCK
+}
+
+impl Draft {
+    /// The spans are left for [`Self::write_bitsets`] to fill.
     fn new(leaves: &[u32], n_leaves: usize) -> Self {
-        let mut starts = vec![Starts::default(); n_leaves + 1];
+        let mut starts = vec![Starts::default(); n_leaves + 2];
         let present = || (0u32..).zip(leaves).filter(|(_, leaf)| **leaf != NO_LEAF);
         present().for_each(|(_, &leaf)| starts[leaf as usize + 1].list += 1);
-        for leaf in 0..n_leaves {
+        for leaf in 0..=n_leaves {
             starts[leaf + 1].list += starts[leaf].list;
         }
         let mut ends: Vec<u32> = starts.iter().map(|start| start.list).collect();
-        let mut lists = vec![0; ends[n_leaves] as usize];
+        let mut lists = vec![0; ends[n_leaves] as usize + LIST_PADDING];
         for (position, &leaf) in present() {
             lists[ends[leaf as usize] as usize] = position;
             ends[leaf as usize] += 1;
         }
 
-        let (mut spans, mut bitsets) = (Vec::<Span>::new(), Vec::new());
-        let block_of = |position: &u32| position / BLOCK as u32;
-        for leaf in 0..n_leaves {
+        let (n_regions, mut n_spans, mut n_bitsets) = (leaves.len().div_ceil(64 * BLOCK), 0, 0);
+        for leaf in 0..=n_leaves {
             let list = &lists[starts[leaf].list as usize..ends[leaf] as usize];
-            let n_blocks = 1 + list
+            let changes = list
                 .array_windows()
-                .filter(|[before, after]| block_of(before) != block_of(after))
-                .count();
-            if list.len() >= MIN_ROWS_PER_BITSET * n_blocks {
-                for region in list.chunk_by(|a, b| block_of(a) / 64 == block_of(b) / 64) {
-                    let (first, mut blocks) = (bitsets.len() as u32, 0);
-                    for block in region.chunk_by(|a, b| block_of(a) == block_of(b)) {
-                        let mut bits = Bits::NONE;
-                        block.iter().for_each(|&position| bits.insert(position));
-                        bitsets.push(bits);
-                        blocks |= 1 << (block_of(&block[0]) % 64);
-                    }
-                    spans.push(Span {
-                        blocks,
-                        region: block_of(&region[0]) / 64,
-                        first,
-                    });
-                }
+                .filter(|[a, b]| block_of(a) != block_of(b));
+            let n_blocks = 1 + changes.count();
+            if list.len() >= MIN_ROWS_PER_BITSET * n_blocks.max(n_regions) {
+                n_spans += n_regions;
+                n_bitsets += n_blocks;
             }
-            starts[leaf + 1].spans = spans.len() as u32;
+            starts[leaf + 1].spans = n_spans as u32;
         }
-        spans.shrink_to_fit();
-        bitsets.shrink_to_fit();
         Self {
             starts,
             lists,
-            spans,
-            bitsets,
+            spans: vec![Span::default(); n_spans],
+            n_bitsets,
         }
     }
 
+    /// `bitsets` are this tree's, and start at `first` among those of all the trees.
+    fn write_bitsets(&mut self, bitsets: &mut [Bits], first: usize) {
+        let mut len = 0;
+        for [start, end] in self.starts.array_windows() {
+            let spans = &mut self.spans[start.spans as usize..end.spans as usize];
+            if spans.is_empty() {
+                continue;
+            }
+            let list = &self.lists[start.list as usize..end.list as usize];
+            for rows in list.chunk_by(|a, b| block_of(a) == block_of(b)) {
+                let (block, bits) = (block_of(&rows[0]), &mut bitsets[len]);
+                let span = &mut spans[block / 64];
+                if span.blocks == 0 {
+                    span.first = (first + len) as u64;
+                }
+                span.blocks |= 1 << (block % 64);
+                rows.iter()
+                    .for_each(|&position| bits.insert(bit_of(position)));
+                len += 1;
+            }
+        }
+    }
+}
+
+/// The arrays of a [`Draft`], in the finished index.
+#[derive(Clone, Copy)]
+pub(super) struct TreeIndex<'a> {
+    starts: &'a [Starts],
+    lists: &'a [u32],
+    spans: &'a [Span],
+}
+
+impl<'a> TreeIndex<'a> {
     #[inline(always)]
     pub fn prefetch(&self, leaf: u32) {
-        prefetch(self.starts.as_ptr().wrapping_add(leaf as usize));
+        prefetch(
+            self.starts
+                .as_ptr()
+                .wrapping_add((leaf as usize).min(self.starts.len())),
+        );
     }
 
-    /// The positions of a leaf's rows, rising, and its spans if it has bitsets.
+    /// The positions from the start of a leaf's list on, that list's length, and the leaf's spans.
     #[inline(always)]
-    pub fn leaf(&self, leaf: u32) -> (&[u32], &[Span]) {
-        let (start, end) = (self.starts[leaf as usize], self.starts[leaf as usize + 1]);
-        let range = |start: u32, end: u32| -> Range<usize> { start as usize..end as usize };
+    pub fn leaf(&self, leaf: u32) -> (&'a [u32], usize, &'a [Span]) {
+        let leaf = (leaf as usize).min(self.starts.len() - 2);
+        let (start, end) = (self.starts[leaf], self.starts[leaf + 1]);
         (
-            &self.lists[range(start.list, end.list)],
-            &self.spans[range(start.spans, end.spans)],
+            &self.lists[start.list as usize..],
+            (end.list - start.list) as usize,
+            &self.spans[start.spans as usize..end.spans as usize],
         )
+    }
+
+    /// The positions of a leaf's rows, rising.
+    pub fn list(&self, leaf: u32) -> &'a [u32] {
+        let (onward, len, _) = self.leaf(leaf);
+        &onward[..len]
     }
 }
 
 /// Inside, rows are known by their position in [`locality_order`].
 pub struct LeafIndex {
     pub(super) forest: Arc<Forest>,
-    pub(super) trees: Vec<TreeIndex>,
+    starts: Packed<Starts>,
+    lists: Packed<u32>,
+    spans: Packed<Span>,
+    /// Those of all the trees, after an empty one.
+    pub(super) bitsets: Vec<Bits>,
     pub(super) row_at: Vec<u32>,
     position_of: Vec<u32>,
     /// The first few trees, to tell cheaply where in the index a query will be at home.
@@ -154,23 +199,42 @@ impl LeafIndex {
                 }
                 let trees = trees.iter().zip(by_tree.chunks_exact(n_rows));
                 trees
-                    .map(|(tree, leaves)| {
-                        job.check()
-                            .map(|()| TreeIndex::new(leaves, tree.n_leaves()))
-                    })
+                    .map(|(tree, leaves)| job.check().map(|()| Draft::new(leaves, tree.n_leaves())))
                     .collect::<Result<Vec<_>>>()
             });
-        let trees = groups
+        let mut trees: Vec<Draft> = groups
             .collect::<Result<Vec<_>>>()?
             .into_iter()
             .flatten()
+            .collect();
+        drop(leaves);
+        let n_bitsets: usize = trees.iter().map(|tree| tree.n_bitsets).sum();
+        let mut bitsets = huge_vec(1 + n_bitsets);
+        bitsets.resize(1 + n_bitsets, Bits::NONE);
+        let (mut rest, mut shares) = (&mut bitsets[1..], Vec::new());
+        for tree in &mut trees {
+            let (first, own) = (
+                1 + n_bitsets - rest.len(),
+                rest.split_off_mut(..tree.n_bitsets),
+            );
+            shares.extend(own.map(|own| (tree, own, first)));
+        }
+        shares.into_par_iter().try_for_each(|(tree, own, first)| {
+            job.check().map(|()| tree.write_bitsets(own, first))
+        })?;
+        let (starts, lists, spans) = trees
+            .into_iter()
+            .map(|tree| (tree.starts, tree.lists, tree.spans))
             .collect();
         job.advance(n_rows)?;
         let scout = forest.first_trees(SCOUT_TREES);
         Ok(Self {
             scout,
             forest,
-            trees,
+            starts: Packed::new(starts),
+            lists: Packed::new(lists),
+            spans: Packed::new(spans),
+            bitsets,
             row_at,
             position_of,
         })
@@ -182,6 +246,14 @@ impl LeafIndex {
 
     pub fn forest(&self) -> &Forest {
         &self.forest
+    }
+
+    pub(super) fn trees(&self) -> impl Iterator<Item = TreeIndex<'_>> {
+        (0..self.forest.n_trees()).map(|tree| TreeIndex {
+            starts: self.starts.part(tree),
+            lists: self.lists.part(tree),
+            spans: self.spans.part(tree),
+        })
     }
 
     pub(super) fn n_blocks(&self) -> usize {
@@ -207,7 +279,7 @@ impl LeafIndex {
             "each query's own row must be one of the {} indexed",
             self.n_rows()
         );
-        let n_trees = self.trees.len();
+        let n_trees = self.forest.n_trees();
         let order = self.visiting_order(queries, job)?;
         let mut by_row: Vec<&mut [T]> = out.chunks_exact_mut(width).collect();
         let mut by_visit: Vec<_> = order
@@ -220,22 +292,30 @@ impl LeafIndex {
             ..queries
         };
         let scratch = || (Vec::new(), scratch());
-        let visit =
-            |(leaves, scratch): &mut (Vec<u32>, W), block: &Block, outs: &mut [&mut [T]]| {
-                leaves.resize(block.rows().len() * n_trees, 0);
-                block.write_by_row(leaves);
-                for ((&row, leaves), out) in block
-                    .rows()
-                    .iter()
-                    .zip(leaves.chunks_exact(n_trees))
-                    .zip(outs)
-                {
+        let visit = |(leaves, scratch): &mut (Vec<u32>, W),
+                     block: &Block,
+                     outs: &mut [&mut [T]]| {
+            let parts = block.rows().chunks(PART).zip(outs.chunks_mut(PART));
+            for (part, (rows, outs)) in parts.enumerate() {
+                leaves.resize(rows.len() * n_trees, 0);
+                block.write_by_row(part * PART, leaves);
+                for (at, (&row, out)) in rows.iter().zip(outs).enumerate() {
                     job.check()?;
+                    let of = |at: usize| &leaves[at.min(rows.len() - 1) * n_trees..][..n_trees];
                     let own = own.and_then(|own| self.position_of.get(own[row] as usize).copied());
-                    work(scratch, Query { leaves, own }, out);
+                    work(
+                        scratch,
+                        Query {
+                            leaves: of(at),
+                            next: of(at + 1),
+                            own,
+                        },
+                        out,
+                    );
                 }
-                Ok(())
-            };
+            }
+            Ok(())
+        };
         self.forest
             .for_each_block(queries, &mut by_visit, 1, job, scratch, visit)
     }
@@ -244,23 +324,26 @@ impl LeafIndex {
     /// before still in the cache.
     fn visiting_order(&self, queries: Queries, job: &Job) -> Result<Vec<usize>> {
         let mut order: Vec<usize> = (0..queries.len()).collect();
-        if queries.len() < MIN_QUERIES_TO_SORT || self.n_blocks() < 16 {
+        if queries.len() < MIN_QUERIES_TO_SORT || self.n_blocks() < 8 {
             return Ok(order);
         }
         let mut homes = vec![(0, 0); queries.len()];
-        let locate = |middles: &mut Vec<u32>, block: &Block, homes: &mut [(u64, usize)]| {
-            for (at, (home, &row)) in homes.iter_mut().zip(block.rows()).enumerate() {
-                middles.clear();
-                middles.extend((0..self.scout.n_trees()).map(|tree| {
-                    let (list, _) = self.trees[tree].leaf(block.tree(tree)[at]);
-                    list.get(list.len() / 2).copied().unwrap_or(0)
-                }));
-                middles.sort_unstable();
-                let near = u64::from(middles[middles.len() / 2]) / 64;
-                *home = (near << 32 | u64::from(block.tree(0)[at]), row);
-            }
-            Ok(())
-        };
+        let locate =
+            |middles: &mut Vec<u32>, block: &Block, homes: &mut [(u64, usize)]| {
+                for (at, (home, &row)) in homes.iter_mut().zip(block.rows()).enumerate() {
+                    middles.clear();
+                    middles.extend((0..self.scout.n_trees()).zip(self.trees()).map(
+                        |(tree, own)| {
+                            let list = own.list(block.tree(tree)[at]);
+                            list.get(list.len() / 2).copied().unwrap_or(0)
+                        },
+                    ));
+                    middles.sort_unstable();
+                    let near = u64::from(middles[middles.len() / 2]) / 64;
+                    *home = (near << 32 | u64::from(block.tree(0)[at]), row);
+                }
+                Ok(())
+            };
         self.scout
             .for_each_block(queries.rows.into(), &mut homes, 1, job, Vec::new, locate)?;
         homes.par_sort_unstable();
@@ -275,6 +358,8 @@ impl LeafIndex {
 #[derive(Clone, Copy)]
 pub(super) struct Query<'a> {
     pub leaves: &'a [u32],
+    /// Those of the query to come, to fetch ahead.
+    pub next: &'a [u32],
     /// The query's own position, if it is indexed and must not match itself.
     pub own: Option<u32>,
 }

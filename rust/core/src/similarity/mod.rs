@@ -3,13 +3,17 @@
 //! [`LeafIndex`] is the paper's N*K vector V. A query's count for an indexed row is the number of
 //! trees in which the two share a leaf, so that S = count / K.
 
+#[cfg(target_arch = "x86_64")]
+mod avx512;
 mod donors;
 mod index;
 mod nearest;
 mod order;
+mod out_of_bag;
 mod planes;
 mod rows;
 mod search;
+mod sources;
 
 pub use donors::Donors;
 pub use index::LeafIndex;

@@ -2,15 +2,12 @@
 
 use std::cmp::Reverse;
 
-use pulp::Simd;
-
 use super::index::LeafIndex;
 use super::planes;
 use super::search::{Goal, Search};
 use crate::forest::Queries;
-use crate::forest::bits::{BLOCK, Bits};
+use crate::forest::bits::{BLOCK, Bits, Count, Logic, with_logic};
 use crate::runtime::Job;
-use crate::runtime::simd::with_simd;
 use crate::{Result, ensure};
 
 /// With more classes than this, visiting the neighbours is cheaper than a popcount for each class.
@@ -39,7 +36,8 @@ impl Voters {
         let members = (weights.is_none() && n_classes <= MAX_POPCOUNT_CLASSES).then(|| {
             let mut members = vec![Bits::NONE; index.n_blocks() * n_classes];
             for (position, &class) in classes.iter().enumerate() {
-                members[position / BLOCK * n_classes + class as usize].insert(position as u32);
+                members[position / BLOCK * n_classes + class as usize]
+                    .insert(planes::bit_of(position as u32));
             }
             members
         });
@@ -54,60 +52,70 @@ impl Voters {
 
     /// Sums the counts of the k nearest by class. Rows tied at the k-th place share the places that
     /// are left equally, so the order of the rows never matters.
-    #[inline(always)]
-    fn sum<S: Simd>(
+    fn sum(
         &self,
-        simd: S,
         search: &mut Search,
         k: usize,
         sums: &mut [f64],
         tied: &mut [f64],
+        rows: &mut Vec<(u32, u32)>,
     ) {
-        let kth = search.kth_highest(simd, k);
+        let kth = search.kth_highest(k);
         let (mut n_above, mut n_tied) = (0, 0);
         tied.fill(0.0);
         if let (Some(members), false) = (&self.members, search.walked) {
-            for (&block, planes) in search
-                .blocks
-                .iter()
-                .zip(search.planes.chunks_exact(search.depth))
-            {
-                let (above, equal) = planes::compare(simd, planes, kth);
-                if (above.on(simd) | equal).bits.is_empty() {
-                    continue;
-                }
-                n_above += above.count() as usize;
-                n_tied += equal.count() as usize;
-                let members = &members[block as usize * self.n_classes..];
-                for ((sum, tied), &members) in sums.iter_mut().zip(tied.iter_mut()).zip(members) {
-                    *sum += f64::from(planes::total(simd, planes, (above.on(simd) & members).bits));
-                    *tied += f64::from((equal.on(simd) & members).bits.count());
-                }
-            }
+            (n_above, n_tied) =
+                with_logic!(|simd| sum_by_popcount(simd, search, members, kth, sums, tied));
         } else {
-            search.for_each(
-                simd,
-                kth.max(1),
-                #[inline(always)]
-                |position, count| {
-                    let class = self.classes[position as usize] as usize;
-                    let weight = self
-                        .weights
-                        .as_ref()
-                        .map_or(1.0, |all| all[position as usize]);
-                    let is_above = count > kth;
-                    n_above += usize::from(is_above);
-                    n_tied += usize::from(!is_above);
-                    sums[class] += weight * f64::from(count * u32::from(is_above));
-                    tied[class] += weight * f64::from(u8::from(!is_above));
-                },
-            );
+            search.list(kth.max(1), rows);
+            for &(position, count) in rows.iter() {
+                let class = self.classes[position as usize] as usize;
+                let weight = (self.weights.as_ref()).map_or(1.0, |all| all[position as usize]);
+                let is_above = count > kth;
+                n_above += usize::from(is_above);
+                n_tied += usize::from(!is_above);
+                sums[class] += weight * f64::from(count * u32::from(is_above));
+                tied[class] += weight * f64::from(u8::from(!is_above));
+            }
         }
         let each = f64::from(kth) * (k - n_above) as f64 / n_tied.max(1) as f64;
         sums.iter_mut()
             .zip(tied)
             .for_each(|(sum, tied)| *sum += each * *tied);
     }
+}
+
+/// By class, the sum of the counts above `kth`, and the rows tied with it. Returns how many rows
+/// are above, and how many tied.
+#[inline(always)]
+fn sum_by_popcount<S: Logic>(
+    simd: S,
+    search: &Search,
+    members: &[Bits],
+    kth: u32,
+    sums: &mut [f64],
+    tied: &mut [f64],
+) -> (usize, usize) {
+    let mut by_class = [[Count::default(); 2]; MAX_POPCOUNT_CLASSES];
+    let mut n_above = Count::default();
+    for (block, planes) in search.blocks() {
+        let (above, equal) = planes::compare(simd, planes, kth);
+        if simd.is_empty(simd.or(above, equal)) {
+            continue;
+        }
+        simd.count_into(&mut n_above, above, 0);
+        let members = &members[block * sums.len()..][..sums.len()];
+        for ([sum, tied], &members) in by_class.iter_mut().zip(members) {
+            planes::total(simd, planes, simd.and(above, members), sum);
+            simd.count_into(tied, simd.and(equal, members), 0);
+        }
+    }
+    let mut n_tied = 0;
+    for ((sum, tied), counts) in sums.iter_mut().zip(tied).zip(&by_class) {
+        (*sum, *tied) = (counts[0].total() as f64, counts[1].total() as f64);
+        n_tied += counts[1].total();
+    }
+    (n_above.total(), n_tied)
 }
 
 impl LeafIndex {
@@ -129,10 +137,11 @@ impl LeafIndex {
         let goal = Goal {
             k: ks.iter().copied().max().unwrap_or(1),
             min_count: 1,
+            needs_all: false,
         };
         let width = ks.len() * voters.n_classes;
         let mut sums = vec![0.0; queries.len() * width];
-        let scratch = || (Search::new(self), vec![0.0; voters.n_classes]);
+        let scratch = || (Search::new(self), vec![0.0; voters.n_classes], Vec::new());
         self.for_each_query(
             queries,
             own,
@@ -140,15 +149,13 @@ impl LeafIndex {
             width,
             job,
             scratch,
-            |(search, tied), query, sums| {
-                with_simd!(|simd| {
-                    search.run(simd, query, goal);
-                    for (&k, sums) in ks.iter().zip(sums.chunks_exact_mut(voters.n_classes)) {
-                        voters.sum(simd, search, k, sums, tied);
-                    }
-                    let n_trees = query.n_trees() as f64;
-                    sums.iter_mut().for_each(|sum| *sum /= n_trees);
-                })
+            |(search, tied, rows), query, sums| {
+                search.run(query, goal);
+                for (&k, sums) in ks.iter().zip(sums.chunks_exact_mut(voters.n_classes)) {
+                    voters.sum(search, k, sums, tied, rows);
+                }
+                let n_trees = query.n_trees() as f64;
+                sums.iter_mut().for_each(|sum| *sum /= n_trees);
             },
         )?;
         Ok(sums)

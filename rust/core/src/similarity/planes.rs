@@ -1,13 +1,27 @@
-//! Counts for a block of 256 rows, held as bit planes: plane p has bit p of every row's count.
+//! Counts for a block of 512 rows, held as bit planes: plane p has bit p of every row's count.
 
-use pulp::Simd;
+use crate::forest::bits::{BLOCK, Bits, Count, Logic};
 
-use crate::forest::bits::{Bits, Vector};
+/// Bitsets are added this many at a time.
+pub const GROUP: usize = 16;
+/// The planes that a group's adders keep in registers.
+const LOW_PLANES: usize = GROUP.ilog2() as usize;
+
+/// The planes that hold counts up to `n_trees`.
+pub fn depth_for(n_trees: usize) -> usize {
+    (n_trees.ilog2() as usize + 1).max(LOW_PLANES)
+}
+
+/// The bit of a position within its block: where transposing a byte for each row puts it.
+#[inline(always)]
+pub fn bit_of(position: u32) -> u32 {
+    position % 64 * 8 + position / 64 % 8
+}
 
 /// Adds one to the count of the row at `position`.
-#[inline(always)]
 pub fn increment(planes: &mut [Bits], position: u32) {
-    let (word, mut carry) = (position as usize / 64 % 4, 1u64 << (position % 64));
+    let bit = bit_of(position);
+    let (word, mut carry) = (bit as usize / 64, 1u64 << (bit % 64));
     for plane in planes {
         let before = plane.0[word];
         plane.0[word] = before ^ carry;
@@ -15,72 +29,94 @@ pub fn increment(planes: &mut [Bits], position: u32) {
     }
 }
 
-/// Adds the bitsets, eight at a time, with carry-save adders. There are at least three planes.
+/// Adds the `sets` at the first `len` of `places`, with carry-save adders. `places` has room for a
+/// further [`GROUP`], and the first of `sets` is empty.
 #[inline(always)]
-pub fn add<S: Simd>(simd: S, planes: &mut [Bits], groups: &[[&Bits; 8]]) {
+pub fn add<S: Logic>(simd: S, planes: &mut [Bits], sets: &[Bits], places: &mut [u64], len: usize) {
     #[inline(always)]
-    fn full_adder<S: Simd>(sum: &mut Vector<S>, a: Vector<S>, b: Vector<S>) -> Vector<S> {
-        let either = a ^ b;
-        let carry = (a & b) | (either & *sum);
-        *sum = either ^ *sum;
+    fn add_two<S: Logic>(simd: S, sum: &mut Bits, a: Bits, b: Bits) -> Bits {
+        let carry;
+        (*sum, carry) = simd.add_three(a, b, *sum);
         carry
     }
-    let (low, high) = planes.split_at_mut(3);
-    let [mut ones, mut twos, mut fours] = [low[0].on(simd), low[1].on(simd), low[2].on(simd)];
-    for group in groups {
-        let a = full_adder(&mut ones, group[0].on(simd), group[1].on(simd));
-        let b = full_adder(&mut ones, group[2].on(simd), group[3].on(simd));
-        let first = full_adder(&mut twos, a, b);
-        let a = full_adder(&mut ones, group[4].on(simd), group[5].on(simd));
-        let b = full_adder(&mut ones, group[6].on(simd), group[7].on(simd));
-        let second = full_adder(&mut twos, a, b);
-        let mut carry = full_adder(&mut fours, first, second);
+    #[inline(always)]
+    fn add_eight<S: Logic>(
+        simd: S,
+        low: &mut [Bits; LOW_PLANES],
+        sets: &[Bits],
+        at: &[u64],
+    ) -> Bits {
+        let [ones, twos, fours, _] = low;
+        let a = add_two(simd, ones, sets[at[0] as usize], sets[at[1] as usize]);
+        let b = add_two(simd, ones, sets[at[2] as usize], sets[at[3] as usize]);
+        let first = add_two(simd, twos, a, b);
+        let a = add_two(simd, ones, sets[at[4] as usize], sets[at[5] as usize]);
+        let b = add_two(simd, ones, sets[at[6] as usize], sets[at[7] as usize]);
+        let second = add_two(simd, twos, a, b);
+        add_two(simd, fours, first, second)
+    }
+    if len == 0 {
+        return;
+    }
+    places[len..len + GROUP].fill(0);
+    let (kept, high) = planes.split_at_mut(LOW_PLANES);
+    let mut low = [kept[0], kept[1], kept[2], kept[3]];
+    for group in places[..len.next_multiple_of(GROUP)].as_chunks::<GROUP>().0 {
+        let first = add_eight(simd, &mut low, sets, &group[..8]);
+        let second = add_eight(simd, &mut low, sets, &group[8..]);
+        let mut carry = add_two(simd, &mut low[3], first, second).on(simd);
         for plane in high.iter_mut() {
             (*plane, carry) = ((carry ^ *plane).bits, carry & *plane);
         }
     }
-    [low[0], low[1], low[2]] = [ones.bits, twos.bits, fours.bits];
-}
-
-#[inline(always)]
-fn all_if(condition: bool) -> Bits {
-    [Bits::NONE, Bits::ALL][usize::from(condition)]
+    [kept[0], kept[1], kept[2], kept[3]] = low;
 }
 
 /// The rows whose count is above `limit`, and those whose count equals it.
 #[inline(always)]
-pub fn compare<S: Simd>(simd: S, planes: &[Bits], limit: u32) -> (Bits, Bits) {
+pub fn compare<S: Logic>(simd: S, planes: &[Bits], limit: u32) -> (Bits, Bits) {
     let (mut above, mut equal) = (Bits::NONE.on(simd), Bits::ALL.on(simd));
     for (bit, &plane) in planes.iter().enumerate().rev() {
-        let is_clear = all_if(limit >> bit & 1 == 0);
+        let is_clear = Bits::all_if(limit >> bit & 1 == 0);
         above = above | (equal & plane & is_clear);
         equal = equal & (plane.on(simd) ^ is_clear);
     }
     (above.bits, equal.bits)
 }
 
-/// The sum of the counts of `rows`.
+/// The lowest count among `rows`, of which there is at least one.
 #[inline(always)]
-pub fn total<S: Simd>(simd: S, planes: &[Bits], rows: Bits) -> u32 {
-    let mut sum = 0;
+pub fn lowest<S: Logic>(simd: S, planes: &[Bits], mut rows: Bits) -> u32 {
+    let mut count = 0;
     for &plane in planes.iter().rev() {
-        sum = 2 * sum + (plane.on(simd) & rows).bits.count();
+        let without = rows.on(simd) & plane ^ rows;
+        let is_set = simd.is_empty(without.bits);
+        count = 2 * count + u32::from(is_set);
+        rows = (without | Bits::all_if(is_set).on(simd) & rows).bits;
     }
-    sum
+    count
 }
 
+/// Adds the counts of `rows` to `sum`.
 #[inline(always)]
-pub fn count_of(planes: &[Bits], row: usize) -> u32 {
-    let bit = |plane: &Bits| (plane.0[row / 64 % 4] >> (row % 64) & 1) as u32;
-    planes
-        .iter()
-        .rev()
-        .fold(0, |sum, plane| 2 * sum + bit(plane))
+pub fn total<S: Logic>(simd: S, planes: &[Bits], rows: Bits, sum: &mut Count) {
+    for (bit, &plane) in planes.iter().enumerate() {
+        simd.count_into(sum, simd.and(plane, rows), bit);
+    }
+}
+
+/// Appends the position and the count of each of `rows`.
+#[inline(never)]
+pub fn list(block: usize, planes: &[Bits], rows: Bits, out: &mut Vec<(u32, u32)>) {
+    rows.for_each(|bit| {
+        let count = (planes.iter().rev()).fold(0, |sum, plane| 2 * sum + plane.bit(bit));
+        out.push(((block * BLOCK + bit % 8 * 64 + bit / 8) as u32, count));
+    });
 }
 
 /// The k-th highest count in blocks of `depth` planes, by radix selection; 0 if there are fewer.
 #[inline(always)]
-pub fn kth_highest<S: Simd>(
+pub fn kth_highest<S: Logic>(
     simd: S,
     planes: &[Bits],
     depth: usize,
@@ -91,14 +127,18 @@ pub fn kth_highest<S: Simd>(
     undecided.resize(planes.len() / depth, Bits::ALL);
     let (mut count, mut wanted) = (0, k);
     for bit in (0..depth).rev() {
-        let mut with_bit = 0;
-        for (block, rows) in undecided.iter().enumerate() {
-            with_bit += (rows.on(simd) & planes[block * depth + bit]).bits.count() as usize;
+        let mut with_bit = Count::default();
+        for (block, &rows) in undecided.iter().enumerate() {
+            simd.count_into(
+                &mut with_bit,
+                simd.and(rows, planes[block * depth + bit]),
+                0,
+            );
         }
-        let is_set = with_bit >= wanted;
+        let is_set = with_bit.total() >= wanted;
         count |= u32::from(is_set) << bit;
-        wanted -= with_bit * usize::from(!is_set);
-        let flip = all_if(!is_set).on(simd);
+        wanted -= with_bit.total() * usize::from(!is_set);
+        let flip = Bits::all_if(!is_set).on(simd);
         for (block, rows) in undecided.iter_mut().enumerate() {
             *rows = ((flip ^ planes[block * depth + bit]) & *rows).bits;
         }
@@ -111,36 +151,40 @@ mod tests {
     use rand::RngExt;
 
     use super::*;
-    use crate::forest::bits::BLOCK;
     use crate::runtime::random::stream;
 
     #[test]
     fn planes_count_as_integers_do() {
         let mut random = stream(1, 0);
-        let sets: Vec<Bits> = (0..96).map(|_| Bits(random.random())).collect();
-        let mut counts = [0u32; BLOCK];
-        sets.iter()
-            .for_each(|set| set.for_each(|row| counts[row] += 1));
-        let mut planes = [Bits::NONE; 7];
-        add(
-            pulp::Scalar,
-            &mut planes,
-            sets.iter().collect::<Vec<_>>().as_chunks().0,
-        );
+        let mut sets: Vec<Bits> = (0..96).map(|_| Bits(random.random())).collect();
+        sets[0] = Bits::NONE;
+        let mut counts: [u32; BLOCK] = std::array::from_fn(|row| {
+            sets[..90]
+                .iter()
+                .map(|set| set.bit(bit_of(row as u32) as usize))
+                .sum()
+        });
+        let (mut planes, mut places) = ([Bits::NONE; 7], Vec::from_iter(0..110));
+        add(pulp::Scalar, &mut planes, &sets, &mut places, 90);
         increment(&mut planes, 77);
         counts[77] += 1;
 
-        assert!((0..BLOCK).all(|row| count_of(&planes, row) == counts[row]));
-        assert_eq!(total(pulp::Scalar, &planes, Bits::ALL), counts.iter().sum());
+        let listed = |rows: Bits| {
+            let mut listed = Vec::new();
+            list(0, &planes, rows, &mut listed);
+            listed.sort_unstable();
+            listed
+        };
+        let those =
+            |test: fn(u32) -> bool| Vec::from_iter((0..).zip(counts).filter(|row| test(row.1)));
+        assert_eq!(listed(Bits::ALL), those(|_| true));
         let (above, equal) = compare(pulp::Scalar, &planes, 50);
-        assert_eq!(
-            above.count() as usize,
-            counts.iter().filter(|&&count| count > 50).count()
-        );
-        assert_eq!(
-            equal.count() as usize,
-            counts.iter().filter(|&&count| count == 50).count()
-        );
+        assert_eq!(listed(above), those(|count| count > 50));
+        assert_eq!(listed(equal), those(|count| count == 50));
+        assert_eq!(lowest(pulp::Scalar, &planes, above), 51);
+        let mut sum = Count::default();
+        total(pulp::Scalar, &planes, Bits::ALL, &mut sum);
+        assert_eq!(sum.total() as u32, counts.iter().sum());
         counts.sort_unstable();
         for k in 1..=BLOCK {
             assert_eq!(

@@ -2,10 +2,10 @@
 
 use super::index::{LeafIndex, Query};
 use super::nearest::keep_highest;
+use super::out_of_bag::{Bags, Sifter};
 use super::search::{Goal, Search};
 use crate::forest::{NO_LEAF, Queries};
 use crate::runtime::Job;
-use crate::runtime::simd::with_simd;
 use crate::{Result, ensure};
 
 /// Each indexed row that is kept, with its similarity, in rising order of row.
@@ -37,8 +37,7 @@ pub struct Keep {
 /// A measure with what it needs laid out for the walk.
 enum Prepared<'a> {
     Plain,
-    /// By row, a bit for each tree that did not draw it.
-    OutOfBag(Vec<u64>),
+    OutOfBag(Bags),
     Gap(&'a [u8], Option<&'a [f64]>),
 }
 
@@ -46,7 +45,8 @@ struct Scratch<'a> {
     search: Search<'a>,
     /// By row; zero between queries.
     shares: Vec<f64>,
-    usable: Vec<u64>,
+    sifter: Sifter,
+    counted: Vec<(u32, u32)>,
     found: SparseRow,
 }
 
@@ -115,7 +115,7 @@ impl LeafIndex {
     }
 
     fn prepare<'a>(&self, measure: Measure<'a>) -> Result<Prepared<'a>> {
-        let (n_rows, n_trees) = (self.n_rows(), self.trees.len());
+        let (n_rows, n_trees) = (self.n_rows(), self.forest.n_trees());
         let (draws, weights) = match measure {
             Measure::Plain => return Ok(Prepared::Plain),
             Measure::OutOfBag { draws } => (draws, None),
@@ -126,12 +126,7 @@ impl LeafIndex {
             "the draws and weights must be those of the {n_rows} indexed rows"
         );
         Ok(match measure {
-            Measure::OutOfBag { .. } => {
-                let words = draws
-                    .chunks_exact(n_trees)
-                    .flat_map(|row| bits_where(row, |&draws| draws == 0));
-                Prepared::OutOfBag(words.collect())
-            }
+            Measure::OutOfBag { .. } => Prepared::OutOfBag(Bags::new(self, draws)),
             _ => Prepared::Gap(draws, weights),
         })
     }
@@ -140,7 +135,8 @@ impl LeafIndex {
         Scratch {
             search: Search::new(self),
             shares: Vec::new(),
-            usable: Vec::new(),
+            sifter: Sifter::default(),
+            counted: Vec::new(),
             found: Vec::new(),
         }
     }
@@ -149,46 +145,31 @@ impl LeafIndex {
         let Scratch {
             search,
             shares,
-            usable,
+            sifter,
+            counted,
             found,
         } = scratch;
-        let n_trees = query.n_trees() as f64;
         found.clear();
-        if let Prepared::Gap(draws, weights) = measure {
-            self.find_gap(query, draws, *weights, shares, found);
-        } else {
-            with_simd!(|simd| {
-                let goal = match measure {
-                    Prepared::Plain => Goal {
+        match measure {
+            Prepared::Plain => {
+                let n_trees = query.n_trees() as f64;
+                let min_count = (keep.at_least * n_trees) as u32;
+                search.run(
+                    query,
+                    Goal {
                         k: keep.highest,
-                        min_count: (keep.at_least * n_trees) as u32,
-                    },
-                    _ => Goal {
-                        k: self.n_rows(),
-                        min_count: 1,
-                    },
-                };
-                search.run(simd, query, goal);
-                let min_count = search.kth_highest(simd, goal.k).max(goal.min_count).max(1);
-                usable.clear();
-                usable.extend(bits_where(query.leaves, |&leaf| leaf != NO_LEAF));
-                search.for_each(
-                    simd,
-                    min_count,
-                    #[inline(always)]
-                    |position, count| {
-                        let row = self.row_at[position as usize];
-                        let mut n_common = n_trees;
-                        if let Prepared::OutOfBag(unused) = measure {
-                            let words = unused[row as usize * usable.len()..]
-                                .iter()
-                                .zip(usable.iter());
-                            n_common = words.map(|(a, b)| (a & b).count_ones()).sum::<u32>().into();
-                        }
-                        found.push((row, f64::from(count) / n_common));
+                        min_count,
+                        needs_all: false,
                     },
                 );
-            });
+                let min_count = search.kth_highest(keep.highest).max(min_count).max(1);
+                search.list(min_count, counted);
+                found.extend(counted.iter().map(|&(position, count)| {
+                    (self.row_at[position as usize], f64::from(count) / n_trees)
+                }));
+            }
+            Prepared::OutOfBag(bags) => sifter.find(self, bags, search, query, keep, found),
+            Prepared::Gap(draws, weights) => self.find_gap(query, draws, *weights, shares, found),
         }
         found.retain(|&(_, value)| value >= keep.at_least);
         keep_highest(found, keep.highest);
@@ -204,17 +185,17 @@ impl LeafIndex {
     ) {
         shares.resize(self.n_rows(), 0.0);
         let mut in_bag = SparseRow::new();
-        for (number, (tree, &leaf)) in self.trees.iter().zip(query.leaves).enumerate() {
+        for (number, (tree, &leaf)) in self.trees().zip(query.leaves).enumerate() {
             if leaf == NO_LEAF {
                 continue;
             }
             in_bag.clear();
-            in_bag.extend(tree.leaf(leaf).0.iter().map(|&position| {
+            in_bag.extend(tree.list(leaf).iter().map(|&position| {
                 let row = self.row_at[position as usize];
                 let weight = weights.map_or(1.0, |all| all[row as usize]);
                 (
                     row,
-                    weight * f64::from(draws[row as usize * self.trees.len() + number]),
+                    weight * f64::from(draws[row as usize * self.forest.n_trees() + number]),
                 )
             }));
             let scale = 1.0 / in_bag.iter().map(|(_, weight)| weight).sum::<f64>();
@@ -232,14 +213,4 @@ impl LeafIndex {
         let own = query.own.map(|position| self.row_at[position as usize]);
         found.retain(|&(row, _)| Some(row) != own);
     }
-}
-
-fn bits_where<T>(items: &[T], test: impl Fn(&T) -> bool) -> impl Iterator<Item = u64> {
-    let word = move |items: &[T]| {
-        items
-            .iter()
-            .rev()
-            .fold(0, |word, item| word << 1 | u64::from(test(item)))
-    };
-    items.chunks(64).map(word)
 }

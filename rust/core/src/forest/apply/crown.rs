@@ -1,16 +1,15 @@
-//! The busiest splits of each tree, taken by 256 rows at once.
+//! The busiest splits of each tree, taken by 512 rows at once.
 //!
 //! Number a crown's exits from left to right, and let `before[i]` be the rows whose exit is below
 //! i. A split between exits `low..middle` and `middle..high` gives
 //! `before[middle] = before[low] | before[high] & goes_left`: one operation on bitsets. The bits of
 //! a row's exit are then parities of those sets.
 
-use pulp::Simd;
 use rayon::prelude::*;
 
 use super::outcomes::{Outcomes, Test, Tests};
-use super::routes::{Route, Routes};
-use crate::forest::bits::{BLOCK, Bits, transpose};
+use super::routes::{Keys, Route, Routes};
+use crate::forest::bits::{BLOCK, Bits, Logic, transpose};
 use crate::forest::{Node, Tree};
 
 const _: () = assert!(
@@ -25,9 +24,9 @@ pub const ONWARD: u32 = 1 << 31;
 
 // Costs are counted in steps of one row down a tree. They choose the speed, never the answer.
 /// What a fork may be taken to cost: little where trees share their tests, much where none do.
-const FORK_PRICES: [f32; 3] = [0.25, 2.0, 12.0];
-const FORK_COST: f32 = 1.5;
-const SWEEP_COST: f32 = 250.0;
+const FORK_PRICES: [f32; 3] = [0.5, 4.0, 20.0];
+const FORK_COST: f32 = 2.5;
+const SWEEP_COST: f32 = 300.0;
 /// Going on from a crown: for a block, whose few travellers miss the cache, and for each of them.
 const WALK_COST: f32 = 600.0;
 const ONWARD_COST: f32 = 3.0;
@@ -48,7 +47,7 @@ struct Fork {
 pub struct Crown {
     /// Parents before children.
     forks: Vec<Fork>,
-    pub exits: Vec<u32>,
+    exits: Vec<u32>,
     pub is_whole_tree: bool,
     /// The steps that it spares an average row.
     saving: f32,
@@ -131,18 +130,20 @@ impl Crowns {
         }
     }
 
-    /// `keys` holds [`BLOCK`] keys for each column, of which the first `n_rows` count.
+    /// Tests the `n_rows` rows from `first`, which are at most a [`BLOCK`].
     #[inline(always)]
-    pub fn test<S: Simd>(
+    pub fn test<S: Logic>(
         &self,
         simd: S,
-        keys: &[[u32; BLOCK]],
+        keys: Keys,
+        first: usize,
         n_rows: usize,
         outcomes: &mut Outcomes,
     ) {
         outcomes.clear();
         for (column, tests) in &self.tests {
-            outcomes.push(simd, tests, &keys[*column], n_rows);
+            let keys = &keys.cells[column * keys.stride + first..].as_chunks().0[0];
+            outcomes.push(simd, tests, keys, n_rows);
         }
     }
 }
@@ -208,9 +209,28 @@ impl Crown {
         }
     }
 
+    /// Writes the exit of each row of a block: its leaf, or the node to go [`ONWARD`] from.
+    #[inline(always)]
+    pub fn write_exits<S: Logic>(
+        &self,
+        simd: S,
+        outcomes: &Outcomes,
+        before: &mut Vec<Bits>,
+        out: &mut [u32],
+    ) {
+        let reached = &self.sweep(simd, outcomes, before)[..out.len()];
+        #[cfg(target_arch = "x86_64")]
+        if let Some(wide) = simd.avx512() {
+            return super::avx512::write_exits(wide, &self.exits, reached, out);
+        }
+        for (out, &exit) in out.iter_mut().zip(reached) {
+            *out = self.exits[usize::from(exit)];
+        }
+    }
+
     /// The index in [`Self::exits`] that each row of the block reaches.
     #[inline(always)]
-    pub fn sweep<S: Simd>(
+    fn sweep<S: Logic>(
         &self,
         simd: S,
         outcomes: &Outcomes,
@@ -235,14 +255,10 @@ impl Crown {
                 parity = parity ^ before[multiple];
                 multiple += 2 << bit;
             }
-            let flip = if ((n_exits - 1) >> bit) % 2 == 1 {
-                Bits::ALL
-            } else {
-                Bits::NONE
-            };
+            let flip = Bits::all_if(((n_exits - 1) >> bit) % 2 == 1);
             planes[bit] = (parity ^ flip).bits;
         }
-        transpose(&mut planes);
+        transpose(simd, &mut planes);
         bytemuck::cast(planes)
     }
 }

@@ -1,5 +1,7 @@
 //! Sending rows down the trees.
 
+#[cfg(target_arch = "x86_64")]
+mod avx512;
 mod crown;
 mod means;
 mod outcomes;
@@ -24,7 +26,7 @@ impl Forest {
             job,
             || (),
             |_, block, out| {
-                block.write_by_row(out);
+                block.write_by_row(0, out);
                 Ok(())
             },
         )

@@ -2,12 +2,12 @@
 
 use std::hint::select_unpredictable;
 
-use pulp::Simd;
-
-use crate::forest::bits::{BLOCK, Bits};
+use crate::forest::bits::{BLOCK, Bits, Logic};
 
 /// Up to here, comparing every key with every limit is faster than ranking the keys.
-const MAX_COMPARED: usize = 128;
+const MAX_COMPARED: usize = 192;
+/// A block is 16 rows in each of this many lanes.
+const LANES: usize = BLOCK / 16;
 
 /// What a node asks of a key. Tests are numbered in this order, column by column.
 #[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
@@ -49,11 +49,11 @@ impl Tests {
     /// Roughly the steps down a tree that take as long as these tests of one block.
     pub fn cost(&self) -> f32 {
         let steps = match self {
-            Self::Limits(limits) if limits.len() <= MAX_COMPARED => 30 + 9 * limits.len(),
-            Self::Limits(limits) => 1200 + 2 * limits.len(),
+            Self::Limits(limits) if limits.len() <= MAX_COMPARED => 60 + 14 * limits.len(),
+            Self::Limits(limits) => 2800 + 2 * limits.len(),
             Self::Subsets(subsets, last) => {
                 let unions = subsets.iter().map(|(levels, _)| 4 + levels.len() / 2);
-                300 + *last as usize / 2 + unions.sum::<usize>()
+                600 + *last as usize / 2 + unions.sum::<usize>()
             }
         };
         steps as f32
@@ -62,7 +62,7 @@ impl Tests {
 
 #[derive(Default)]
 pub struct Outcomes {
-    /// By test, an index into `sets`: a block's 256 keys allow only 257 outcomes to a column.
+    /// By test, an index into `sets`: a block's 512 keys allow only 513 outcomes to a column.
     pub slots: Vec<u32>,
     pub sets: Vec<Bits>,
     by_level: Vec<Bits>,
@@ -71,7 +71,7 @@ pub struct Outcomes {
 /// The bit of a row, where the transposition at the end of a sweep expects it.
 #[inline(always)]
 fn bit_of(row: u32) -> u32 {
-    row % 16 * 16 + row / 16
+    row % LANES as u32 * 16 + row / LANES as u32
 }
 
 impl Outcomes {
@@ -82,43 +82,53 @@ impl Outcomes {
 
     /// Appends the outcomes of one column. Only the first `n_rows` keys count.
     #[inline(always)]
-    pub fn push<S: Simd>(&mut self, simd: S, tests: &Tests, keys: &[u32; BLOCK], n_rows: usize) {
+    pub fn push<S: Logic>(&mut self, simd: S, tests: &Tests, keys: &[u32; BLOCK], n_rows: usize) {
         let first = self.sets.len() as u32;
         match tests {
             Tests::Limits(limits) if limits.len() > MAX_COMPARED => {
                 return self.rank(simd, limits, keys, n_rows);
             }
-            Tests::Limits(limits) => self.compare(limits, keys),
+            Tests::Limits(limits) => self.compare(simd, limits, keys),
             Tests::Subsets(subsets, last) => self.unite(simd, subsets, *last, &keys[..n_rows]),
         }
         self.slots.extend(first..self.sets.len() as u32);
     }
 
     #[inline(always)]
-    fn compare(&mut self, limits: &[u32], keys: &[u32; BLOCK]) {
+    #[cfg_attr(not(target_arch = "x86_64"), expect(unused_variables))]
+    fn compare<S: Logic>(&mut self, simd: S, limits: &[u32], keys: &[u32; BLOCK]) {
+        #[cfg(target_arch = "x86_64")]
+        if let Some(wide) = simd.avx512() {
+            return super::avx512::compare(wide, limits, keys, &mut self.sets);
+        }
+        let first = self.sets.len();
+        self.sets.resize(first + limits.len(), Bits::NONE);
         // Vector instructions compare signed numbers.
         let signed = |key: u32| (key ^ 1 << 31) as i32;
-        let mut own = [[0; 16]; 16];
-        for (own, &key) in own.as_flattened_mut().iter_mut().zip(keys) {
-            *own = signed(key);
-        }
-        for &limit in limits {
-            let mut right = [0i32; 16];
-            for keys in own.iter().rev() {
-                for (bits, &key) in right.iter_mut().zip(keys) {
-                    *bits = 2 * *bits + i32::from(key > signed(limit));
+        for half in 0..2 {
+            let mut own = [[0; 16]; 16];
+            for (own, keys) in own.iter_mut().zip(keys.as_chunks::<LANES>().0) {
+                for (own, &key) in own.iter_mut().zip(&keys[16 * half..]) {
+                    *own = signed(key);
                 }
             }
-            let mut left = [0u16; 16];
-            for (left, bits) in left.iter_mut().zip(right) {
-                *left = !bits as u16;
+            for (&limit, set) in limits.iter().zip(&mut self.sets[first..]) {
+                let mut right = [0i32; 16];
+                for keys in own.iter().rev() {
+                    for (bits, &key) in right.iter_mut().zip(keys) {
+                        *bits = 2 * *bits + i32::from(key > signed(limit));
+                    }
+                }
+                let halves: &mut [[u16; 16]; 2] = bytemuck::cast_mut(set);
+                for (left, bits) in halves[half].iter_mut().zip(right) {
+                    *left = !bits as u16;
+                }
             }
-            self.sets.push(bytemuck::cast(left));
         }
     }
 
     #[inline(always)]
-    fn rank<S: Simd>(&mut self, simd: S, limits: &[u32], keys: &[u32; BLOCK], n_rows: usize) {
+    fn rank<S: Logic>(&mut self, simd: S, limits: &[u32], keys: &[u32; BLOCK], n_rows: usize) {
         let ranks = &ranks_among(limits, keys, n_rows)[..n_rows];
         let (start, first) = (self.slots.len(), self.sets.len());
         self.slots.resize(start + limits.len(), 0);
@@ -141,14 +151,14 @@ impl Outcomes {
     }
 
     #[inline(always)]
-    fn unite<S: Simd>(&mut self, simd: S, subsets: &[(Vec<u32>, bool)], last: u32, keys: &[u32]) {
+    fn unite<S: Logic>(&mut self, simd: S, subsets: &[(Vec<u32>, bool)], last: u32, keys: &[u32]) {
         self.by_level.clear();
         self.by_level.resize(last as usize + 1, Bits::NONE);
         for (row, &key) in (0..).zip(keys) {
             self.by_level[key as usize].insert(bit_of(row));
         }
         for (levels, gap_left) in subsets {
-            let mut left = [Bits::NONE, Bits::ALL][usize::from(*gap_left)].on(simd);
+            let mut left = Bits::all_if(*gap_left).on(simd);
             for &level in levels {
                 left = left ^ self.by_level[level as usize];
             }

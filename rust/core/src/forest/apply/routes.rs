@@ -4,24 +4,27 @@
 //! its gaps lowest and again with its gaps highest. A subset becomes a table of bits, and a leaf
 //! loops on itself.
 
+use bytemuck::{Pod, Zeroable};
 use rayon::prelude::*;
 
-use crate::forest::bits::BLOCK;
+use super::crown::ONWARD;
+use crate::forest::bits::{BLOCK, Bits, Logic};
 use crate::forest::rows::sort_key;
 use crate::forest::{Node, Tree};
 
 /// Steps between two weedings of the rows that have arrived.
 const STEPS_PER_ROUND: usize = 4;
 /// The column that is zero in every row, and so keeps a row in its leaf.
-const STAY: u32 = 0;
+pub const STAY: u32 = 0;
 /// Marks the step of a subset. Its `limit` is where its bits start in `Route::words`.
-const SUBSET: u32 = 1 << 31;
+pub const SUBSET: u32 = 1 << 31;
 /// Marks a subset of too few of very many levels for bits. Its `limit` is its node.
 const SEARCH: u32 = 1 << 30;
 /// The bits of a subset may take this many words, and two more for each of its levels.
 const FREE_WORDS: usize = 32;
 
-#[derive(Clone, Copy)]
+#[derive(Clone, Copy, Pod, Zeroable)]
+#[repr(C)]
 pub struct Step {
     column: u32,
     /// In a leaf, the leaf's number.
@@ -52,7 +55,17 @@ pub struct Route {
     /// One for each node.
     pub steps: Vec<Step>,
     /// A word for thresholds to read and ignore; then for each subset, the keys that go right.
-    words: Vec<u32>,
+    pub words: Vec<u32>,
+    /// Whether it has no [`SEARCH`], and signed 32-bit offsets reach all of it.
+    #[cfg_attr(not(target_arch = "x86_64"), expect(dead_code))]
+    fits_vectors: bool,
+}
+
+/// The keys of a block of rows, column by column.
+#[derive(Clone, Copy)]
+pub struct Keys<'a> {
+    pub cells: &'a [u32],
+    pub stride: usize,
 }
 
 pub struct Routes {
@@ -107,8 +120,14 @@ impl Routes {
                     child,
                 }
             };
-            let steps = tree.nodes.iter().zip(0..).map(step).collect();
-            Route { steps, words }
+            let steps: Vec<Step> = tree.nodes.iter().zip(0..).map(step).collect();
+            let fits_vectors = steps.iter().all(|step| step.column & SEARCH == 0)
+                && words.len().max(3 * steps.len()) < i32::MAX as usize;
+            Route {
+                steps,
+                words,
+                fits_vectors,
+            }
         };
         let routes = trees.par_iter().map(route).collect();
         Self { routes, columns }
@@ -126,11 +145,11 @@ impl Routes {
         }
     }
 
-    /// Fills each column of `keys` for up to [`BLOCK`] rows.
+    /// Fills the start of each of `columns` for up to [`BLOCK`] rows.
     #[inline(always)]
-    pub fn write_keys(&self, rows: &[&[f32]], keys: &mut [[u32; BLOCK]]) {
+    pub fn write_keys<'a>(&self, rows: &[&[f32]], columns: impl Iterator<Item = &'a mut [u32]>) {
         let (mut values, mut loaded) = ([0.0; BLOCK], None);
-        for (keys, &(feature, keying)) in keys[1..].iter_mut().zip(&self.columns) {
+        for (keys, &(feature, keying)) in columns.skip(1).zip(&self.columns) {
             if loaded.replace(feature) != Some(feature) {
                 for (value, row) in values.iter_mut().zip(rows) {
                     *value = row[feature];
@@ -165,11 +184,12 @@ fn push_subset(words: &mut Vec<u32>, tree: &Tree, node: &Node, other: u32) -> Op
 
 impl Route {
     #[inline(always)]
-    fn next<const SUBSETS: bool>(&self, step: Step, tree: &Tree, keys: &[u32], row: usize) -> u32 {
+    fn next<const SUBSETS: bool>(&self, step: Step, tree: &Tree, keys: Keys, row: usize) -> u32 {
         if !SUBSETS {
-            return step.child + u32::from(keys[step.column as usize * BLOCK + row] > step.limit);
+            return step.child
+                + u32::from(keys.cells[step.column as usize * keys.stride + row] > step.limit);
         }
-        let key = keys[step.column() * BLOCK + row];
+        let key = keys.cells[step.column() * keys.stride + row];
         if step.column & SEARCH != 0 {
             let node = &tree.nodes[step.limit as usize];
             let is_named = tree.levels_of(node).binary_search(&key).is_ok();
@@ -181,45 +201,110 @@ impl Route {
         let bit = self.words[at as usize] >> (key % 32) & 1;
         step.child + (bit | u32::from(key > step.limit) & !subset)
     }
-}
 
-/// Takes travellers to their leaves, a few steps at a time for all of them, so that no load waits
-/// for another. `tree_of` gives the tree of a traveller's place.
-#[inline(always)]
-pub fn descend<'a, const SUBSETS: bool>(
-    travellers: &mut [Traveller],
-    keys: &[[u32; BLOCK]],
-    leaves: &mut [u32],
-    tree_of: impl Fn(u32) -> (&'a Route, &'a Tree),
-) {
-    let (keys, mut len) = (keys.as_flattened(), travellers.len());
-    while len > 0 {
-        for is_last in (1..=STEPS_PER_ROUND).map(|step| step == STEPS_PER_ROUND) {
-            for Traveller { place, node } in &mut travellers[..len] {
-                let (route, tree) = tree_of(*place);
-                let step = route.steps[*node as usize];
-                *node = route.next::<SUBSETS>(step, tree, keys, *place as usize % BLOCK);
-                if is_last {
-                    leaves[*place as usize] = step.limit;
-                    *node *= u32::from(step.column != STAY);
-                }
-            }
+    /// Takes each row whose exit is [`ONWARD`] to its leaf. `leaves` is padded to a multiple of 16.
+    #[inline(always)]
+    #[cfg_attr(not(target_arch = "x86_64"), expect(unused_variables))]
+    pub fn finish<S: Logic>(
+        &self,
+        simd: S,
+        tree: &Tree,
+        keys: Keys,
+        leaves: &mut [u32],
+        travellers: &mut Travellers,
+    ) {
+        travellers.make_room(leaves.len());
+        #[cfg(target_arch = "x86_64")]
+        if let Some(wide) = simd.avx512()
+            && self.fits_vectors
+            && keys.cells.len() < i32::MAX as usize
+        {
+            return super::avx512::finish(wide, self, keys, leaves, travellers);
         }
-        // No step leads to the root, so it can stand for arrival.
-        let mut n_left = 0;
-        for at in 0..len {
-            let traveller = travellers[at];
-            travellers[n_left] = traveller;
-            n_left += usize::from(traveller.node != 0);
+        let mut len = 0;
+        for (part, exits) in leaves.chunks(BLOCK).enumerate() {
+            onward_rows(exits).for_each(|bit| {
+                let row = bit % 32 * 16 + bit / 32;
+                travellers.places[len] = (part * BLOCK + row) as u32;
+                travellers.nodes[len] = exits[row] & !ONWARD;
+                len += 1;
+            });
         }
-        len = n_left;
+        let locate = |place: u32| (self, tree, place as usize);
+        if tree.has_subsets() {
+            travellers.descend::<true>(len, keys, leaves, locate);
+        } else {
+            travellers.descend::<false>(len, keys, leaves, locate);
+        }
     }
 }
 
-/// A row on its way down a tree.
-#[derive(Clone, Copy, Default)]
-pub struct Traveller {
-    /// Where its leaf is to be written; modulo [`BLOCK`], its row.
-    pub place: u32,
-    pub node: u32,
+/// The rows that go on from their exits. Bit b of 32-bit lane l stands for row 16b + l.
+#[inline(always)]
+fn onward_rows(exits: &[u32]) -> Bits {
+    let mut lanes = [0u32; 16];
+    for exits in exits.as_chunks::<16>().0.iter().rev() {
+        for (lane, exit) in lanes.iter_mut().zip(exits) {
+            *lane = *lane << 1 | (exit / ONWARD);
+        }
+    }
+    bytemuck::cast(lanes)
+}
+
+/// Rows on their way down a tree.
+#[derive(Default)]
+pub struct Travellers {
+    /// Where each one's leaf is to be written.
+    pub places: Vec<u32>,
+    pub nodes: Vec<u32>,
+    /// The places of those that have arrived, and their leaves, until they are written.
+    pub arrived: Vec<u32>,
+    pub reached: Vec<u32>,
+}
+
+impl Travellers {
+    /// With a vector's length to spare.
+    pub fn make_room(&mut self, len: usize) {
+        for own in [
+            &mut self.places,
+            &mut self.nodes,
+            &mut self.arrived,
+            &mut self.reached,
+        ] {
+            own.resize(len + 16, 0);
+        }
+    }
+
+    /// Takes the first `len` to their leaves, a few steps at a time for all of them, so that no
+    /// load waits for another. `locate` gives the tree and the row of a place.
+    #[inline(never)] // Vector instructions only slow it down.
+    pub fn descend<'a, const SUBSETS: bool>(
+        &mut self,
+        mut len: usize,
+        keys: Keys,
+        leaves: &mut [u32],
+        locate: impl Fn(u32) -> (&'a Route, &'a Tree, usize),
+    ) {
+        while len > 0 {
+            let (places, nodes) = (&mut self.places[..len], &mut self.nodes[..len]);
+            for is_last in (1..=STEPS_PER_ROUND).map(|step| step == STEPS_PER_ROUND) {
+                for (&place, node) in places.iter().zip(nodes.iter_mut()) {
+                    let (route, tree, row) = locate(place);
+                    let step = route.steps[*node as usize];
+                    *node = route.next::<SUBSETS>(step, tree, keys, row);
+                    if is_last {
+                        leaves[place as usize] = step.limit;
+                        *node *= u32::from(step.column != STAY);
+                    }
+                }
+            }
+            // No step leads to the root, so it can stand for arrival.
+            len = 0;
+            for at in 0..places.len() {
+                let node = nodes[at];
+                (places[len], nodes[len]) = (places[at], node);
+                len += usize::from(node != 0);
+            }
+        }
+    }
 }

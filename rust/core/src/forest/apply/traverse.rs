@@ -1,40 +1,39 @@
-//! Sending rows down the trees, a block at a time: 256 together through each tree's crown, then
+//! Sending rows down the trees, a block at a time: 512 together through each tree's crown, then
 //! step by step.
 
-use pulp::Simd;
 use rayon::prelude::*;
 
 use super::crown::{Crowns, ONWARD};
 use super::outcomes::Outcomes;
-use super::routes::{Route, Traveller, descend};
-use crate::forest::bits::{BLOCK, Bits};
-use crate::forest::{Forest, NO_LEAF, Queries, Tree};
+use super::routes::{Keys, Travellers};
+use crate::forest::bits::{BLOCK, Bits, Logic, with_logic};
+use crate::forest::{Forest, NO_LEAF, Queries};
 use crate::runtime::Job;
-use crate::runtime::simd::with_simd;
+use crate::runtime::simd::dispatch;
 use crate::{Result, ensure};
 
 /// Fewer rows than this do not repay the making of crowns.
 const MIN_ROWS_FOR_CROWNS: usize = 128;
 /// Fewer rows than this go down all the trees at once, to have enough steps in flight.
-const MIN_ROWS_FOR_ONE_TREE: usize = 24;
-/// A block gets a further part of 256 rows for so many leaves of an average tree.
-const LEAVES_PER_PART: usize = 700;
+const MIN_ROWS_FOR_ONE_TREE: usize = 32;
+/// A block gets a further part of 512 rows for so many leaves of an average tree.
+const LEAVES_PER_PART: usize = 500;
 /// The most that a block's keys, and its leaves, may take for the sake of large trees.
 const MAX_KEY_BYTES: usize = 1 << 20;
 const MAX_LEAF_BYTES: usize = 1 << 22;
 
-/// The leaves of some consecutive queries, in parts of up to 256.
+/// The leaves of some consecutive queries.
 #[derive(Default)]
 pub struct Block {
     /// The row of each query.
     rows: Vec<usize>,
-    /// By tree, then part.
-    leaves: Vec<[u32; BLOCK]>,
-    /// By part, then column.
-    keys: Vec<[u32; BLOCK]>,
+    /// From one tree to the next in `leaves`, and from one column to the next in `keys`.
+    stride: usize,
+    leaves: Vec<u32>,
+    keys: Vec<u32>,
     outcomes: Outcomes,
     before: Vec<Bits>,
-    travellers: Vec<Traveller>,
+    travellers: Travellers,
 }
 
 impl Block {
@@ -42,25 +41,22 @@ impl Block {
         &self.rows
     }
 
-    fn n_parts(&self) -> usize {
-        self.rows.len().div_ceil(BLOCK)
-    }
-
     /// The leaf of each query in one tree.
     pub fn tree(&self, tree: usize) -> &[u32] {
-        &self.leaves[tree * self.n_parts()..].as_flattened()[..self.rows.len()]
+        &self.leaves[tree * self.stride..][..self.rows.len()]
     }
 
-    /// Copies the leaves out, query by query.
-    pub fn write_by_row(&self, out: &mut [u32]) {
-        let (n_parts, n_trees) = (self.n_parts(), self.leaves.len() / self.n_parts());
-        for (part, out) in out.chunks_mut(BLOCK * n_trees).enumerate() {
-            let of = |tree: usize| &self.leaves[tree * n_parts + part];
-            // Eight trees at a time: all of them at once would evict each other from the cache.
-            for first in (0..n_trees / 8 * 8).step_by(8) {
-                let group: [_; 8] = std::array::from_fn(|tree| of(first + tree));
-                for (row, out) in (0..BLOCK).zip(out.chunks_exact_mut(n_trees)) {
-                    (out[first..first + 8].iter_mut().zip(group))
+    /// Copies out the leaves of as many queries from `first` as fit, query by query.
+    pub fn write_by_row(&self, first: usize, out: &mut [u32]) {
+        let n_trees = self.leaves.len() / self.stride;
+        // A few rows and eight trees at a time: more would evict each other from the cache.
+        for (part, out) in out.chunks_mut(32 * n_trees).enumerate() {
+            let n_rows = out.len() / n_trees;
+            let of = |tree: usize| &self.tree(tree)[first + 32 * part..][..n_rows];
+            for start in (0..n_trees / 8 * 8).step_by(8) {
+                let group: [_; 8] = std::array::from_fn(|tree| of(start + tree));
+                for (row, out) in (0..n_rows).zip(out.chunks_exact_mut(n_trees)) {
+                    (out[start..start + 8].iter_mut().zip(group))
                         .for_each(|(leaf, tree)| *leaf = tree[row]);
                 }
             }
@@ -71,123 +67,136 @@ impl Block {
         }
     }
 
-    #[inline(always)]
-    fn fill<S: Simd>(
+    #[inline(never)] // One copy serves every caller.
+    fn fill(
         &mut self,
-        simd: S,
         forest: &Forest,
         crowns: Option<&Crowns>,
         queries: Queries,
         job: &Job,
     ) -> Result<()> {
-        let (n_rows, n_parts, width) = (self.rows.len(), self.n_parts(), forest.routes.width());
-        let crowns = crowns.filter(|crowns| crowns.gain(n_rows / n_parts) > 0.0);
-        self.leaves.resize(forest.n_trees() * n_parts, [0; BLOCK]);
-        self.keys.resize(width * n_parts, [0; BLOCK]);
+        let (n_rows, n_trees) = (self.rows.len(), forest.n_trees());
+        let crowns = crowns.filter(|crowns| {
+            n_rows >= MIN_ROWS_FOR_ONE_TREE && crowns.gain(n_rows / n_rows.div_ceil(BLOCK)) > 0.0
+        });
+        // An odd number of cache lines, so that the columns do not compete for the same sets.
+        self.stride = match crowns {
+            Some(_) => n_rows.next_multiple_of(BLOCK) + 16,
+            None if n_rows < MIN_ROWS_FOR_ONE_TREE => n_rows.next_power_of_two(),
+            None => n_rows.next_multiple_of(32) + 16,
+        };
+        self.leaves.resize(n_trees * self.stride, 0);
+        self.keys.resize(forest.routes.width() * self.stride, 0);
+        // What an earlier block left in the column that keeps rows in their leaves.
+        self.keys[..self.stride].fill(0);
         for (part, rows) in self.rows.chunks(BLOCK).enumerate() {
             let rows: Vec<&[f32]> = rows.iter().map(|&row| queries.rows.row(row)).collect();
-            let keys = &mut self.keys[part * width..][..width];
-            forest.routes.write_keys(&rows, keys);
-            let Some(crowns) = crowns else { continue };
-            crowns.test(simd, keys, rows.len(), &mut self.outcomes);
-            let by_tree = self.leaves[part..].iter_mut().step_by(n_parts);
-            for (crown, leaves) in crowns.crowns.iter().zip(by_tree) {
-                job.check()?;
-                let reached = crown.sweep(simd, &self.outcomes, &mut self.before);
-                for (leaf, &exit) in leaves.iter_mut().zip(&reached[..rows.len()]) {
-                    *leaf = crown.exits[usize::from(exit)];
-                }
-            }
+            let columns = self.keys.chunks_exact_mut(self.stride);
+            let columns = columns.map(|column| &mut column[part * BLOCK..]);
+            dispatch(
+                #[inline(always)]
+                || forest.routes.write_keys(&rows, columns),
+            );
         }
-
-        if crowns.is_none() && n_rows < MIN_ROWS_FOR_ONE_TREE {
+        if n_rows < MIN_ROWS_FOR_ONE_TREE {
             self.walk_all_trees(forest);
         } else {
-            for number in 0..forest.n_trees() {
-                job.check()?;
-                if crowns.is_none_or(|crowns| !crowns.crowns[number].is_whole_tree) {
-                    self.walk_tree(forest, number, crowns.is_some());
-                }
-            }
+            with_logic!(|simd| self.route(simd, forest, crowns, job))?;
         }
 
         if let Some(barred) = queries.barred {
-            for (tree, leaves) in self.leaves.chunks_exact_mut(n_parts).enumerate() {
-                for (leaf, &row) in leaves.as_flattened_mut().iter_mut().zip(&self.rows) {
-                    *leaf |= NO_LEAF * u32::from(barred[row * forest.n_trees() + tree] != 0);
+            for (part, rows) in self.rows.chunks(64).enumerate() {
+                for (tree, leaves) in self.leaves.chunks_exact_mut(self.stride).enumerate() {
+                    for (leaf, &row) in leaves[64 * part..].iter_mut().zip(rows) {
+                        *leaf |= NO_LEAF * u32::from(barred[row * n_trees + tree] != 0);
+                    }
                 }
             }
         }
         Ok(())
     }
 
-    fn walk_all_trees(&mut self, forest: &Forest) {
-        let rows = |tree: usize| tree * BLOCK..tree * BLOCK + self.rows.len();
-        let places = (0..forest.n_trees()).flat_map(rows);
-        self.travellers.clear();
-        self.travellers.extend(places.map(|place| Traveller {
-            place: place as u32,
-            node: 0,
-        }));
-        let leaves = self.leaves.as_flattened_mut();
-        descend::<true>(&mut self.travellers, &self.keys, leaves, |place| {
-            forest.route(place as usize / BLOCK)
-        });
-    }
-
-    /// All the parts go down one tree in turn, while it is in the cache.
-    fn walk_tree(&mut self, forest: &Forest, number: usize, from_crown: bool) {
-        let (n_parts, (route, tree)) = (self.n_parts(), forest.route(number));
-        self.travellers.resize(BLOCK, Traveller::default());
-        let travellers = &mut self.travellers[..BLOCK];
-        let keys = self.keys.chunks_exact(forest.routes.width());
-        let parts = self.leaves[number * n_parts..].iter_mut().zip(keys);
-        for ((leaves, keys), rows) in parts.zip(self.rows.chunks(BLOCK)) {
-            let mut n_onward = 0;
-            if from_crown {
-                leaves[rows.len()..].fill(0);
-                onward_rows(leaves).for_each(|bit| {
-                    let place = (bit % 32 * 8 + bit / 32) % BLOCK;
-                    travellers[n_onward % BLOCK] = Traveller {
-                        place: place as u32,
-                        node: leaves[place] & !ONWARD,
-                    };
-                    n_onward += 1;
-                });
-            } else {
-                n_onward = rows.len();
-                for (traveller, place) in travellers.iter_mut().zip(0..) {
-                    *traveller = Traveller { place, node: 0 };
+    #[inline(always)]
+    fn route<S: Logic>(
+        &mut self,
+        simd: S,
+        forest: &Forest,
+        crowns: Option<&Crowns>,
+        job: &Job,
+    ) -> Result<()> {
+        let (n_rows, stride) = (self.rows.len(), self.stride);
+        let (keys, padded) = (
+            Keys {
+                cells: &self.keys,
+                stride,
+            },
+            n_rows.next_multiple_of(16),
+        );
+        if let Some(crowns) = crowns {
+            for first in (0..n_rows).step_by(BLOCK) {
+                crowns.test(
+                    simd,
+                    keys,
+                    first,
+                    BLOCK.min(n_rows - first),
+                    &mut self.outcomes,
+                );
+                for (crown, leaves) in crowns
+                    .crowns
+                    .iter()
+                    .zip(self.leaves.chunks_exact_mut(stride))
+                {
+                    job.check()?;
+                    let out = &mut leaves[first..padded.min(first + BLOCK)];
+                    crown.write_exits(simd, &self.outcomes, &mut self.before, out);
                 }
             }
-            let onward = &mut travellers[..n_onward];
-            if tree.has_subsets() {
-                descend::<true>(onward, keys, leaves, |_| (route, tree));
-            } else {
-                descend::<false>(onward, keys, leaves, |_| (route, tree));
+        }
+        // All the rows go down one tree together, while it is in the cache.
+        for (number, leaves) in self.leaves.chunks_exact_mut(stride).enumerate() {
+            job.check()?;
+            match crowns {
+                Some(crowns) if crowns.crowns[number].is_whole_tree => continue,
+                Some(_) => {}
+                None => leaves[..n_rows].fill(ONWARD),
             }
+            leaves[n_rows..padded].fill(0);
+            let (route, tree) = (&forest.routes.routes[number], &forest.trees[number]);
+            route.finish(
+                simd,
+                tree,
+                keys,
+                &mut leaves[..padded],
+                &mut self.travellers,
+            );
         }
+        Ok(())
     }
-}
 
-/// The rows that go on from their exits. Bit b of 32-bit lane l stands for row 8b + l.
-#[inline(always)]
-fn onward_rows(exits: &[u32; BLOCK]) -> Bits {
-    let mut lanes = [0u32; 8];
-    for exits in exits.as_chunks::<8>().0 {
-        for (lane, exit) in lanes.iter_mut().zip(exits) {
-            *lane = *lane >> 1 | exit & ONWARD;
-        }
+    /// The stride is a power of two.
+    fn walk_all_trees(&mut self, forest: &Forest) {
+        let (n_rows, stride, travellers) = (self.rows.len(), self.stride, &mut self.travellers);
+        let places = (0..forest.n_trees()).flat_map(|tree| tree * stride..tree * stride + n_rows);
+        travellers.make_room(forest.n_trees() * n_rows);
+        travellers.nodes.fill(0);
+        (travellers.places.iter_mut().zip(places)).for_each(|(own, place)| *own = place as u32);
+        let locate = |place: u32| {
+            let tree = place as usize >> stride.trailing_zeros();
+            (
+                &forest.routes.routes[tree],
+                &forest.trees[tree],
+                place as usize & (stride - 1),
+            )
+        };
+        let keys = Keys {
+            cells: &self.keys,
+            stride,
+        };
+        travellers.descend::<true>(forest.n_trees() * n_rows, keys, &mut self.leaves, locate);
     }
-    bytemuck::cast(lanes)
 }
 
 impl Forest {
-    #[inline(always)]
-    fn route(&self, number: usize) -> (&Route, &Tree) {
-        (&self.routes.routes[number], &self.trees[number])
-    }
-
     fn crowns_for(&self, n_rows: usize) -> Option<&Crowns> {
         // Not `get_or_init`: a thread that waits in it could steal work that waits in it too.
         if n_rows >= MIN_ROWS_FOR_CROWNS && self.crowns.get().is_none() {
@@ -203,7 +212,7 @@ impl Forest {
         let n_parts = (self.n_leaves() / self.n_trees() / LEAVES_PER_PART)
             .min(MAX_KEY_BYTES / (4 * BLOCK * self.routes.width()))
             .min(MAX_LEAF_BYTES / (4 * BLOCK * self.n_trees()))
-            .min(n_rows / (4 * BLOCK * rayon::current_num_threads()));
+            .min(n_rows / (2 * BLOCK * rayon::current_num_threads()));
         let share = n_rows.div_ceil(rayon::current_num_threads());
         share.clamp(64, BLOCK) * n_parts.max(1)
     }
@@ -248,7 +257,7 @@ impl Forest {
                     block
                         .rows
                         .extend(numbers.map(|at| queries.order.map_or(at, |order| order[at])));
-                    with_simd!(|simd| block.fill(simd, self, crowns, queries, job))?;
+                    block.fill(self, crowns, queries, job)?;
                     work(scratch, block, out)?;
                     job.advance(block.rows.len())
                 },
