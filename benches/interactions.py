@@ -74,8 +74,8 @@ def judged_pairs() -> dict[str, Keys]:
     matched = paired_again(degrees / degrees.sum(), len(random), seed=0)
     folder = data_dir() / "yeast"
     dip = pl.read_csv(
-        folder / "qi2004/yeast20041107.txt.gz", separator="\t", has_header=False, infer_schema=False,
-        quote_char=None, truncate_ragged_lines=True,
+        folder / "qi2004/yeast20041107.txt.gz", separator="\t", has_header=False,
+        infer_schema=False, quote_char=None, truncate_ragged_lines=True,
     )  # fmt: skip
     later = pl.read_csv(folder / "gold/literature_lit17.tsv.gz", separator="\t")
     later = keys_of(study, *later.filter(category="Lit-BM")["orf_name_a", "orf_name_b"])

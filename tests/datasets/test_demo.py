@@ -18,7 +18,7 @@ def test_the_simulator_repeats_itself_and_knows_only_true_pairs():
 
 def test_the_demo_runs_and_never_overwrites_an_edited_template(command, tmp_path):
     summary = json.loads(command("demo", "--json", cwd=tmp_path).stdout)
-    assert summary["true_precision"] > summary["run"]["precision"] > summary["run"]["known_share"]
+    assert summary["true_precision"] == pytest.approx(summary["run"]["precision"], abs=0.05)
     assert summary["run"]["recall"] > 0.25
     (tmp_path / summary["study_file"]).write_text("# mine")
     with pytest.raises(InputError, match=r"study.toml: this file has been edited"):

@@ -3,6 +3,7 @@ from typing import final
 
 from vicinal.arrays import Bytes, Codes, Floats, Indices, Mask, Singles
 
+from .forest import Forest
 from .runtime import Control
 
 type _Csr = tuple[Indices, Codes, Singles, int]
@@ -19,6 +20,13 @@ class AttributeTable:
     ) -> None: ...
     def add_coelution(self, eluted: _Eluted) -> None: ...
     def fill(self, control: Control, first: Codes, second: Codes, out: Singles) -> None: ...
+    def leaf_means(
+        self,
+        control: Control,
+        pairs: tuple[Codes, Codes, Codes],
+        forests: Sequence[tuple[Forest, Singles] | None],
+        kept: Sequence[int],
+    ) -> tuple[Floats, Singles]: ...
 
 def correlations(
     control: Control, rows: Singles, columns: Singles, min_overlap: int, out: Singles

@@ -17,7 +17,8 @@ from numpy.typing import ArrayLike, NDArray
 from scipy import sparse
 
 from vicinal._core import pairs as core
-from vicinal.arrays import Bytes, Codes, Mask, Singles, singles
+from vicinal._core.forest import Forest
+from vicinal.arrays import Bytes, Codes, Floats, Indices, Mask, Singles, singles
 from vicinal.errors import InputError
 from vicinal.interactions.pairs import Keys, pair_ends
 from vicinal.runtime import control
@@ -302,6 +303,18 @@ class PairAttributes:
         rows = np.empty((len(keys), len(self.names)), dtype=np.float32)
         self._table.fill(control(n_jobs), *pair_ends(keys), rows)
         return rows
+
+    def leaf_means(
+        self,
+        keys: Keys,
+        folds: Indices,
+        forests: Sequence[tuple[Forest, Singles] | None],
+        kept: Sequence[int],
+        n_jobs: int | None,
+    ) -> tuple[Floats, Singles]:
+        """Each pair's mean leaf value in its fold's forest, and the ``kept`` columns of its row."""
+        pairs = (*pair_ends(keys), folds.astype(np.uint32))
+        return self._table.leaf_means(control(n_jobs), pairs, forests, kept)
 
     @cached_property
     def _table(self) -> core.AttributeTable:

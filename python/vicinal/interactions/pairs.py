@@ -34,6 +34,15 @@ def locate(keys: Keys, among: Keys) -> Indices:
     return np.where(among[places] == keys, places, -1)
 
 
+def is_among(keys: Keys, among: Keys) -> Mask:
+    """Whether each key is in the sorted array ``among``. The shorter of the two is looked up."""
+    if len(keys) <= len(among) or (keys[1:] <= keys[:-1]).any():
+        return locate(keys, among) >= 0
+    found, places = np.zeros(len(keys), dtype=bool), locate(among, keys)
+    found[places[places >= 0]] = True
+    return found
+
+
 def pair_draws(keys: Keys, seed: int) -> Floats:
     """A number in [0, 1) that looks random, and depends only on the pair and the seed."""
     bits = keys.astype(np.uint64) + np.random.SeedSequence(seed).generate_state(1, np.uint64)

@@ -13,6 +13,7 @@ pub mod pairs {
 
     use crate::arrays::{matrix, row_major};
     use crate::control::{Control, choose, python_error};
+    use crate::forest::Forest;
 
     /// Row starts, columns, values and the number of columns.
     type Csr<'py> = (
@@ -28,6 +29,7 @@ pub mod pairs {
         PyReadonlyArray1<'py, u32>,
         PyReadonlyArray1<'py, f32>,
     );
+    type Scored<'py> = (Bound<'py, PyArray1<f64>>, Bound<'py, PyArray2<f32>>);
     type Closest<'py> = (Bound<'py, PyArray2<u32>>, Bound<'py, PyArray2<f32>>);
 
     fn elutions((values, sizes, crowding): &Eluted<'_>) -> PyResult<Elutions> {
@@ -128,6 +130,27 @@ pub mod pairs {
             let (first, second, out) =
                 (row_major(&first)?, row_major(&second)?, out.as_slice_mut()?);
             control.run(|job| self.0.fill(first, second, out, job))
+        }
+
+        fn leaf_means<'py>(
+            &self,
+            control: Control<'py>,
+            pairs: [PyReadonlyArray1<'py, u32>; 3],
+            forests: Vec<Option<(PyRef<'py, Forest>, PyReadonlyArray2<'py, f32>)>>,
+            kept: Vec<usize>,
+        ) -> PyResult<Scored<'py>> {
+            let [first, second, folds] = &pairs;
+            let pairs = (row_major(first)?, row_major(second)?, row_major(folds)?);
+            let mut rules = Vec::new();
+            for own in &forests {
+                rules.push(match own {
+                    Some((forest, values)) => Some((&*forest.0, row_major(values)?)),
+                    None => None,
+                });
+            }
+            let (scores, rows) = control.run(|job| self.0.leaf_means(pairs, &rules, &kept, job))?;
+            let rows = matrix(control.py(), rows, scores.len(), kept.len());
+            Ok((scores.into_pyarray(control.py()), rows))
         }
     }
 

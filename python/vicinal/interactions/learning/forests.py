@@ -111,7 +111,15 @@ class CombinedForests:
     def margin(self, rows: Matrix, n_jobs: int | None = -1) -> Scores:
         """How far each row lies above the threshold. That is the score of a pair that fails."""
         scores = self.gate.score(self.gate.own_columns(rows), n_jobs)
-        return self._with_plain(scores, rows) - self.threshold
+        return self.margin_from(scores, rows[:, self.plain_columns])
+
+    def margin_from(self, gate_scores: Scores, plain_values: Matrix) -> Scores:
+        """The same, from the gate's scores and the values in `plain_columns`."""
+        return self._with_plain(gate_scores, plain_values) - self.threshold
+
+    @property
+    def plain_columns(self) -> list[int]:
+        return self.plain.columns if self.plain_share else []
 
     def halves(self, rows: Matrix, n_jobs: int | None = -1) -> tuple[Scores, Scores]:
         """What the evidence and the context add to each row's score. Both are log-odds, scaled."""
@@ -124,13 +132,13 @@ class CombinedForests:
             second = self.second_pass.score(second_pass_rows(self.gate, rows, n_jobs), n_jobs)
             context = (context + second) / 2
         return (
-            self._with_plain(EVIDENCE_SHARE * np.log(votes / against), rows),
+            self._with_plain(EVIDENCE_SHARE * np.log(votes / against), rows[:, self.plain_columns]),
             (1 - self.plain_share) * (1 - EVIDENCE_SHARE) * context,
         )
 
-    def _with_plain(self, scores: Scores, rows: Matrix) -> Scores:
+    def _with_plain(self, scores: Scores, values: Matrix) -> Scores:
         share = self.plain_share
-        return (1 - share) * scores + share * self.plain.score(rows) if share else scores
+        return (1 - share) * scores + share * self.plain.of_columns(values) if share else scores
 
     def score(self, rows: Matrix, n_jobs: int | None = -1) -> Scores:
         """The full score, whether or not a row passes the gate."""

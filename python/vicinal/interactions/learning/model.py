@@ -7,7 +7,8 @@ from typing import Literal
 import numpy as np
 from numpy.typing import NDArray
 
-from vicinal.arrays import Floats, Mask, Matrix, Scores
+from vicinal._core.forest import Forest
+from vicinal.arrays import Floats, Mask, Matrix, Scores, Singles
 from vicinal.interactions.attributes import PairAttributes
 from vicinal.interactions.learning.folds import PairFolds
 from vicinal.interactions.learning.forests import CombinedForests, FoldForest
@@ -19,13 +20,15 @@ from vicinal.interactions.learning.trust import (
     reaches,
     running_precision,
 )
-from vicinal.interactions.pairs import Keys, locate
+from vicinal.interactions.pairs import Keys, is_among
 from vicinal.interactions.workers import block_size, side_by_side, split
 from vicinal.io.records import NOT_STORED
 from vicinal.stats.calibration import Calibration
 from vicinal.stats.curves import Curve, precision_recall
 
 type _Method = Literal["score", "margin"]
+_SCAN_WIDTH = 16
+"""A scan holds about as much for each pair as a row of so many attributes."""
 
 
 @dataclass(frozen=True)
@@ -69,23 +72,39 @@ class FoldScorer:
             distinct, places = np.unique(keys, return_inverse=True)
             return self.score_pairs(distinct, n_jobs)[places]
 
-        def in_blocks(
-            method: _Method, keys: Keys, rows_of: Callable[[Keys, int | None], Matrix]
-        ) -> Floats:
-            def on_block(block: range) -> Floats:
-                own = keys[block.start : block.stop]
-                return self._by_fold(method, own, rows_of(own, n_jobs), n_jobs)
-
-            blocks = split(len(keys), block_size(len(self.columns)))
+        def in_blocks(work: Callable[[Keys], Floats], keys: Keys, width: int) -> Floats:
+            blocks = [keys[own.start : own.stop] for own in split(len(keys), block_size(width))]
             if len(blocks) == 1:  # starting threads would triple the time for one pair
-                return on_block(blocks[0])
-            return np.concatenate([np.empty(0), *side_by_side(on_block, blocks, n_jobs)])
+                return work(keys)
+            return np.concatenate([np.empty(0), *side_by_side(work, blocks, n_jobs)])
 
-        if self.nearby is None:
-            return in_blocks("score", keys, self.rows)
-        scores = in_blocks("margin", keys, self.attributes.rows)
-        passes = self._passes(keys, scores)
-        scores[passes] = in_blocks("score", keys[passes], self.rows)
+        def in_full(keys: Keys) -> Floats:
+            return self._by_fold("score", keys, self.rows(keys, n_jobs), n_jobs)
+
+        reads_network = self.network and self.nearby is None
+        if reads_network or any(own and not _first_pass(own) for own in self.forests):
+            return in_blocks(in_full, keys, len(self.columns))
+        scores = in_blocks(lambda own: self._scan(own, n_jobs), keys, _SCAN_WIDTH)
+        if self.nearby is not None:
+            passes = self._passes(keys, scores)
+            scores[passes] = in_blocks(in_full, keys[passes], len(self.columns))
+        return scores
+
+    def _scan(self, keys: Keys, n_jobs: int | None) -> Floats:
+        """Each pair's score or, under the combined score, its margin. No row is written out."""
+        combined = {
+            fold: own for fold, own in enumerate(self.forests) if isinstance(own, CombinedForests)
+        }
+        folds = self.folds.of(keys)
+        kept = sorted({column for own in combined.values() for column in own.plain_columns})
+        forests = [own and _first_pass(own) for own in self.forests]
+        scores, values = self.attributes.leaf_means(keys, folds, forests, kept, n_jobs)
+        for fold, own in combined.items():
+            places, columns = (
+                np.flatnonzero(folds == fold),
+                np.searchsorted(kept, own.plain_columns),
+            )
+            scores[places] = own.margin_from(scores[places], values[places[:, None], columns])
         return scores
 
     def score_rows(self, keys: Keys, rows: Matrix, n_jobs: int | None = -1) -> Floats:
@@ -104,11 +123,10 @@ class FoldScorer:
 
     def is_shortlisted(self, keys: Keys, n_jobs: int | None = -1) -> Mask:
         """Whether each pair gets the combined score in full, and not just its gate's."""
-        rows = self.attributes.rows(keys, n_jobs)
-        return self._passes(keys, self._by_fold("margin", keys, rows, n_jobs))
+        return self._passes(keys, self._scan(keys, n_jobs))
 
     def _passes(self, keys: Keys, margins: Floats) -> Mask:
-        return (margins > 0) | (self.nearby is not None and locate(keys, self.nearby) >= 0)
+        return (margins > 0) | (self.nearby is not None and is_among(keys, self.nearby))
 
     def _by_fold(self, method: _Method, keys: Keys, rows: Matrix, n_jobs: int | None) -> Floats:
         folds, scores = self.folds.of(keys), np.full(len(keys), -np.inf)
@@ -116,6 +134,14 @@ class FoldScorer:
             if forest and len(places := np.flatnonzero(folds == fold)):
                 scores[places] = getattr(forest, method)(rows.take(places, axis=0), n_jobs)
         return scores
+
+
+def _first_pass(forest: FoldForest | CombinedForests) -> tuple[Forest, Singles] | None:
+    """The trees that see every pair and the values of their leaves, if it scores by such."""
+    first = forest.gate if isinstance(forest, CombinedForests) else forest
+    if isinstance(first, FoldForest) and first.leaf_values is not None:
+        return first.trees, first.leaf_values
+    return None
 
 
 @dataclass(frozen=True)

@@ -37,9 +37,13 @@ class PlainScore:
     scale: float = 1.0
 
     def score(self, rows: Matrix) -> Scores:
-        total = np.zeros(len(rows))
-        for column, sign, surprise in zip(self.columns, self.signs, self.surprises, strict=True):
-            total += np.fmax(surprise.log_odds(sign * rows[:, column]), 0)
+        return self.of_columns(rows[:, self.columns])
+
+    def of_columns(self, values: Matrix) -> Scores:
+        """From just the columns that it reads."""
+        total = np.zeros(len(values))
+        for own, sign, surprise in zip(values.T, self.signs, self.surprises, strict=True):
+            total += np.fmax(surprise.log_odds(sign * own), 0)
         return self.scale * total
 
 

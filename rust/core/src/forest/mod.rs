@@ -11,9 +11,9 @@ mod rows;
 mod stored;
 mod tree;
 
-pub use apply::Block;
+pub use apply::{Block, LeafScorer};
 pub use grow::{Criterion, Settings, bootstrap_draws};
-pub use rows::{Queries, Training};
+pub use rows::{Queries, Strided, Training};
 pub use stored::Stored;
 pub use tree::{Node, Tree};
 

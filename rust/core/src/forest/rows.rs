@@ -76,6 +76,24 @@ impl<'a> From<Rows<'a>> for Queries<'a> {
     }
 }
 
+/// A table that is stored row by row, or column by column.
+#[derive(Clone, Copy)]
+pub struct Strided<'a> {
+    pub values: &'a [f32],
+    pub row_step: usize,
+    pub column_step: usize,
+}
+
+impl<'a> From<Rows<'a>> for Strided<'a> {
+    fn from(rows: Rows<'a>) -> Self {
+        Self {
+            values: rows.values(),
+            row_step: rows.width(),
+            column_step: 1,
+        }
+    }
+}
+
 /// An integer that sorts as `value` does, strictly between 0 and `u32::MAX` unless it is NaN.
 #[inline(always)]
 pub(super) fn sort_key(value: f32) -> u32 {

@@ -127,12 +127,33 @@ impl Profiles {
     /// Writes the correlation of `a` with each partner. It is symmetric to the last bit.
     #[inline(always)]
     pub(super) fn fill(&self, a: usize, partners: &[u32], out: &mut [f32]) {
-        let (panel, lane) = (&self.panels[a / LANES], a % LANES);
-        if panel.totals[0][lane] < self.min_overlap as f64 {
+        if self.panels[a / LANES].totals[0][a % LANES] < self.min_overlap as f64 {
             return out.fill(f32::NAN);
         }
-        let query = Query::new(panel.points.iter().map(|lanes| lanes[lane]).collect());
-        self.meet(&query, partners, out);
+        self.meet(&self.query(a), partners, out);
+    }
+
+    #[inline(always)]
+    fn query(&self, a: usize) -> Query {
+        let points = self.panels[a / LANES].points.iter();
+        Query::new(points.map(|lanes| lanes[a % LANES]).collect())
+    }
+
+    /// Writes a row for each query. Each panel comes from memory once for all of them.
+    fn meet_all(&self, queries: &[Query], out: &mut [f32]) {
+        let n = self.n_proteins;
+        simd::dispatch(
+            #[inline(always)]
+            || {
+                for (at, panel) in self.panels.iter().enumerate() {
+                    let span = LANES.min(n - at * LANES);
+                    for (query, out) in queries.iter().zip(out.chunks_exact_mut(n)) {
+                        let values = correlate(query, panel, self.min_overlap as f64);
+                        out[at * LANES..][..span].copy_from_slice(&values[..span]);
+                    }
+                }
+            },
+        );
     }
 
     #[inline(always)]
@@ -157,18 +178,7 @@ impl Profiles {
         let strips = (rows.par_chunks(LANES * width)).zip(out.par_chunks_mut(LANES * n));
         strips.try_for_each(|(rows, out)| {
             let queries: Vec<Query> = rows.chunks_exact(width).map(Query::of_row).collect();
-            simd::dispatch(
-                #[inline(always)]
-                || {
-                    for (at, panel) in self.panels.iter().enumerate() {
-                        let span = LANES.min(n - at * LANES);
-                        for (query, out) in queries.iter().zip(out.chunks_exact_mut(n)) {
-                            let values = correlate(query, panel, self.min_overlap as f64);
-                            out[at * LANES..][..span].copy_from_slice(&values[..span]);
-                        }
-                    }
-                },
-            );
+            self.meet_all(&queries, out);
             job.check()
         })
     }
@@ -223,32 +233,42 @@ impl Profiles {
         let n = self.n_proteins();
         let mut levels = vec![-1.0; n * ranks.len()];
         job.expect(n);
-        let everyone: Vec<u32> = (0..n as u32).collect();
-        (levels.par_chunks_mut(ranks.len()).enumerate()).try_for_each_init(
-            || (vec![0.0; n], Vec::new()),
-            |(values, found), (a, levels)| {
-                simd::dispatch(
-                    #[inline(always)]
-                    || self.fill(a, &everyone, values),
-                );
-                values[a] = f32::NAN;
-                found.clear();
-                let known = values.iter().filter(|value| !value.is_nan());
-                found.extend(known.map(|value| descending(value.to_bits())));
-                // From the last rank down, each selection works on what the one before left.
-                let mut end = found.len();
-                for (level, &rank) in levels.iter_mut().zip(ranks).rev() {
-                    if rank as usize <= end {
-                        let (_, bits, _) = found[..end].select_nth_unstable(rank as usize - 1);
-                        *level = f32::from_bits(descending(*bits));
-                        end = rank as usize - 1;
-                    }
+        (levels.par_chunks_mut(LANES * ranks.len()).enumerate()).try_for_each_init(
+            || (vec![0.0; LANES * n], Vec::new()),
+            |(rows, found), (panel, levels)| {
+                let own = panel * LANES..n.min((panel + 1) * LANES);
+                let queries: Vec<Query> = own.clone().map(|a| self.query(a)).collect();
+                self.meet_all(&queries, rows);
+                let by_protein = rows.chunks_mut(n).zip(levels.chunks_mut(ranks.len()));
+                for (a, (values, levels)) in own.zip(by_protein) {
+                    values[a] = f32::NAN;
+                    found.clear();
+                    let known = values.iter().filter(|value| !value.is_nan());
+                    found.extend(known.map(|value| descending(value.to_bits())));
+                    select_ranks(found, 0, ranks, levels);
                 }
-                job.advance(1)
+                job.advance(queries.len())
             },
         )?;
         Ok(levels)
     }
+}
+
+/// Writes the value at each of `ranks`, given those of the ranks after `n_before`.
+fn select_ranks(found: &mut [u32], n_before: usize, ranks: &[u32], levels: &mut [f32]) {
+    let place = |rank: u32| rank as usize - 1 - n_before;
+    let ranks = &ranks[..ranks.partition_point(|&rank| place(rank) < found.len())];
+    if ranks.is_empty() {
+        return;
+    }
+    // Splitting near the middle halves what each later selection has to go through.
+    let middle = ranks.partition_point(|&rank| 2 * place(rank) < found.len());
+    let middle = middle.saturating_sub(1);
+    let (before, bits, after) = found.select_nth_unstable(place(ranks[middle]));
+    levels[middle] = f32::from_bits(descending(*bits));
+    select_ranks(before, n_before, &ranks[..middle], levels);
+    let (rest, levels) = (&ranks[middle + 1..], &mut levels[middle + 1..]);
+    select_ranks(after, ranks[middle] as usize, rest, levels);
 }
 
 /// Turns a float's bits into an integer that sorts the other way, and back. Integers sort faster.

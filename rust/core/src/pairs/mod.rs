@@ -6,15 +6,19 @@
 mod best;
 mod coelution;
 mod correlation;
+mod kernel;
 mod paths;
 mod ranks;
+mod run;
 mod sparse;
+mod strip;
 mod table;
 
 pub use best::best_partners;
 pub use coelution::Elutions;
 pub use correlation::Profiles;
+pub use kernel::{Kernel, Reduction};
 pub use paths::{Combine, Paths};
 pub use ranks::RankKnots;
 pub use sparse::Sparse;
-pub use table::{AttributeTable, Kernel, Reduction};
+pub use table::AttributeTable;

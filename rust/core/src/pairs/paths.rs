@@ -1,6 +1,7 @@
 //! One row of a product of sparse matrices: shared partners, shared terms, paths, domain pairs.
 
 use super::Sparse;
+use super::run::Run;
 use crate::{Result, ensure};
 
 /// Clearing this many totals in a row takes as long as going over one path again.
@@ -44,10 +45,10 @@ impl Paths {
     }
 
     #[inline(always)]
-    pub(super) fn fill(&self, a: u32, partners: &[u32], scratch: &mut Scratch, out: &mut [f32]) {
+    pub(super) fn fill(&self, a: u32, run: Run, scratch: &mut Scratch, out: &mut [f32]) {
         match self.combine {
-            Combine::Sum => self.walk(a, partners, scratch, out, |x, y| x + y),
-            Combine::Max => self.walk(a, partners, scratch, out, |x, y| if y > x { y } else { x }),
+            Combine::Sum => self.walk(a, run, scratch, out, |x, y| x + y),
+            Combine::Max => self.walk(a, run, scratch, out, |x, y| if y > x { y } else { x }),
         }
     }
 
@@ -55,7 +56,7 @@ impl Paths {
     fn walk(
         &self,
         a: u32,
-        partners: &[u32],
+        run: Run,
         scratch: &mut Scratch,
         out: &mut [f32],
         combine: impl Fn(f32, f32) -> f32,
@@ -84,7 +85,7 @@ impl Paths {
             let take = |node: u32| (node, std::mem::take(&mut totals[node as usize]));
             reached.extend(touched.drain(..).map(take));
         }
-        let (low, high) = (partners[0], partners[partners.len() - 1]);
+        let (low, high) = run.ends();
         let mut n_visits = 0usize;
         for &(node, weight) in reached.iter() {
             for (b, value) in last.row_within(node as usize, low, high) {
@@ -95,9 +96,7 @@ impl Paths {
         if n_visits == 0 {
             return out.fill(0.0);
         }
-        for (out, &b) in out.iter_mut().zip(partners) {
-            *out = totals[b as usize];
-        }
+        run.gather(totals, out, |total| total);
         if n_visits * CLEARED_PER_VISIT > (high - low) as usize {
             return totals[low as usize..=high as usize].fill(0.0);
         }

@@ -25,11 +25,14 @@ impl RankKnots {
 
     /// The geometric mean of each protein's rank in the other's list (Obayashi and Kinoshita 2009).
     #[inline(always)]
-    pub(super) fn mutual_rank(&self, a: usize, b: usize, correlation: f32) -> f32 {
-        if correlation.is_nan() {
-            return f32::NAN;
+    pub(super) fn fill(&self, a: usize, partners: &[u32], correlations: &[f32], out: &mut [f32]) {
+        for ((out, &b), &value) in out.iter_mut().zip(partners).zip(correlations) {
+            *out = if value.is_nan() {
+                f32::NAN
+            } else {
+                (self.rank(a, value) * self.rank(b as usize, value)).sqrt()
+            };
         }
-        (self.rank(a, correlation) * self.rank(b, correlation)).sqrt()
     }
 
     /// Exact at a knot, and linear between two.
@@ -37,8 +40,7 @@ impl RankKnots {
     fn rank(&self, protein: usize, correlation: f32) -> f32 {
         let count = self.ranks.len();
         let levels = &self.levels[protein * count..][..count];
-        let above = levels.iter().map(|&level| u32::from(level > correlation));
-        let next = above.sum::<u32>() as usize;
+        let next = levels.partition_point(|&level| level > correlation);
         if next == 0 || next == count {
             return self.ranks[next.min(count - 1)];
         }

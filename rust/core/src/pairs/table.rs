@@ -1,128 +1,18 @@
-//! The kernels of a study, and the loop that turns pairs into rows.
+//! The kernels of a study, and the loops that turn pairs into rows or scores.
+
+use std::iter::repeat_with;
 
 use rayon::prelude::*;
 
-use super::paths::Scratch;
-use super::{Elutions, Paths, Profiles, RankKnots, Sparse};
-use crate::runtime::{Job, simd};
+use super::Kernel;
+use super::strip::Strip;
+use crate::forest::{Block, Forest, LeafScorer, Strided};
+use crate::runtime::Job;
 use crate::{Result, ensure};
 
-/// Bounds the buffer of a run, and the wait for a cancellation.
-const LONGEST_RUN: usize = 16_384;
-
-/// How two proteins' values make the pair's. All but `Larger` need both.
-#[derive(Debug, Clone, Copy)]
-pub enum Reduction {
-    Smaller,
-    Larger,
-    Sum,
-    Difference,
-    Same,
-}
-
-#[derive(Debug)]
-pub enum Kernel {
-    /// The pair's entry, if any. Otherwise 0 where one protein has role bit 1 (bait) and the other
-    /// bit 2 (prey), and missing elsewhere.
-    Listed { entries: Sparse, roles: Vec<u8> },
-    /// The weight of the paths times both proteins' scales, which are NaN where nothing is known.
-    Paths { paths: Paths, scales: Vec<f32> },
-    /// A value of each protein.
-    Property {
-        values: Vec<f32>,
-        reduction: Reduction,
-    },
-    /// The correlation and, with knots, the mutual rank as a second column.
-    Correlation {
-        profiles: Profiles,
-        knots: Option<RankKnots>,
-    },
-    /// The co-elution over several experiments, the mean correlation and the best one.
-    Coelution(Elutions),
-}
-
-impl Kernel {
-    fn width(&self) -> usize {
-        match self {
-            Self::Correlation { knots: Some(_), .. } => 2,
-            Self::Coelution(_) => Elutions::WIDTH,
-            _ => 1,
-        }
-    }
-
-    fn fits(&self, n: usize) -> bool {
-        match self {
-            Self::Listed { entries, roles } => entries.height() == n && roles.len() == n,
-            Self::Paths { paths, scales } => paths.n_proteins() == n && scales.len() == n,
-            Self::Property { values, .. } => values.len() == n,
-            Self::Coelution(elutions) => elutions.n_proteins() == n,
-            Self::Correlation { profiles, knots } => {
-                profiles.n_proteins() == n && knots.iter().all(|knots| knots.n_proteins() == n)
-            }
-        }
-    }
-
-    /// Writes this kernel's columns, one after the other, for `a` and its ascending partners.
-    #[inline(always)]
-    fn fill(&self, a: u32, partners: &[u32], scratch: &mut Scratch, out: &mut [f32]) {
-        let own = a as usize;
-        match self {
-            Self::Listed { entries, roles } => {
-                let wanted = (roles[own] & 1) << 1 | (roles[own] & 2) >> 1;
-                gather(roles, partners, out, |role| {
-                    if role & wanted == 0 { f32::NAN } else { 0.0 }
-                });
-                for (b, value) in entries.row_within(own, partners[0], partners[partners.len() - 1])
-                {
-                    let start = partners.partition_point(|&partner| partner < b);
-                    let repeats = partners[start..]
-                        .iter()
-                        .take_while(|&&partner| partner == b);
-                    out[start..start + repeats.count()].fill(value);
-                }
-            }
-            Self::Coelution(elutions) => elutions.fill(own, partners, out),
-            Self::Paths { scales, .. } if scales[own].is_nan() => out.fill(f32::NAN),
-            Self::Paths { paths, scales } => {
-                paths.fill(a, partners, scratch, out);
-                for (out, &b) in out.iter_mut().zip(partners) {
-                    *out *= scales[own] * scales[b as usize];
-                }
-            }
-            Self::Property { values, reduction } => {
-                let x = values[own];
-                match reduction {
-                    Reduction::Larger => gather(values, partners, out, |y| x.max(y)),
-                    _ if x.is_nan() => out.fill(f32::NAN),
-                    Reduction::Smaller => {
-                        gather(values, partners, out, |y| if x < y { x } else { y })
-                    }
-                    Reduction::Sum => gather(values, partners, out, |y| x + y),
-                    Reduction::Difference => gather(values, partners, out, |y| (x - y).abs()),
-                    Reduction::Same => gather(values, partners, out, |y| {
-                        if y.is_nan() { y } else { f32::from(x == y) }
-                    }),
-                }
-            }
-            Self::Correlation { profiles, knots } => {
-                let (correlations, ranks) = out.split_at_mut(partners.len());
-                profiles.fill(own, partners, correlations);
-                if let Some(knots) = knots {
-                    for ((out, &b), &value) in ranks.iter_mut().zip(partners).zip(&*correlations) {
-                        *out = knots.mutual_rank(own, b as usize, value);
-                    }
-                }
-            }
-        }
-    }
-}
-
-#[inline(always)]
-fn gather<T: Copy>(values: &[T], partners: &[u32], out: &mut [f32], map: impl Fn(T) -> f32) {
-    for (out, &b) in out.iter_mut().zip(partners) {
-        *out = map(values[b as usize]);
-    }
-}
+/// The pairs that a thread takes at a time.
+const SHORTEST_STRIP: usize = 64;
+const LONGEST_STRIP: usize = 65_536;
 
 /// A table of all pairs by all attributes, of which only the rows asked for ever exist.
 #[derive(Debug)]
@@ -155,49 +45,97 @@ impl AttributeTable {
 
     /// Writes the row of each pair `(first[i], second[i])`. Pairs in ascending order are fastest.
     pub fn fill(&self, first: &[u32], second: &[u32], out: &mut [f32], job: &Job) -> Result<()> {
-        let width = self.width();
+        let (width, size) = (self.width(), self.strip_size(first, second)?);
         ensure!(
-            first.len() == second.len() && out.len() == first.len() * width,
+            out.len() == first.len() * width,
             "the output must have {} rows of {width}",
             first.len()
         );
+        job.expect(first.len());
+        let strips =
+            (first.chunks(size).zip(second.chunks(size))).zip(out.chunks_mut(size * width));
+        // The bridge makes one `Strip` for each thread; an indexed iterator would make many.
+        (strips.par_bridge()).try_for_each_init(Strip::default, |strip, (pairs, rows)| {
+            strip.for_each_batch(&self.kernels, pairs, |own, columns| {
+                let rows = &mut rows[own.start * width..own.end * width];
+                transpose::transpose(columns, rows, own.len(), width);
+                job.advance(own.len())
+            })
+        })
+    }
+
+    /// Each pair's mean leaf value in the forest of its fold, or -inf if that fold has none; and
+    /// the `kept` columns of its row. Whole rows are never written out, which is twice as fast.
+    pub fn leaf_means(
+        &self,
+        (first, second, folds): (&[u32], &[u32], &[u32]),
+        forests: &[Option<(&Forest, &[f32])>],
+        kept: &[usize],
+        job: &Job,
+    ) -> Result<(Vec<f64>, Vec<f32>)> {
+        let (n_pairs, width, size) = (first.len(), self.width(), self.strip_size(first, second)?);
         ensure!(
-            (first.iter().zip(second)).all(|(&a, &b)| a < b && (b as usize) < self.n_proteins),
+            folds.len() == n_pairs
+                && folds.iter().all(|&fold| (fold as usize) < forests.len())
+                && kept.iter().all(|&column| column < width),
+            "a fold or a column does not exist"
+        );
+        let scorer = |own| LeafScorer::new(own, n_pairs / forests.len(), width);
+        let scorers = forests.iter().map(|own| own.map(scorer).transpose());
+        let scorers = scorers.collect::<Result<Vec<_>>>()?;
+        let mut scores = vec![f64::NEG_INFINITY; n_pairs];
+        let mut rows = vec![0.0; n_pairs * kept.len()];
+        let parts =
+            (rows.chunks_mut(size * kept.len().max(1))).chain(repeat_with(Default::default));
+        let pairs = (first.chunks(size).zip(second.chunks(size))).zip(folds.chunks(size));
+        job.expect(n_pairs);
+        (pairs.zip(scores.chunks_mut(size).zip(parts)).par_bridge()).try_for_each_init(
+            || {
+                (
+                    Strip::default(),
+                    Block::default(),
+                    vec![Vec::new(); forests.len()],
+                )
+            },
+            |(strip, block, by_fold), ((pairs, folds), (scores, rows))| {
+                strip.for_each_batch(&self.kernels, pairs, |own, values| {
+                    let (row_step, column_step) = (1, own.len());
+                    let table = Strided {
+                        values,
+                        row_step,
+                        column_step,
+                    };
+                    by_fold.iter_mut().for_each(Vec::clear);
+                    for (place, &fold) in folds[own.clone()].iter().enumerate() {
+                        by_fold[fold as usize].push(place);
+                    }
+                    for (scorer, places) in scorers.iter().zip(by_fold.iter()) {
+                        if let Some(scorer) = scorer {
+                            scorer.score(table, places, block, &mut scores[own.clone()], job)?;
+                        }
+                    }
+                    for (at, &column) in kept.iter().enumerate() {
+                        let cells = rows[own.start * kept.len() + at..].iter_mut();
+                        let column = &values[column * own.len()..][..own.len()];
+                        (cells.step_by(kept.len()).zip(column)).for_each(|(cell, x)| *cell = *x);
+                    }
+                    job.advance(own.len())
+                })
+            },
+        )?;
+        Ok((scores, rows))
+    }
+
+    /// Also checks the pairs.
+    fn strip_size(&self, first: &[u32], second: &[u32]) -> Result<usize> {
+        ensure!(!self.kernels.is_empty(), "there is no attribute");
+        let is_pair = |(&a, &b): (&u32, &u32)| a < b && (b as usize) < self.n_proteins;
+        ensure!(
+            first.len() == second.len() && first.iter().zip(second).all(is_pair),
             "a pair is two of the {} proteins, the lower index first",
             self.n_proteins
         );
-        let (mut runs, mut rest, mut start) = (Vec::new(), out, 0);
-        for end in 1..=first.len() {
-            if end == first.len()
-                || first[end] != first[start]
-                || second[end] < second[end - 1]
-                || end - start == LONGEST_RUN
-            {
-                let rows;
-                (rows, rest) = rest.split_at_mut((end - start) * width);
-                runs.push((first[start], &second[start..end], rows));
-                start = end;
-            }
-        }
-        job.expect(first.len());
-        runs.into_par_iter().try_for_each_init(
-            || (Scratch::default(), Vec::new()),
-            |(scratch, columns), (a, partners, rows)| {
-                columns.resize(rows.len(), 0.0);
-                simd::dispatch(
-                    #[inline(always)]
-                    || {
-                        let mut rest = &mut columns[..];
-                        for kernel in &self.kernels {
-                            let own;
-                            (own, rest) = rest.split_at_mut(kernel.width() * partners.len());
-                            kernel.fill(a, partners, scratch, own);
-                        }
-                    },
-                );
-                transpose::transpose(columns, rows, partners.len(), width);
-                job.advance(partners.len())
-            },
-        )
+        let share = first.len().div_ceil(2 * rayon::current_num_threads());
+        Ok(share.clamp(SHORTEST_STRIP, LONGEST_STRIP))
     }
 }

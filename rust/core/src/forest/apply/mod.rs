@@ -7,6 +7,7 @@ mod routes;
 mod traverse;
 
 pub(super) use crown::Crowns;
+pub use means::LeafScorer;
 pub(super) use routes::Routes;
 pub use traverse::Block;
 

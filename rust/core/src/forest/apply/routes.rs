@@ -7,7 +7,7 @@
 use rayon::prelude::*;
 
 use crate::forest::bits::BLOCK;
-use crate::forest::rows::sort_key;
+use crate::forest::rows::{Strided, sort_key};
 use crate::forest::{Node, Tree};
 
 /// Steps between two weedings of the rows that have arrived.
@@ -126,14 +126,17 @@ impl Routes {
         }
     }
 
-    /// Fills each column of `keys` for up to [`BLOCK`] rows.
+    /// Fills each column of `keys` for up to [`BLOCK`] rows of the table.
     #[inline(always)]
-    pub fn write_keys(&self, rows: &[&[f32]], keys: &mut [[u32; BLOCK]]) {
+    pub fn write_keys(&self, table: Strided, rows: &[usize], keys: &mut [[u32; BLOCK]]) {
+        let mut starts = [0; BLOCK];
+        (starts.iter_mut().zip(rows)).for_each(|(start, row)| *start = row * table.row_step);
         let (mut values, mut loaded) = ([0.0; BLOCK], None);
         for (keys, &(feature, keying)) in keys[1..].iter_mut().zip(&self.columns) {
             if loaded.replace(feature) != Some(feature) {
-                for (value, row) in values.iter_mut().zip(rows) {
-                    *value = row[feature];
+                let column = &table.values[feature * table.column_step..];
+                for (value, &start) in values.iter_mut().zip(&starts[..rows.len()]) {
+                    *value = column[start];
                 }
             }
             let cells = keys.iter_mut().zip(&values[..rows.len()]);

@@ -8,7 +8,7 @@ use super::crown::{Crowns, ONWARD};
 use super::outcomes::Outcomes;
 use super::routes::{Route, Traveller, descend};
 use crate::forest::bits::{BLOCK, Bits};
-use crate::forest::{Forest, NO_LEAF, Queries, Tree};
+use crate::forest::{Forest, NO_LEAF, Queries, Strided, Tree};
 use crate::runtime::Job;
 use crate::runtime::simd::with_simd;
 use crate::{Result, ensure};
@@ -71,13 +71,28 @@ impl Block {
         }
     }
 
+    /// Sends these rows of the table down the trees.
+    pub(super) fn send(
+        &mut self,
+        rows: &mut dyn Iterator<Item = usize>,
+        table: Strided,
+        (forest, crowns): (&Forest, Option<&Crowns>),
+        barred: Option<&[u8]>,
+        job: &Job,
+    ) -> Result<()> {
+        self.rows.clear();
+        self.rows.extend(rows);
+        with_simd!(|simd| self.fill(simd, forest, crowns, table, barred, job))
+    }
+
     #[inline(always)]
     fn fill<S: Simd>(
         &mut self,
         simd: S,
         forest: &Forest,
         crowns: Option<&Crowns>,
-        queries: Queries,
+        table: Strided,
+        barred: Option<&[u8]>,
         job: &Job,
     ) -> Result<()> {
         let (n_rows, n_parts, width) = (self.rows.len(), self.n_parts(), forest.routes.width());
@@ -85,9 +100,8 @@ impl Block {
         self.leaves.resize(forest.n_trees() * n_parts, [0; BLOCK]);
         self.keys.resize(width * n_parts, [0; BLOCK]);
         for (part, rows) in self.rows.chunks(BLOCK).enumerate() {
-            let rows: Vec<&[f32]> = rows.iter().map(|&row| queries.rows.row(row)).collect();
             let keys = &mut self.keys[part * width..][..width];
-            forest.routes.write_keys(&rows, keys);
+            forest.routes.write_keys(table, rows, keys);
             let Some(crowns) = crowns else { continue };
             crowns.test(simd, keys, rows.len(), &mut self.outcomes);
             let by_tree = self.leaves[part..].iter_mut().step_by(n_parts);
@@ -111,7 +125,7 @@ impl Block {
             }
         }
 
-        if let Some(barred) = queries.barred {
+        if let Some(barred) = barred {
             for (tree, leaves) in self.leaves.chunks_exact_mut(n_parts).enumerate() {
                 for (leaf, &row) in leaves.as_flattened_mut().iter_mut().zip(&self.rows) {
                     *leaf |= NO_LEAF * u32::from(barred[row * forest.n_trees() + tree] != 0);
@@ -188,7 +202,7 @@ impl Forest {
         (&self.routes.routes[number], &self.trees[number])
     }
 
-    fn crowns_for(&self, n_rows: usize) -> Option<&Crowns> {
+    pub(super) fn crowns_for(&self, n_rows: usize) -> Option<&Crowns> {
         // Not `get_or_init`: a thread that waits in it could steal work that waits in it too.
         if n_rows >= MIN_ROWS_FOR_CROWNS && self.crowns.get().is_none() {
             let crowns = Crowns::new(&self.trees, &self.routes, self.n_classes);
@@ -244,11 +258,14 @@ impl Forest {
                 || (Block::default(), scratch()),
                 |(block, scratch), (number, out)| {
                     let numbers = (number * block_rows..).take(out.len() / width);
-                    block.rows.clear();
-                    block
-                        .rows
-                        .extend(numbers.map(|at| queries.order.map_or(at, |order| order[at])));
-                    with_simd!(|simd| block.fill(simd, self, crowns, queries, job))?;
+                    let rows = &mut numbers.map(|at| queries.order.map_or(at, |order| order[at]));
+                    block.send(
+                        rows,
+                        queries.rows.into(),
+                        (self, crowns),
+                        queries.barred,
+                        job,
+                    )?;
                     work(scratch, block, out)?;
                     job.advance(block.rows.len())
                 },
