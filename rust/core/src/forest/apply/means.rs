@@ -1,6 +1,8 @@
 //! Scores that need only a value for each leaf.
 
-use crate::forest::{Block, Forest, NO_LEAF, Queries};
+use super::Crowns;
+use crate::forest::bits::BLOCK;
+use crate::forest::{Block, Forest, NO_LEAF, Queries, Strided};
 use crate::runtime::Job;
 use crate::runtime::simd::dispatch;
 use crate::{Result, ensure};
@@ -18,52 +20,131 @@ impl Forest {
         width: usize,
         job: &Job,
     ) -> Result<Vec<f64>> {
+        let by_tree = self.by_tree(values, width)?;
+        let mut means = vec![0.0; queries.len() * width];
+        self.for_each_block(
+            queries,
+            &mut means,
+            width,
+            job,
+            Vec::new,
+            |used, block, means| {
+                average(
+                    block,
+                    &by_tree,
+                    width,
+                    queries.barred.is_some(),
+                    used,
+                    means,
+                );
+                Ok(())
+            },
+        )?;
+        Ok(means)
+    }
+
+    fn by_tree<'a>(&self, values: &'a [f32], width: usize) -> Result<Vec<&'a [f32]>> {
         ensure!(
             width > 0 && values.len() == self.n_leaves() * width,
             "expected values for each of {} leaves",
             self.n_leaves()
         );
-        let by_tree: Vec<&[f32]> = self
-            .leaf_starts
-            .array_windows()
-            .map(|[start, end]| &values[start * width..end * width])
-            .collect();
-        let average = |used: &mut Vec<u32>, block: &Block, means: &mut [f64]| {
-            let n_added = if width == 1 {
-                add_singles(block, &by_tree, queries.barred.is_some(), means)
-            } else {
-                0
-            };
-            for (tree, values) in by_tree.iter().enumerate().skip(n_added) {
-                match width {
-                    1 => add(block.tree(tree), values, 1, means),
-                    2 => add(block.tree(tree), values, 2, means),
-                    _ => dispatch(
-                        #[inline(always)]
-                        || add(block.tree(tree), values, width, means),
-                    ),
-                }
-            }
-            used.clear();
-            used.resize(block.rows().len(), self.n_trees() as u32);
-            for tree in (0..self.n_trees()).filter(|_| queries.barred.is_some()) {
-                for (used, &leaf) in used.iter_mut().zip(block.tree(tree)) {
-                    *used -= u32::from(leaf == NO_LEAF);
-                }
-            }
-            for (sums, &used) in means.chunks_exact_mut(width).zip(used.iter()) {
-                sums.iter_mut().for_each(|sum| *sum /= f64::from(used));
-            }
-            Ok(())
-        };
-        let mut means = vec![0.0; queries.len() * width];
-        self.for_each_block(queries, &mut means, width, job, Vec::new, average)?;
-        Ok(means)
+        let of_tree = |[start, end]: &[usize; 2]| &values[start * width..end * width];
+        Ok(self.leaf_starts.array_windows().map(of_tree).collect())
+    }
+}
+
+/// [`Forest::leaf_means`] of one value, for a caller that makes its table piece by piece.
+pub struct LeafScorer<'a> {
+    forest: &'a Forest,
+    crowns: Option<&'a Crowns>,
+    by_tree: Vec<&'a [f32]>,
+}
+
+impl<'a> LeafScorer<'a> {
+    /// For about `n_rows` rows in all, of `n_features` attributes.
+    pub fn new(
+        (forest, values): (&'a Forest, &'a [f32]),
+        n_rows: usize,
+        n_features: usize,
+    ) -> Result<Self> {
+        ensure!(
+            n_features == forest.n_features(),
+            "the forest has {} attributes and these rows have {n_features}",
+            forest.n_features()
+        );
+        Ok(Self {
+            forest,
+            crowns: forest.crowns_for(n_rows),
+            by_tree: forest.by_tree(values, 1)?,
+        })
+    }
+
+    /// Writes `scores[row]` for each of `rows`, on this thread.
+    pub fn score(
+        &self,
+        table: Strided,
+        rows: &[usize],
+        block: &mut Block,
+        scores: &mut [f64],
+        job: &Job,
+    ) -> Result<()> {
+        let mut used = Vec::new();
+        for rows in rows.chunks(BLOCK) {
+            let means = &mut [0.0; BLOCK][..rows.len()];
+            block.send(
+                &mut rows.iter().copied(),
+                table,
+                (self.forest, self.crowns),
+                None,
+                job,
+            )?;
+            average(block, &self.by_tree, 1, false, &mut used, means);
+            (rows.iter().zip(means)).for_each(|(&row, mean)| scores[row] = *mean);
+        }
+        Ok(())
+    }
+}
+
+/// `means` starts as zeros.
+#[inline]
+fn average(
+    block: &Block,
+    by_tree: &[&[f32]],
+    width: usize,
+    has_barred: bool,
+    used: &mut Vec<u32>,
+    means: &mut [f64],
+) {
+    let n_added = if width == 1 {
+        add_singles(block, by_tree, has_barred, means)
+    } else {
+        0
+    };
+    for (tree, values) in by_tree.iter().enumerate().skip(n_added) {
+        match width {
+            1 => add(block.tree(tree), values, 1, means),
+            2 => add(block.tree(tree), values, 2, means),
+            _ => dispatch(
+                #[inline(always)]
+                || add(block.tree(tree), values, width, means),
+            ),
+        }
+    }
+    used.clear();
+    used.resize(block.rows().len(), by_tree.len() as u32);
+    for tree in (0..by_tree.len()).filter(|_| has_barred) {
+        for (used, &leaf) in used.iter_mut().zip(block.tree(tree)) {
+            *used -= u32::from(leaf == NO_LEAF);
+        }
+    }
+    for (sums, &used) in means.chunks_exact_mut(width).zip(used.iter()) {
+        sums.iter_mut().for_each(|sum| *sum /= f64::from(used));
     }
 }
 
 /// The quick ways to add one value for each leaf. Returns how many of the trees they took.
-fn add_singles(block: &Block, by_tree: &[&[f32]], may_be_barred: bool, sums: &mut [f64]) -> usize {
+fn add_singles(block: &Block, by_tree: &[&[f32]], has_barred: bool, sums: &mut [f64]) -> usize {
     #[cfg(target_arch = "x86_64")]
     if let Some(wide) = crate::runtime::simd::avx512() {
         let (sums, last_sums) = sums.as_chunks_mut();
@@ -74,7 +155,7 @@ fn add_singles(block: &Block, by_tree: &[&[f32]], may_be_barred: bool, sums: &mu
         }
         return by_tree.len();
     }
-    if may_be_barred {
+    if has_barred {
         return 0;
     }
     let groups = by_tree.as_chunks::<GROUP>().0;

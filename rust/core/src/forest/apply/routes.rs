@@ -9,7 +9,7 @@ use rayon::prelude::*;
 
 use super::crown::ONWARD;
 use crate::forest::bits::{BLOCK, Bits, Logic};
-use crate::forest::rows::sort_key;
+use crate::forest::rows::{Strided, sort_key};
 use crate::forest::{Node, Tree};
 
 /// Steps between two weedings of the rows that have arrived.
@@ -145,14 +145,22 @@ impl Routes {
         }
     }
 
-    /// Fills the start of each of `columns` for up to [`BLOCK`] rows.
+    /// Fills the start of each of `columns` for up to [`BLOCK`] rows of the table.
     #[inline(always)]
-    pub fn write_keys<'a>(&self, rows: &[&[f32]], columns: impl Iterator<Item = &'a mut [u32]>) {
+    pub fn write_keys<'a>(
+        &self,
+        table: Strided,
+        rows: &[usize],
+        columns: impl Iterator<Item = &'a mut [u32]>,
+    ) {
+        let mut starts = [0; BLOCK];
+        (starts.iter_mut().zip(rows)).for_each(|(start, row)| *start = row * table.row_step);
         let (mut values, mut loaded) = ([0.0; BLOCK], None);
         for (keys, &(feature, keying)) in columns.skip(1).zip(&self.columns) {
             if loaded.replace(feature) != Some(feature) {
-                for (value, row) in values.iter_mut().zip(rows) {
-                    *value = row[feature];
+                let column = &table.values[feature * table.column_step..];
+                for (value, &start) in values.iter_mut().zip(&starts[..rows.len()]) {
+                    *value = column[start];
                 }
             }
             let cells = keys.iter_mut().zip(&values[..rows.len()]);

@@ -7,7 +7,7 @@ use super::crown::{Crowns, ONWARD};
 use super::outcomes::Outcomes;
 use super::routes::{Keys, Travellers};
 use crate::forest::bits::{BLOCK, Bits, Logic, with_logic};
-use crate::forest::{Forest, NO_LEAF, Queries};
+use crate::forest::{Forest, NO_LEAF, Queries, Strided};
 use crate::runtime::Job;
 use crate::runtime::simd::dispatch;
 use crate::{Result, ensure};
@@ -67,14 +67,17 @@ impl Block {
         }
     }
 
-    #[inline(never)] // One copy serves every caller.
-    fn fill(
+    /// Sends these rows of the table down the trees.
+    pub(super) fn send(
         &mut self,
-        forest: &Forest,
-        crowns: Option<&Crowns>,
-        queries: Queries,
+        rows: &mut dyn Iterator<Item = usize>,
+        table: Strided,
+        (forest, crowns): (&Forest, Option<&Crowns>),
+        barred: Option<&[u8]>,
         job: &Job,
     ) -> Result<()> {
+        self.rows.clear();
+        self.rows.extend(rows);
         let (n_rows, n_trees) = (self.rows.len(), forest.n_trees());
         let crowns = crowns.filter(|crowns| {
             n_rows >= MIN_ROWS_FOR_ONE_TREE && crowns.gain(n_rows / n_rows.div_ceil(BLOCK)) > 0.0
@@ -90,12 +93,11 @@ impl Block {
         // What an earlier block left in the column that keeps rows in their leaves.
         self.keys[..self.stride].fill(0);
         for (part, rows) in self.rows.chunks(BLOCK).enumerate() {
-            let rows: Vec<&[f32]> = rows.iter().map(|&row| queries.rows.row(row)).collect();
             let columns = self.keys.chunks_exact_mut(self.stride);
             let columns = columns.map(|column| &mut column[part * BLOCK..]);
             dispatch(
                 #[inline(always)]
-                || forest.routes.write_keys(&rows, columns),
+                || forest.routes.write_keys(table, rows, columns),
             );
         }
         if n_rows < MIN_ROWS_FOR_ONE_TREE {
@@ -104,7 +106,7 @@ impl Block {
             with_logic!(|simd| self.route(simd, forest, crowns, job))?;
         }
 
-        if let Some(barred) = queries.barred {
+        if let Some(barred) = barred {
             for (part, rows) in self.rows.chunks(64).enumerate() {
                 for (tree, leaves) in self.leaves.chunks_exact_mut(self.stride).enumerate() {
                     for (leaf, &row) in leaves[64 * part..].iter_mut().zip(rows) {
@@ -197,7 +199,7 @@ impl Block {
 }
 
 impl Forest {
-    fn crowns_for(&self, n_rows: usize) -> Option<&Crowns> {
+    pub(super) fn crowns_for(&self, n_rows: usize) -> Option<&Crowns> {
         // Not `get_or_init`: a thread that waits in it could steal work that waits in it too.
         if n_rows >= MIN_ROWS_FOR_CROWNS && self.crowns.get().is_none() {
             let crowns = Crowns::new(&self.trees, &self.routes, self.n_classes);
@@ -253,11 +255,14 @@ impl Forest {
                 || (Block::default(), scratch()),
                 |(block, scratch), (number, out)| {
                     let numbers = (number * block_rows..).take(out.len() / width);
-                    block.rows.clear();
-                    block
-                        .rows
-                        .extend(numbers.map(|at| queries.order.map_or(at, |order| order[at])));
-                    block.fill(self, crowns, queries, job)?;
+                    let rows = &mut numbers.map(|at| queries.order.map_or(at, |order| order[at]));
+                    block.send(
+                        rows,
+                        queries.rows.into(),
+                        (self, crowns),
+                        queries.barred,
+                        job,
+                    )?;
                     work(scratch, block, out)?;
                     job.advance(block.rows.len())
                 },
