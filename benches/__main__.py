@@ -17,6 +17,7 @@ from benches.harness import THREADS
 SUITES = [
     "forest",
     "shapes",
+    "learning",
     "interactions",
     "complexes",
     "proteomics",

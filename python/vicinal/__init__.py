@@ -9,6 +9,10 @@ if TYPE_CHECKING:
     from vicinal.errors import InputError as InputError
     from vicinal.forest.classifier import SimilarityForestClassifier as SimilarityForestClassifier
     from vicinal.forest.gaps.imputer import SimilarityImputer as SimilarityImputer
+    from vicinal.forest.regressor import SimilarityForestRegressor as SimilarityForestRegressor
+    from vicinal.forest.unsupervised import (
+        UnsupervisedSimilarityForest as UnsupervisedSimilarityForest,
+    )
     from vicinal.interactions import Study as Study
     from vicinal.map import SimilarityMap as SimilarityMap
     from vicinal.network import GaussianNetwork as GaussianNetwork

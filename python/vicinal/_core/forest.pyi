@@ -18,9 +18,10 @@ class Forest:
         control: Control,
         x: Singles,
         categorical: Sequence[bool],
-        targets: tuple[Codes, int, Floats | None] | Floats,
+        targets: tuple[Codes, int, Floats | None] | tuple[Floats, Floats | None],
         growth: Growth,
         seed: int,
+        groups: Codes | None = None,
     ) -> Forest: ...
     @staticmethod
     def from_arrays(arrays: dict[str, NDArray[Any]]) -> Forest: ...

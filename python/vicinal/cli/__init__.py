@@ -15,6 +15,7 @@ from vicinal.cli import console, limits
 from vicinal.cli.demo import demo
 from vicinal.cli.download import download
 from vicinal.cli.evaluate import evaluate
+from vicinal.cli.impute import impute
 from vicinal.cli.lookup import explain, partners
 from vicinal.cli.map import map_genes
 from vicinal.cli.network import network
@@ -32,7 +33,7 @@ app = typer.Typer(
     context_settings={"help_option_names": ["-h", "--help"]},
 )
 _FOR_RUNS = (demo, predict, partners, explain, shortlist)
-for job in (*_FOR_RUNS, download, train, score, evaluate, map_genes, network):
+for job in (*_FOR_RUNS, download, train, score, evaluate, impute, map_genes, network):
     app.command("map" if job is map_genes else None)(console.command(job))
 
 

@@ -25,7 +25,7 @@ def evaluate(
     positives: options.Positives = None,
     confirm: options.Confirm = None,
     label: Annotated[str | None, flag("COLUMN", "The column of labels. [default: label]")] = None,
-    group: Annotated[str | None, flag("COLUMN", "Hold out rows with one value together.")] = None,
+    group: forest.Group = None,
     ids: forest.Ids = None,
     ignore: forest.Ignore = None,
     categorical: forest.Categorical = None,

@@ -1,12 +1,12 @@
 """The flags of the commands that learn from a labelled table."""
 
-from typing import TYPE_CHECKING, Annotated, Literal
+from typing import TYPE_CHECKING, Annotated, Any, Literal
 
 from vicinal.cli.options import flag
 from vicinal.errors import InputError
 
 if TYPE_CHECKING:
-    from vicinal.forest.classifier import SimilarityForestClassifier
+    from vicinal.forest.learners import Classification
 
 
 def _columns(name: str, help: str) -> object:
@@ -17,6 +17,7 @@ Ids = Annotated[list[str] | None, _columns("--id", "An id, besides protein_a and
 Ignore = Annotated[list[str] | None, _columns("--ignore", "A column that is not an attribute.")]
 Categorical = Annotated[list[str] | None, _columns("--categorical", "A column of categories.")]
 Positive = Annotated[str | None, flag("LABEL", "The positive label, if it is not plain.")]
+Group = Annotated[str | None, flag("COLUMN", "Hold out rows with one value together.")]
 Weight = Annotated[str | None, flag("COLUMN", "The column of row weights.")]
 Prevalence = Annotated[
     str | None, flag("1:N", "Positives to negatives in use. [default: the table's own]")
@@ -48,17 +49,19 @@ def estimator(
     neighbors: int | None,
     reference_fraction: float | None,
     gaps: str,
-) -> SimilarityForestClassifier:
-    from vicinal.forest.classifier import SimilarityForestClassifier
+    **more: Any,
+) -> Classification:
+    from vicinal.forest.learners import Classification
 
     if scoring == "combined":
         raise InputError("--scoring combined is for a study; a table has no network to draw on")
     if neighbors and scoring != "knn":
         raise InputError("--neighbors needs --scoring knn")
-    return SimilarityForestClassifier(
+    return Classification(
         trees,
         n_neighbors=neighbors or "auto",
         scoring=scoring or "learned",
         reference_fraction=reference_fraction,
         missing=gaps,
+        **more,
     )

@@ -15,7 +15,7 @@ def score(
     sheet: options.Sheet = None,
     threads: options.Threads = -1,
 ) -> object:
-    """Score a table of pairs with a model or a run."""
+    """Score a table with a model or a run."""
     from vicinal.io.workbooks import in_sheet
     from vicinal.workflows.score import score as workflow
 

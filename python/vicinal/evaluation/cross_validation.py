@@ -20,6 +20,7 @@ from vicinal.evaluation.similarity import similarity_sample
 from vicinal.runtime import progress_to, report_progress
 from vicinal.stats.curves import precision_recall, weights_at_prevalence
 from vicinal.stats.folds import grouped_folds, stratified_folds
+from vicinal.stats.support import Support
 
 RANDOM_SPLIT = "all, groups split across folds"
 
@@ -120,22 +121,33 @@ def cross_validate(
     scores = {
         name: pooled(lambda repeat, name=name: repeat.scores[name]) for name in main[0].scores
     }
+    curves = {
+        name: precision_recall(labels, own, problem.prevalence, weights)
+        for name, own in scores.items()
+    }
+    at_cutoff = _precision_and_recall(
+        labels, pooled(lambda repeat: repeat.is_called), problem.prevalence, weights
+    )
+    least_precision = shortfall = None
+    if problem.has_fixed_negatives:
+        tested = problem.weights * main[0].is_held
+        support = Support.of(problem.labels, problem.prevalence, tested, problem.units)
+        least_precision = float(support.least(*at_cutoff))
+        if curves[OURS].recall_at_precision(precision):
+            shortfall = support.shortfall(curves[OURS], precision)
     return Evaluation(
         problem.prevalence,
         precision,
         bool(loose),
         _figures(problem, main, loose, precision, seed),
-        {
-            name: precision_recall(labels, own, problem.prevalence, weights)
-            for name, own in scores.items()
-        },
-        _precision_and_recall(
-            labels, pooled(lambda repeat: repeat.is_called), problem.prevalence, weights
-        ),
+        curves,
+        at_cutoff,
         reliability(labels, scores[OURS], problem.prevalence, weights),
         importance.averaged([by_attribute for by_attribute, _ in tables]),
         importance.averaged([by_source for _, by_source in tables]),
         sample=sample,
+        least_precision=least_precision,
+        shortfall=shortfall,
         probabilities=np.where(
             main[0].is_held, np.mean([expit(r.scores[OURS]) for r in main], axis=0), np.nan
         ),
@@ -146,20 +158,25 @@ def _check(problem: Problem, folds: int, repeats: int, precision: float) -> None
     check_choice("folds", folds, [Span(2, whole=True)])
     check_choice("repeats", repeats, [Span(1, whole=True)])
     check_choice("precision", precision, [Span(0, 1, above=True)])
-    sizes = np.bincount(problem.labels[problem.weights > 0], minlength=2)
+    counted = np.flatnonzero(problem.weights > 0)
+    if problem.repeats is not None:
+        counted = counted[np.unique(problem.repeats[counted], return_index=True)[1]]
+    sizes = np.bincount(problem.labels[counted], minlength=2)
     if sizes.min() < 2 * folds:
         raise InputError(
-            f"{folds} folds need {2 * folds} rows of each class, and there are {sizes[1]:,} "
-            f"positives and {sizes[0]:,} negatives"
+            f"{folds} folds need {2 * folds} distinct rows of each class, and there are "
+            f"{sizes[1]:,} positives and {sizes[0]:,} negatives"
         )
 
 
 def _deal(problem: Problem, n_folds: int, seed: int, *, by_group: bool) -> Indices:
-    folds = stratified_folds(problem.labels, n_folds, seed)
+    folds = stratified_folds(problem.labels, n_folds, seed, problem.repeats)
     if not by_group or problem.groups is None:
         return folds
     # The positives are dealt first, so that every fold gets its share; their groups follow them.
-    groups, fold_of = problem.groups, np.full(problem.groups.max() + 1, -1)
+    groups = problem.units
+    groups = np.arange(len(folds)) if groups is None else groups
+    fold_of = np.full(int(groups.max()) + 1, -1)
     for wanted in (problem.labels, ~problem.labels):
         rows = wanted & (fold_of[groups] < 0)
         fold_of[groups[rows]] = grouped_folds(groups[rows], n_folds, seed)
@@ -190,7 +207,13 @@ def _figures(
     problem: Problem, main: list[_Repeat], loose: list[_Repeat], precision: float, seed: int
 ) -> pl.DataFrame:
     judge = Judge(
-        problem.labels, problem.weights, problem.groups, problem.prevalence, precision, seed
+        problem.labels,
+        problem.weights,
+        problem.units,
+        problem.prevalence,
+        precision,
+        seed,
+        problem.has_fixed_negatives,
     )
     cases = [
         (name, ALL_PAIRS, main, [repeat.is_held for repeat in main]) for name in main[0].scores

@@ -11,6 +11,7 @@ from scipy.special import expit, logit
 
 from vicinal.arrays import Floats, Indices, Mask
 from vicinal.stats.curves import SortedScores, bootstrap, interval, weights_at_prevalence
+from vicinal.stats.support import Support
 
 _PROBABILITY_EDGES = (0.0003, 0.001, 0.003, 0.01, 0.03, 0.1, 0.2, 0.35, 0.5, 0.65, 0.8, 0.9)
 _MIN_BIN_ROWS = 10
@@ -48,6 +49,9 @@ class Judge:
     prevalence: float
     precision: float
     seed: int
+    is_bounded: bool = False
+    """Whether to claim no more than the rows can show. A bootstrap cannot tell: it never draws a
+    negative that scores higher than those there are."""
 
     def figures(self, scores: Sequence[Floats], included: Sequence[Mask]) -> dict[str, Any]:
         """Means over the repeats, each with its own scores and rows. Empty without both classes."""
@@ -86,6 +90,10 @@ class Judge:
             statistic_on(rows, weights), self.labels[rows], groups=groups, seed=self.seed
         )
         (ap_low, ap_high), (recall_low, recall_high) = map(interval, resampled.T)
+        if self.is_bounded:
+            least_ap, least_recall = np.mean([self._bounds(*own) for own in repeats], axis=0)
+            ap_low, recall_low = min(ap_low, least_ap), min(recall_low, least_recall)
+            recall = recall if least_recall else 0.0
         sizes = np.mean([np.bincount(self.labels[rows]) for _, rows in repeats], axis=0).round()
         return {
             "average_precision": average_precision,
@@ -97,6 +105,12 @@ class Judge:
             "positives": int(sizes[1]),
             "negatives": int(sizes[0]),
         }
+
+    def _bounds(self, scores: Floats, rows: Mask) -> tuple[float, float]:
+        weights = self.weights * rows
+        curve = SortedScores(self.labels, scores).curve(self.prevalence, weights)
+        least = Support.of(self.labels, self.prevalence, weights, self.groups).curve(curve)
+        return least.average_precision, least.recall_at_precision(self.precision)
 
 
 def reliability(labels: Mask, log_odds: Floats, prevalence: float, weights: Floats) -> pl.DataFrame:

@@ -15,7 +15,8 @@ def positive_outliers(problem: Problem, seed: int) -> Floats:
     """The outlier score of each positive, in a forest grown on them and on random negatives."""
     used = capped(problem, np.ones(len(problem.labels), dtype=bool), seed)
     classes = problem.labels.astype(np.uint32)
-    rows = TrainingRows(problem.x, problem.categorical, classes, 2).take(used)
+    rows = TrainingRows(problem.x, problem.categorical, classes, 2, groups=problem.repeats)
+    rows = rows.take(used)
     growth = Growth.usual(200, len(problem.names))
     forest = Forest.grow(rows, growth, seed=seed, n_jobs=problem.n_jobs)
     return outlier_scores(forest, problem.n_jobs, classes=[1])[rows.classes == 1]

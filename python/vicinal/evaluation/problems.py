@@ -8,14 +8,13 @@ from typing import Any
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 from scipy import sparse
-from sklearn.base import clone
 
 from vicinal._core import forest as core
-from vicinal.arrays import Floats, Indices, Mask, Matrix
+from vicinal.arrays import Codes, Floats, Indices, Mask, Matrix
 from vicinal.errors import InputError, checking
 from vicinal.forest.attributes import Attributes
-from vicinal.forest.classifier import SimilarityForestClassifier
 from vicinal.forest.labels import row_weights
+from vicinal.forest.learners import Classification, without_running_numbers
 from vicinal.interactions.attributes import columns_by_source
 from vicinal.interactions.learning.crossfit import train
 from vicinal.interactions.learning.model import CrossFitModel
@@ -25,6 +24,7 @@ from vicinal.interactions.study.complexes import cut_into_communities
 from vicinal.interactions.study.data import PreparedStudy
 from vicinal.interactions.workers import Workers
 from vicinal.stats.curves import parse_prevalence
+from vicinal.stats.leaks import joined, renumbered, repeated_rows
 
 _MATCHED_PAIRS = 30_000
 
@@ -63,6 +63,10 @@ class Problem(ABC):
         If the rows are pairs, the numbers of their two proteins.
     groups
         Rows with the same number are held out, and resampled, together.
+    repeats
+        Likewise for the rows that are one item, which are never split.
+    has_fixed_negatives
+        Whether the negatives are those given, so that their number limits what can be shown.
     """
 
     x: Matrix
@@ -75,6 +79,13 @@ class Problem(ABC):
     ends: NDArray[np.integer] | None
     groups: NDArray[np.integer] | None
     n_jobs: int | None
+    repeats: Codes | None = None
+    has_fixed_negatives = False
+
+    @property
+    def units(self) -> NDArray[np.integer] | None:
+        """What is held out whole: the groups, with the repeats of their rows."""
+        return self.groups if self.repeats is None else joined(self.groups, self.repeats)
 
     @abstractmethod
     def train(self, rows: Mask, seed: int) -> Trained:
@@ -105,22 +116,27 @@ class TableProblem(Problem):
         Two columns of protein ids.
     groups
         Rows with the same value are held out together.
+    repeats
+        Rows with the same value are one item. So are copies of a row, and of a pair.
     sources
         The names of each source's attributes. By default, what stands before a name's first dot.
     """
+
+    has_fixed_negatives = True
 
     def __init__(
         self,
         X: Any,
         y: ArrayLike,
-        estimator: SimilarityForestClassifier | None = None,
+        estimator: Classification | None = None,
         *,
         pairs: ArrayLike | None = None,
         groups: ArrayLike | None = None,
+        repeats: ArrayLike | None = None,
         sample_weight: ArrayLike | None = None,
         sources: Mapping[str, list[str]] | None = None,
     ) -> None:
-        self.estimator = SimilarityForestClassifier() if estimator is None else estimator
+        self.estimator = Classification() if estimator is None else estimator
         attributes = Attributes.learn(X, self.estimator.categorical_features)
         self.x, self.names = attributes.encode(X), list(attributes.labels)
         self.categorical, self.n_jobs = attributes.categorical, self.estimator.n_jobs
@@ -140,6 +156,10 @@ class TableProblem(Problem):
         by_row = (own for own in (self.labels, self.ends, self.groups) if own is not None)
         if any(len(own) != len(self.x) for own in by_row):
             raise InputError(f"labels, pairs and groups must each have {len(self.x)} rows")
+        self.x = without_running_numbers(self.x, self.labels, attributes)
+        self.repeats = repeated_rows(self.x, self.labels)
+        for same in (repeats, None if self.ends is None else pair_keys(*self.ends.T)):
+            self.repeats = joined(self.repeats, None if same is None else renumbered(same))
         own_share = float(np.average(self.labels, weights=self.weights))
         self.prevalence = parse_prevalence(self.estimator.prevalence or own_share)
 
@@ -150,10 +170,14 @@ class TableProblem(Problem):
             self.sources.setdefault(source, []).append(at)
 
     def train(self, rows: Mask, seed: int) -> Trained:
-        estimator = clone(self.estimator).set_params(
-            categorical_features=self.categorical, prevalence=self.prevalence, random_state=seed
+        estimator = replace(
+            self.estimator,
+            categorical_features=self.categorical,
+            prevalence=self.prevalence,
+            random_state=seed,
         )
-        model = estimator.fit(self.x[rows], self.labels[rows], self.weights[rows]).model_
+        repeats = None if self.repeats is None else self.repeats[rows]
+        model = estimator.fit(self.x[rows], self.labels[rows], self.weights[rows], repeats).model_
 
         def log_odds(_: Indices, x: Matrix) -> Floats:
             return model.calibration.log_odds(model.score(model.attributes.encode(x), self.n_jobs))

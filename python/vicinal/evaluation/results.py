@@ -57,6 +57,10 @@ class Evaluation:
     sample: SimilaritySample
     probabilities: Floats
     """Each row's held-out probability, averaged over the repeats."""
+    least_precision: float | None = None
+    """For a table, the lower bound of the precision at the cutoff."""
+    shortfall: str | None = None
+    """Why a table cannot show ``precision``, in which case its recall there counts as 0."""
 
     def figure(self, method: str = OURS, subset: str = ALL_PAIRS) -> dict[str, float] | None:
         """One row of ``figures``."""

@@ -101,7 +101,8 @@ class Attributes:
                 values, levels = filled[gaps, at], self.levels[at]
                 numbers = self.spreads[at].decode(values) if at in self.spreads else values
                 changes[place] = gaps, np.array(levels)[values.astype(int)] if levels else numbers
-        return columns.with_values(changes)
+        result = columns.with_values(changes)
+        return type(X)(result) if hasattr(X, "tocsr") else result
 
     def _places(self, columns: Columns, owner: str) -> Sequence[int]:
         """Where each attribute stands: by name if both sides have names, else by position."""

@@ -1,36 +1,23 @@
-"""The scikit-learn classifier: its parameters, fitting, scores and file."""
+"""The scikit-learn classifier."""
 
-from dataclasses import KW_ONLY, dataclass
-from numbers import Integral
-from typing import Any, Self
+from typing import Any
 
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
-from sklearn.base import BaseEstimator, ClassifierMixin
+from sklearn.base import ClassifierMixin
 from sklearn.metrics import accuracy_score
-from sklearn.utils import Tags
 
 from vicinal.arrays import Scores
 from vicinal.errors import checking
-from vicinal.forest.attributes import Attributes, CategoricalFeatures
-from vicinal.forest.fitting import Recipe
-from vicinal.forest.inspection import ForestInspection
-from vicinal.forest.labels import labelled_rows
-from vicinal.forest.model import Model
-from vicinal.forest.model_file import read_model, write_model
-from vicinal.forest.parameters import adopt_attributes, check_parameters, growth_of, prevalence_of
-from vicinal.forest.scoring import out_of_bag_means
-from vicinal.forest.thresholds import choose_threshold
+from vicinal.forest.inspection import DEFAULT_NEIGHBORS, ForestInspection
+from vicinal.forest.learners import Classification
+from vicinal.forest.model import ClassModel
+from vicinal.forest.scoring import NeighborRule, out_of_bag_means
 from vicinal.forest.trees import leaf_shares
-from vicinal.io.atomic import StrPath
-from vicinal.io.records import reading_stored
-from vicinal.runtime import RandomState, draw_seed
-from vicinal.stats.calibration import Calibration
-from vicinal.stats.curves import Curve, precision_recall
+from vicinal.stats.curves import Curve
 
 
-@dataclass(repr=False, eq=False)
-class SimilarityForestClassifier(ForestInspection, ClassifierMixin, BaseEstimator):
+class SimilarityForestClassifier(Classification, ClassifierMixin, ForestInspection[ClassModel]):
     """Classification by random-forest similarity (Qi, Klein-Seetharaman and Bar-Joseph 2005).
 
     Takes arrays, and pandas, polars or Arrow tables, with gaps and text categories. Everything
@@ -83,70 +70,6 @@ class SimilarityForestClassifier(ForestInspection, ClassifierMixin, BaseEstimato
         All that was learned; the other fitted attributes are read from it.
     """
 
-    n_estimators: int = 200
-    _: KW_ONLY
-    n_neighbors: int | str = "auto"
-    scoring: str = "learned"
-    missing: str = "learn"
-    criterion: str = "gini"
-    max_features: int | float | str | None = "sqrt"
-    max_features_per_tree: int | float | str | None = None
-    max_depth: int | None = None
-    max_leaf_nodes: int | None = None
-    min_samples_leaf: int = 1
-    reference_fraction: float | None = None
-    prevalence: float | str | None = None
-    cutoff: str = "probability"
-    cutoff_target: float = 0.5
-    class_weight: dict[Any, float] | str | None = None
-    categorical_features: CategoricalFeatures = "from_dtype"
-    n_jobs: int | None = -1
-    random_state: RandomState = None
-
-    def __sklearn_tags__(self) -> Tags:
-        tags = super().__sklearn_tags__()
-        tags.input_tags.allow_nan = True
-        return tags
-
-    def fit(self, X: Any, y: ArrayLike, sample_weight: ArrayLike | None = None) -> Self:
-        """Grow the forest, then learn the scoring rule, the calibration and the cutoff.
-
-        A weight scales its row's part in impurities, votes and calibration; zero drops the row.
-        """
-        check_parameters(self)
-        attributes = Attributes.learn(X, self.categorical_features)
-        classes, kept, rows = labelled_rows(
-            attributes.encode(X), attributes.categorical, y, sample_weight, self.class_weight
-        )
-        prevalence = prevalence_of(self, rows, classes)
-        recipe = Recipe(
-            growth_of(self, attributes.width),
-            self.scoring,
-            None if isinstance(self.n_neighbors, str) else int(self.n_neighbors),
-            self.missing,
-            self.reference_fraction,
-            draw_seed(self.random_state),
-            self.n_jobs,
-        )
-        fitted = recipe.fit(rows)
-        labels, scores, weights = rows.against_rest(fitted.held_out)
-        calibration = Calibration.fit(labels, scores, prevalence, weights)
-        threshold = 0.0
-        if rows.n_classes == 2:
-            curve = precision_recall(labels, scores, prevalence, weights)
-            threshold = choose_threshold(self.cutoff, self.cutoff_target, calibration, curve)
-        return self._adopt(
-            Model(
-                attributes,
-                classes,
-                kept,
-                calibration=calibration,
-                prevalence=prevalence,
-                threshold=threshold,
-                **vars(fitted),
-            )
-        )
-
     def interaction_score(self, X: Any) -> Scores:
         """The raw score: f(q) of Eq. 3 under ``scoring="knn"``. Many classes get a column each."""
         x = self._fitted.attributes.encode(X, type(self).__name__)
@@ -190,8 +113,17 @@ class SimilarityForestClassifier(ForestInspection, ClassifierMixin, BaseEstimato
     @property
     def held_out_curve_(self) -> Curve:
         """Precision and recall of `held_out_scores_`, at `prevalence_`."""
-        labels, scores, weights = self._fitted.forest.rows.against_rest(self.model_.held_out)
-        return precision_recall(labels, scores, self.prevalence_, weights)
+        return self._fitted.held_out_curve()
+
+    @property
+    def least_precision_(self) -> float:
+        """The precision of `predict` that the held-out rows show, with 95% confidence.
+
+        It is NaN with more than two classes, and 0 if no held-out positive is called.
+        """
+        if self.prevalence_ is None:
+            return np.nan
+        return float(self.model_.support().least(*self.held_out_curve_.at_cutoff(self.threshold_)))
 
     @property
     def oob_decision_function_(self) -> Scores:
@@ -209,31 +141,14 @@ class SimilarityForestClassifier(ForestInspection, ClassifierMixin, BaseEstimato
         right = votes[~np.isnan(votes[:, 0])].argmax(axis=1) == voted.classes
         return float(np.average(right, weights=voted.weights)) if len(voted) else np.nan
 
-    def save(self, path: StrPath) -> None:
-        """Write a versioned model file, atomically. It holds the training rows."""
-        parameters = self.get_params()
-        if not isinstance(self.random_state, Integral):
-            parameters["random_state"] = None
-        if isinstance(self.class_weight, dict):
-            parameters["class_weight"] = list(self.class_weight.items())
-        if not isinstance(self.categorical_features, str | None):
-            parameters["categorical_features"] = list(self.categorical_features)
-        write_model(path, self._fitted, parameters, self.notes_)
+    @property
+    def classes_(self) -> NDArray[Any]:
+        """Sorted. Of two, the second is the positive one."""
+        return self._fitted.classes
 
-    @classmethod
-    def load(cls, path: StrPath) -> Self:
-        """Read and validate a file written by `save` or by ``vicinal train``."""
-        model, parameters, notes = read_model(path)
-        with reading_stored(path, "the model's settings are damaged"):
-            estimator = cls(**parameters)
-            if isinstance(estimator.class_weight, list):
-                estimator.class_weight = dict(estimator.class_weight)
-            check_parameters(estimator)
-            estimator._adopt(model).notes_.update(notes)
-        return estimator
-
-    def _adopt(self, model: Model) -> Self:
-        self.model_, self.classes_ = model, model.classes
-        adopt_attributes(self, model.attributes)
-        self.notes_: dict[str, Any] = {}
-        return self
+    @property
+    def n_neighbors_(self) -> int:
+        """The k of Eq. 3; under the other rules, only the default of `kneighbors`."""
+        if isinstance(rule := self._fitted.rule, NeighborRule):
+            return rule.k
+        return DEFAULT_NEIGHBORS if isinstance(self.n_neighbors, str) else self.n_neighbors

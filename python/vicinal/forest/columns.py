@@ -12,6 +12,7 @@ from numpy.typing import NDArray
 
 from vicinal.arrays import Mask, without_mask
 from vicinal.errors import checking
+from vicinal.runtime import require_memory
 
 _TEXT_TYPES = (nw.String, nw.Object, nw.Categorical, nw.Enum)
 
@@ -174,7 +175,13 @@ def _checked_array(X: Any) -> NDArray[Any]:
         X = without_mask(X)
     elif isinstance(X, list) and np.asarray(X).dtype.kind == "U":
         X = np.array(X, dtype=object)  # rows that mix numbers and text
-    return check_array(X, dtype=None, ensure_all_finite=False, ensure_min_samples=0)
+    X = check_array(X, "csr", dtype=None, ensure_all_finite=False, ensure_min_samples=0)
+    if isinstance(X, np.ndarray):
+        return X
+    n_rows, width = X.shape
+    what = f"a sparse {n_rows:,} x {width:,} matrix, which the trees read with its zeros,"
+    require_memory((X.dtype.itemsize + 5) * n_rows * width, what, "pass fewer rows or columns")
+    return np.asarray(X.toarray())
 
 
 def _typed(name: str) -> object:

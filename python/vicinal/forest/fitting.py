@@ -20,7 +20,6 @@ from vicinal.forest.scoring import (
 from vicinal.forest.training import TrainingRows
 from vicinal.forest.trees import Forest, Growth, leaf_shares
 from vicinal.runtime import control, progress_to, report_progress
-from vicinal.stats.folds import stratified_folds
 
 SCORINGS = ("learned", "knn", "vote", "log_odds")
 _FOLDS = 3
@@ -82,8 +81,8 @@ class Recipe:
         """Scores (for each of ``ks``, if any) and votes of rows that are filled as queries are."""
         scores = np.full((len(rows), len(rows.targets), len(ks) or 1), np.nan)
         votes = np.full((len(rows), rows.n_classes), np.nan)
-        folds = stratified_folds(rows.classes, _FOLDS, self.seed)
-        for fold in range(_FOLDS if len(rows) >= 2 * _FOLDS else 0):
+        folds = rows.folds(_FOLDS, self.seed)
+        for fold in range(_FOLDS if np.bincount(folds, minlength=_FOLDS).min() > 1 else 0):
             report_progress("Holding rows out", fold, _FOLDS)
             held, recipe = folds == fold, replace(self, seed=self.seed // 2 + fold)
             with progress_to(None):

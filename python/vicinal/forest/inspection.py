@@ -4,6 +4,8 @@ from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
+from sklearn.base import BaseEstimator
+from sklearn.utils import Tags
 from sklearn.utils.validation import check_is_fitted
 
 from vicinal.arrays import Floats, Indices, Matrix
@@ -12,19 +14,22 @@ from vicinal.forest import similarity
 from vicinal.forest.importance import impurity_importance, top_level_share
 from vicinal.forest.model import Model
 from vicinal.forest.outliers import outlier_scores
-from vicinal.forest.scoring import NeighborRule
-from vicinal.forest.trees import Forest
 from vicinal.runtime import control, require_memory
 
 DEFAULT_NEIGHBORS = 15
 
 
-class ForestInspection:
+class ForestInspection[M: Model](BaseEstimator):
     """The methods of an estimator that read only its forest."""
 
-    model_: Model
-    n_neighbors: int | str
+    model_: M
     n_jobs: int | None
+    _usual_kind = "oob"
+
+    def __sklearn_tags__(self) -> Tags:
+        tags = super().__sklearn_tags__()
+        tags.input_tags.allow_nan = tags.input_tags.sparse = True
+        return tags
 
     def apply(self, X: Any) -> NDArray[np.int32]:
         """The paper's Z: each row's leaf in each tree, numbered from 0 within the tree."""
@@ -51,7 +56,7 @@ class ForestInspection:
             n_neighbors = min(self.n_neighbors_, len(reference) - (X is None))
         check_choice("n_neighbors", n_neighbors, [Span(1, whole=True)])
         if X is None:
-            self._forest_as_observed()
+            self._fitted.as_observed()
         x = None if X is None else self._encode(X)
         values, rows = similarity.nearest(self.model_.forest, x, int(n_neighbors), self.n_jobs)
         return values, reference[rows]
@@ -85,13 +90,16 @@ class ForestInspection:
         check_is_fitted(self)
         forest = self.model_.forest
         if X is None and Y is None:
-            check_choice("kind", kind or "oob", similarity.KINDS)
+            check_choice("kind", kind := kind or self._usual_kind, similarity.KINDS)
             return similarity.among_training_rows(
-                self._forest_as_observed(), kind or "oob", threshold, top_k, self.n_jobs
+                self._fitted.as_observed(), kind, threshold, top_k, self.n_jobs
             )
+        if kind == "gap" and Y is None:
+            return similarity.gap_weights(forest, self._encode(X), threshold, top_k, self.n_jobs)
         if X is None or kind not in (None, "plain"):
             raise InputError(
-                "give X, or X and Y, for new rows; give kind alone for the training rows"
+                "give X, X and Y, or X and kind='gap', for new rows; give kind alone for the "
+                "training rows"
             )
         x = self._encode(X)
         y = x if Y is None else self._encode(Y)
@@ -112,14 +120,12 @@ class ForestInspection:
 
         A high score, from about 3, marks a label worth a second look.
         """
-        return outlier_scores(self._forest_as_observed(), self.n_jobs)
+        return outlier_scores(self._fitted.as_observed(), self.n_jobs)
 
     @property
     def n_neighbors_(self) -> int:
-        """The k of Eq. 3; under the other rules, only the default of `kneighbors`."""
-        if isinstance(rule := self._fitted.rule, NeighborRule):
-            return rule.k
-        return DEFAULT_NEIGHBORS if isinstance(self.n_neighbors, str) else self.n_neighbors
+        """The default of `kneighbors`."""
+        return DEFAULT_NEIGHBORS
 
     @property
     def reference_rows_(self) -> Indices:
@@ -137,17 +143,9 @@ class ForestInspection:
         return top_level_share(self._fitted.forest.trees)
 
     @property
-    def _fitted(self) -> Model:
+    def _fitted(self) -> M:
         check_is_fitted(self)
         return self.model_
-
-    def _forest_as_observed(self) -> Forest:
-        if self._fitted.filling is not None:
-            raise InputError(
-                "the training rows were filled by a forest that knew their labels, so their "
-                "similarity would mislead; fit with missing='learn' for it"
-            )
-        return self.model_.forest
 
     def _encode(self, X: Any) -> Matrix:
         x = self._fitted.attributes.encode(X, type(self).__name__)

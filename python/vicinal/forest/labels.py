@@ -1,15 +1,15 @@
-"""From users' labels and weights to training rows."""
+"""From users' labels, numbers and weights to training rows.
+
+scikit-learn takes a second to import, so plain arrays do without its checks.
+"""
 
 from collections.abc import Sequence
 from typing import Any
 
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
-from sklearn.utils import column_or_1d
-from sklearn.utils.class_weight import compute_class_weight
-from sklearn.utils.multiclass import check_classification_targets
 
-from vicinal.arrays import Codes, Floats, Indices, Matrix
+from vicinal.arrays import Codes, Floats, Indices, Matrix, without_mask
 from vicinal.errors import InputError, checking
 from vicinal.forest.columns import level_name
 from vicinal.forest.training import TrainingRows
@@ -26,18 +26,18 @@ def labelled_rows(
     class_weight: dict[Any, float] | str | None,
 ) -> tuple[NDArray[Any], Indices, TrainingRows]:
     """The classes, the places of the rows whose weight is not zero, and a copy of those rows."""
-    if y is None:
-        raise InputError("this estimator requires y to be passed, but the target y is None")
-    with checking("y"):
-        labels = column_or_1d(y, warn=True)
-    if len(labels) != len(x) or not x.size:
-        raise InputError(f"X has the shape {x.shape}, and y has {len(labels)} labels")
+    labels = _column(y, x)
     if labels.dtype == object and None in (names := [level_name(label) for label in labels]):
         raise InputError("the label is missing", row=names.index(None) + 1)
-    with checking("y"):
-        check_classification_targets(labels)
+    if labels.dtype.kind not in "biuU":
+        from sklearn.utils.multiclass import check_classification_targets
+
+        with checking("y"):
+            check_classification_targets(labels)
     weights = row_weights(sample_weight, len(x))
     if class_weight is not None:
+        from sklearn.utils.class_weight import compute_class_weight
+
         classes, numbers = np.unique(labels, return_inverse=True)
         with checking("class_weight"):
             by_class = compute_class_weight(
@@ -54,6 +54,35 @@ def labelled_rows(
     codes = numbers.astype(np.uint32)
     relative = _relative_weights(weights[kept], codes)
     return classes, kept, TrainingRows(x[kept], categorical, codes, len(classes), relative)
+
+
+def numbered_rows(
+    x: Matrix, categorical: Sequence[bool], y: ArrayLike | None, sample_weight: ArrayLike | None
+) -> tuple[Indices, TrainingRows]:
+    """For a regression: the places of the rows whose weight is not zero, and a copy of them."""
+    with checking("y"):
+        numbers = _column(y, x).astype(np.float64)
+    if not (is_usable := np.abs(numbers) <= np.finfo(np.float32).max).all():
+        cause = "the number to predict is NaN, infinite or beyond 3.4e38"
+        raise InputError(cause, row=int(is_usable.argmin()) + 1)
+    weights = row_weights(sample_weight, len(x))
+    kept = np.flatnonzero(weights > 0).astype(np.int64)
+    classes = np.zeros(len(kept), np.uint32)
+    relative = _relative_weights(weights[kept], classes)
+    return kept, TrainingRows(x[kept], categorical, classes, 1, relative, numbers=numbers[kept])
+
+
+def _column(y: Any, x: Matrix) -> NDArray[Any]:
+    if y is None:
+        raise InputError("this estimator requires y to be passed, but the target y is None")
+    if not (type(y) is np.ndarray and y.ndim == 1 and y.dtype.kind in "biufU"):
+        from sklearn.utils import column_or_1d
+
+        with checking("y"):
+            y = column_or_1d(without_mask(y), warn=True)
+    if len(y) != len(x) or not x.size:
+        raise InputError(f"X has the shape {x.shape}, and y has {len(y)} labels")
+    return np.asarray(y)
 
 
 def row_weights(given: ArrayLike | None, n_rows: int, name: str = "sample_weight") -> Floats:

@@ -12,7 +12,6 @@ from vicinal.forest.scoring import LeafRule, Rule, leaf_log_odds, out_of_bag_mea
 from vicinal.forest.training import TrainingRows
 from vicinal.forest.trees import Forest, Growth, join
 from vicinal.runtime import control, report_progress
-from vicinal.stats.folds import stratified_folds
 
 _FOLDS = 5
 _SMALL_TREES_PER_FOLD = 100
@@ -57,8 +56,8 @@ def _learn_neighbor_weights(
         features_per_tree=width,
         max_leaves=_SMALL_TREE_LEAVES,
     )
-    n_folds = min(_FOLDS, len(rows))
-    folds = stratified_folds(rows.classes, n_folds, forest.seed)
+    folds = rows.folds(_FOLDS, forest.seed)
+    n_folds = int(folds.max()) + 1
     forests, values, learned = [], [], np.empty((len(rows), len(rows.targets)))
     for fold in range(n_folds):
         seen = rows.take(folds != fold)

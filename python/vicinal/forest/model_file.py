@@ -16,7 +16,7 @@ from vicinal.errors import InputError
 from vicinal.forest.attributes import Attributes
 from vicinal.forest.crowding import Spread
 from vicinal.forest.gaps.paper import Filling
-from vicinal.forest.model import Model
+from vicinal.forest.model import ClassModel, NumberModel
 from vicinal.forest.scoring import LeafRule, NeighborRule, Rule
 from vicinal.forest.training import TrainingRows
 from vicinal.forest.trees import Forest
@@ -31,54 +31,59 @@ type Arrays = dict[str, NDArray[Any]]
 
 
 def write_model(
-    path: StrPath, model: Model, parameters: Mapping[str, Any], notes: Mapping[str, Any]
+    path: StrPath,
+    model: ClassModel | NumberModel,
+    parameters: Mapping[str, Any],
+    notes: Mapping[str, Any],
 ) -> None:
     """Write a model atomically, with its estimator's parameters and notes as JSON values."""
     forest, rows, rule = model.forest, model.forest.rows, model.rule
+    optional = {"weights": rows.weights, "groups": rows.groups, "numbers": rows.numbers}
     arrays: Arrays = {
         **_prefixed("trees", forest.trees.to_arrays()),
+        **{name: own for name, own in optional.items() if own is not None},
         "x": rows.x,
         "classes": rows.classes,
         "kept": model.kept,
         "grown_on": forest.grown_on.astype(np.uint8),
         "indexed": forest.indexed.astype(np.uint8),
         "held_out": model.held_out,
-        "calibration": np.array([model.calibration.knots, model.calibration.heights]),
     }
     arrays |= {f"spread.{at}": own.values for at, own in model.attributes.spreads.items()}
-    if rows.weights is not None:
-        arrays["weights"] = rows.weights
-    if model.filling is not None and model.held_out_votes is not None:
-        arrays["gaps"] = np.isnan(model.filling.observed).astype(np.uint8)
-        arrays |= {"starts": model.filling.starts, "held_out_votes": model.held_out_votes}
+    if model.row_ids:
+        arrays["row_ids"] = np.frombuffer(model.row_ids, np.uint8)
     if isinstance(rule, LeafRule):
         arrays["values"] = rule.values
         if rule.small_trees is not None and rule.small_values is not None:
             arrays |= _prefixed("small_trees", rule.small_trees.to_arrays())
             arrays["small_values"] = rule.small_values
-    content = {
+    content: dict[str, Any] = {
         "names": model.attributes.names,
         "levels": model.attributes.levels,
-        "classes": model.classes.tolist(),
         "seed": forest.seed,
         "k": rule.k if isinstance(rule, NeighborRule) else None,
-        "prevalence": model.prevalence,
-        "threshold": model.threshold,
         "extras": {"parameters": parameters, "notes": notes},
     }
+    if isinstance(model, NumberModel):
+        content |= {"centre": model.centre, "scale": model.scale}
+    else:
+        content["classes"] = model.classes.tolist()
+        content |= {"prevalence": model.prevalence, "threshold": model.threshold}
+        arrays["calibration"] = np.array([model.calibration.knots, model.calibration.heights])
+        if model.filling is not None and model.held_out_votes is not None:
+            arrays["gaps"] = np.isnan(model.filling.observed).astype(np.uint8)
+            arrays |= {"starts": model.filling.starts, "held_out_votes": model.held_out_votes}
     try:
         content = json.loads(json.dumps(content, default=lambda value: value.tolist()))
     except TypeError, AttributeError:
         raise InputError("a label or a setting is neither text nor a number", path) from None
     arrays = {name: np.ascontiguousarray(array) for name, array in arrays.items()}
-    # Version 1 lacks only the spreads, so a model without any stays readable by every release.
-    version = FORMAT_VERSION if model.attributes.spreads else 1
-    header = {"version": version, "sha256": digest(content, arrays), "content": content}
+    header = {"version": FORMAT_VERSION, "sha256": digest(content, arrays), "content": content}
     with replacing(path) as scratch:
         scratch.write_bytes(save(arrays, {_KEY: json.dumps(header)}))
 
 
-def read_model(path: StrPath) -> tuple[Model, dict[str, Any], dict[str, Any]]:
+def read_model(path: StrPath) -> tuple[ClassModel | NumberModel, dict[str, Any], dict[str, Any]]:
     """A model, its parameters and its notes. Nothing in the file is executed or trusted."""
     if not Path(path).is_file():
         raise InputError("there is no such model file", path)
@@ -106,7 +111,7 @@ def digest(content: Any, arrays: Arrays) -> str:
     return checksum.hexdigest()
 
 
-def _assemble(content: dict[str, Any], arrays: Arrays) -> Model:
+def _assemble(content: dict[str, Any], arrays: Arrays) -> ClassModel | NumberModel:
     def array(name: str, dtype: type[np.generic], *shape: int) -> NDArray[Any]:
         found = arrays[name]
         require(found.dtype == dtype and found.shape == shape, f"the shape or type of {name}")
@@ -124,7 +129,8 @@ def _assemble(content: dict[str, Any], arrays: Arrays) -> Model:
             values = finite(name, np.float64, len(arrays[name]))
             require(own is None and len(values) > 1 and (np.diff(values) > 0).all(), name)
             spreads[at] = Spread(values)
-    attributes, classes = Attributes(names, levels, spreads), np.array(content["classes"])
+    attributes, is_regression = Attributes(names, levels, spreads), "numbers" in arrays
+    classes = np.array([0, 1] if is_regression else content["classes"])  # as its trees have them
     require(
         len(set(attributes.labels)) == len(attributes.labels) == attributes.width and names != (),
         "names",
@@ -147,11 +153,14 @@ def _assemble(content: dict[str, Any], arrays: Arrays) -> Model:
         array("x", np.float32, n_rows, attributes.width),
         attributes.categorical,
         array("classes", np.uint32, n_rows),
-        len(classes),
+        1 if is_regression else len(classes),
         finite("weights", np.float64, n_rows) if "weights" in arrays else None,
+        array("groups", np.uint32, n_rows) if "groups" in arrays else None,
+        finite("numbers", np.float64, n_rows) if is_regression else None,
     )
     grown_on, indexed = (array(name, np.uint8, n_rows) > 0 for name in ("grown_on", "indexed"))
-    require(grown_on.any() and indexed.any() and rows.classes.max() < len(classes), "rows")
+    require(grown_on.any() and indexed.any() and rows.classes.max() < rows.n_classes, "rows")
+    require(rows.groups is None or rows.groups.max() < n_rows, "groups")
     for column, own in zip(rows.x.T, levels, strict=True):
         is_valid = ~np.isinf(column) if own is None else np.isin(column, np.arange(len(own)))
         require((is_valid | np.isnan(column)).all(), "the training values")
@@ -171,6 +180,19 @@ def _assemble(content: dict[str, Any], arrays: Arrays) -> Model:
             small_values = finite("small_values", np.float32, small.leaf_starts[-1], width)
             rule = LeafRule(trees, rule.values, small, small_values)
 
+    shared: dict[str, Any] = {
+        "attributes": attributes,
+        "kept": array("kept", np.int64, n_rows),
+        "forest": forest,
+        "rule": rule,
+        "row_ids": arrays["row_ids"].tobytes() if "row_ids" in arrays else b"",
+    }
+    if is_regression:
+        centre, scale = float(content["centre"]), float(content["scale"])
+        require(k is None and np.isfinite([centre, scale]).all(), "the scale")
+        held_out = array("held_out", np.float64, n_rows)
+        return NumberModel(**shared, centre=centre, scale=scale, held_out=held_out)
+
     filling = votes = None
     if "starts" in arrays:
         observed = np.where(array("gaps", np.uint8, *rows.x.shape), np.float32("nan"), rows.x)
@@ -182,18 +204,16 @@ def _assemble(content: dict[str, Any], arrays: Arrays) -> Model:
     require(
         np.isfinite(threshold) and (0 < prevalence < 1 if width == 1 else not prevalence), "cutoff"
     )
-    return Model(
-        attributes,
-        classes,
-        array("kept", np.int64, n_rows),
-        forest,
-        rule,
-        array("held_out", np.float64, n_rows, width),
-        Calibration(*array("calibration", np.float64, 2, arrays["calibration"].shape[-1])),
-        prevalence,
-        threshold,
-        filling,
-        votes,
+    points = array("calibration", np.float64, 2, arrays["calibration"].shape[-1])
+    return ClassModel(
+        **shared,
+        classes=classes,
+        held_out=array("held_out", np.float64, n_rows, width),
+        calibration=Calibration(*points),
+        prevalence=prevalence,
+        threshold=threshold,
+        filling=filling,
+        held_out_votes=votes,
     )
 
 

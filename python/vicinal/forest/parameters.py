@@ -19,7 +19,7 @@ from vicinal.io.labels import positive_of
 from vicinal.stats.curves import parse_prevalence
 
 if TYPE_CHECKING:
-    from vicinal.forest.classifier import SimilarityForestClassifier
+    from vicinal.forest.learners import Classification
 
 MAX_TREES = 65_535
 
@@ -53,12 +53,13 @@ def check_parameters(estimator: Any) -> None:
             check_choice(name, getattr(estimator, name), choices)
 
 
-def growth_of(estimator: SimilarityForestClassifier, width: int) -> Growth:
+def growth_of(estimator: Any, width: int) -> Growth:
     per_tree = _feature_count("max_features_per_tree", estimator.max_features_per_tree, width)
     available = width if isinstance(estimator.max_features, Integral) else per_tree
     per_node = _feature_count("max_features", estimator.max_features, available)
     limits = estimator.max_depth, estimator.max_leaf_nodes, estimator.min_samples_leaf
-    return Growth(estimator.n_estimators, per_node, per_tree, estimator.criterion, *limits)
+    criterion = getattr(estimator, "criterion", Growth.criterion)
+    return Growth(estimator.n_estimators, per_node, per_tree, criterion, *limits)
 
 
 def _feature_count(name: str, value: str | float | None, available: int) -> int:
@@ -75,7 +76,7 @@ def _feature_count(name: str, value: str | float | None, available: int) -> int:
 
 
 def prevalence_of(
-    estimator: SimilarityForestClassifier, rows: TrainingRows, classes: NDArray[Any]
+    estimator: Classification, rows: TrainingRows, classes: NDArray[Any]
 ) -> float | None:
     if rows.n_classes == 2:
         if estimator.prevalence is None:

@@ -17,6 +17,8 @@ from vicinal.runtime import control
 from vicinal.stats.curves import precision_recall
 
 K_CHOICES = (5, 15, 50, 150, 500)
+_REPEAT_FOLDS = 5
+_CHUNK_CELLS = 2_000_000
 
 
 @dataclass(frozen=True)
@@ -58,6 +60,20 @@ def leaf_rule(scoring: str, forest: Forest) -> LeafRule:
     trees, rows = forest.trees, forest.rows
     values = leaf_shares(trees) if scoring == "vote" else leaf_log_odds(trees.leaf_weights, rows)
     return LeafRule(trees, singles(values[:, -len(rows.targets) :]))
+
+
+def leaf_averages(forest: Forest, numbers: Scores, n_jobs: int | None) -> Singles:
+    """A column with each leaf's weighted mean of ``numbers``, over the rows that its tree drew."""
+    trees, rows, draws = forest.trees, forest.rows, forest.draws(n_jobs)
+    starts = trees.leaf_starts
+    sums = np.zeros((2, starts[-1]))
+    weights = np.ones(len(rows)) if rows.weights is None else rows.weights
+    size = max(1, _CHUNK_CELLS // trees.n_trees)
+    for part in (slice(start, start + size) for start in range(0, len(rows), size)):
+        leaves = (trees.apply(control(n_jobs), rows.x[part]) + starts[:-1]).ravel()
+        for own, by_row in zip(sums, (weights[part], weights[part] * numbers[part]), strict=True):
+            np.add.at(own, leaves, (draws[part] * by_row[:, None]).ravel())
+    return singles(sums[1] / sums[0])[:, None]
 
 
 def out_of_bag_means(forest: Forest, values: Singles, n_jobs: int | None) -> Scores:
@@ -105,9 +121,16 @@ def fit_neighbors(forest: Forest, k: int | None, n_jobs: int | None) -> tuple[Ru
     """Eq. 3, which learns ``k`` unless it is given."""
     neighbors, reference = forest.neighbors, forest.neighbors.rows
     ks = k_choices(k, len(reference))
-    by_k = neighbor_scores(
-        neighbors, ks, n_jobs, "Finding neighbours", **forest.reference_queries(n_jobs)
-    )
+    queries = forest.reference_queries(n_jobs)
+    by_k = neighbor_scores(neighbors, ks, n_jobs, "Finding neighbours", **queries)
+    if reference.groups is not None:  # a row must not meet its repeats either
+        is_repeated = np.bincount(reference.groups)[reference.groups] > 1
+        folds = np.where(is_repeated, reference.folds(_REPEAT_FOLDS, forest.seed), -1)
+        for fold in np.unique(folds[is_repeated]):
+            held, barred = folds == fold, queries["barred"]
+            own = {"x": reference.x[held], "barred": None if barred is None else barred[held]}
+            others = IndexedRows(forest.trees, reference.take(~held))
+            by_k[held] = np.nan if held.all() else neighbor_scores(others, ks, n_jobs, **own)
     best = best_k(reference, by_k)
     held_out = np.full((len(forest.rows), by_k.shape[1]), np.nan)
     held_out[forest.indexed] = by_k[:, :, best]

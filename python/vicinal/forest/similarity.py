@@ -59,6 +59,15 @@ def among_training_rows(
     return similarity
 
 
+def gap_weights(
+    forest: Forest, x: Matrix, threshold: float | None, top_k: int | None, n_jobs: int | None
+) -> Similarity:
+    """Each training row's weight in the vote, or the mean, that a new row gets from all trees."""
+    draws = forest.draws(n_jobs)
+    columns = IndexedRows(forest.trees, forest.rows, (draws == 0).view(np.uint8))
+    return _matrix(columns, {"x": x}, ("gap", draws, forest.rows.weights), threshold, top_k, n_jobs)
+
+
 def nearest(forest: Forest, x: Matrix | None, k: int, n_jobs: int | None) -> tuple[Floats, Indices]:
     """Similarities and numbers, among the reference rows, of the ``k`` nearest to each query.
 

@@ -6,7 +6,9 @@ from typing import Self
 
 import numpy as np
 
-from vicinal.arrays import Codes, Floats, Mask, Matrix
+from vicinal.arrays import Codes, Floats, Indices, Mask, Matrix
+from vicinal.stats.folds import stratified_folds
+from vicinal.stats.leaks import renumbered
 
 
 @dataclass(frozen=True)
@@ -17,6 +19,10 @@ class TrainingRows:
     n_classes: int
     weights: Floats | None = None
     """Positive; ``None`` weighs all rows alike."""
+    groups: Codes | None = None
+    """Numbered from 0. The rows of a group are drawn, and held out, together."""
+    numbers: Floats | None = None
+    """What a regression predicts; its rows are all of one class."""
 
     def __len__(self) -> int:
         return len(self.x)
@@ -24,8 +30,21 @@ class TrainingRows:
     def take(self, chosen: Mask) -> Self:
         if chosen.all():
             return self
-        weights = None if self.weights is None else self.weights[chosen]
-        return replace(self, x=self.x[chosen], classes=self.classes[chosen], weights=weights)
+        return replace(
+            self,
+            x=self.x[chosen],
+            classes=self.classes[chosen],
+            weights=None if self.weights is None else self.weights[chosen],
+            groups=self.groups_of(chosen),
+            numbers=None if self.numbers is None else self.numbers[chosen],
+        )
+
+    def groups_of(self, chosen: Mask) -> Codes | None:
+        return None if self.groups is None else renumbered(self.groups[chosen])
+
+    def folds(self, n_folds: int, seed: int) -> Indices:
+        """Each row's fold. With fewer groups than folds, the last folds are empty."""
+        return stratified_folds(self.classes, n_folds, seed, self.groups)
 
     @property
     def class_shares(self) -> Floats:

@@ -17,6 +17,7 @@ from vicinal.runtime import control, free_memory, require_memory, thread_count
 from vicinal.stats.folds import stratified_share
 
 LEAF = 2**32 - 1
+_LINEAR_SPREADS = 10
 _INDEX_BYTES_PER_ROW_AND_TREE = 16
 _BYTES_PER_LEAF, _BYTES_PER_LEAF_AND_CLASS = 200, 32
 """At the peak of fitting a rule and saving it, copies included."""
@@ -42,8 +43,8 @@ class Growth:
     def grow(
         self, rows: TrainingRows, seed: int, n_jobs: int | None, stage: str | None = None
     ) -> core.Forest:
-        work, targets = control(n_jobs, stage), (rows.classes, rows.n_classes, rows.weights)
-        return core.Forest.grow(work, rows.x, rows.categorical, targets, self, seed)
+        work, targets = control(n_jobs, stage), _targets(rows)
+        return core.Forest.grow(work, rows.x, rows.categorical, targets, self, seed, rows.groups)
 
     def grow_regression(
         self, x: Matrix, categorical: Sequence[bool], targets: Floats, seed: int, n_jobs: int | None
@@ -51,7 +52,7 @@ class Growth:
         """Trees that predict a number, and a column with each leaf's mean of it."""
         low, span = targets.min(), np.ptp(targets)
         shares = (targets - low) / (span or 1)
-        trees = core.Forest.grow(control(n_jobs), x, categorical, shares, self, seed)
+        trees = core.Forest.grow(control(n_jobs), x, categorical, (shares, None), self, seed)
         return trees, singles(low + span * leaf_shares(trees)[:, 1:])
 
 
@@ -104,7 +105,7 @@ class Forest:
         """Index ``reference_fraction`` of each class and grow on the rest; or use all for both."""
         grown_on = indexed = np.ones(len(rows), dtype=bool)
         if reference_fraction is not None and reference_fraction < 1:
-            indexed = stratified_share(rows.classes, reference_fraction, seed)
+            indexed = stratified_share(rows.classes, reference_fraction, seed, rows.groups)
             grown_on = ~indexed
             if not indexed.any():
                 raise InputError(f"reference_fraction leaves none of {len(rows)} rows to index")
@@ -115,8 +116,10 @@ class Forest:
 
     def draws(self, n_jobs: int | None) -> Bytes:
         """How often each tree drew each training row: zero where the row is out of its bag."""
-        n_trees = self.trees.n_trees
-        drawn = core.bootstrap_draws(control(n_jobs), self.seed, int(self.grown_on.sum()), n_trees)
+        n_trees, groups = self.trees.n_trees, self.rows.groups_of(self.grown_on)
+        n_drawn = int(self.grown_on.sum() if groups is None else groups.max() + 1)
+        drawn = core.bootstrap_draws(control(n_jobs), self.seed, n_drawn, n_trees)
+        drawn = drawn if groups is None else drawn[groups]
         if self.grown_on.all():
             return drawn
         draws = np.zeros((len(self.rows), n_trees), dtype=np.uint8)
@@ -134,6 +137,16 @@ class Forest:
             "barred": self.draws(n_jobs) if self.grown_on.all() else None,
             "own": np.arange(self.indexed.sum(), dtype=np.uint32),
         }
+
+
+def _targets(rows: TrainingRows) -> Any:
+    if rows.numbers is None:
+        return rows.classes, rows.n_classes, rows.weights
+    # The core rounds to a share of the range, which a few huge numbers would take for themselves.
+    centred = rows.numbers - np.median(rows.numbers)
+    usual = np.quantile(np.abs(centred[centred != 0]), 0.9) if centred.any() else 1
+    drawn_in = np.arcsinh(centred / (_LINEAR_SPREADS * usual))
+    return (drawn_in - drawn_in.min()) / (np.ptp(drawn_in) or 1), rows.weights
 
 
 def _require_room(rows: TrainingRows, growth: Growth, seed: int, n_jobs: int | None) -> None:

@@ -1,6 +1,6 @@
 """Tables with a row for each pair (or other item): ids, perhaps a label, and attributes."""
 
-from collections.abc import Collection, Mapping, Sequence
+from collections.abc import Collection, Iterable, Mapping, Sequence
 from dataclasses import dataclass, replace
 from typing import Any
 
@@ -9,12 +9,15 @@ import polars as pl
 from numpy.typing import NDArray
 
 from vicinal.arrays import Floats, Mask
+from vicinal.errors import check_choice
 from vicinal.io import numbers
 from vicinal.io.atomic import StrPath
 from vicinal.io.labels import positive_of
 from vicinal.io.tables import Table, plain_name, read_table
 
 PAIR_IDS = ("protein_a", "protein_b")
+TASKS = ("auto", "classify", "regress")
+_MOST_CLASS_CODES = 20
 
 
 @dataclass(frozen=True)
@@ -23,9 +26,10 @@ class LabelledTable:
     attributes: pl.DataFrame
     """Float64 for numbers and String for categories."""
     labels: NDArray[Any]
-    """1 and 0 with two classes; otherwise text."""
+    """1 and 0 with two classes; floats if they are numbers to predict; otherwise text."""
     positive: str | None
-    """How the file spells the positive label."""
+    negative: str | None
+    """How the file spells the two labels."""
     weights: Floats | None
     n_self_pairs: int
     n_repeated_pairs: int
@@ -33,6 +37,10 @@ class LabelledTable:
     @property
     def categorical(self) -> list[str]:
         return [column.name for column in self.attributes if column.dtype == pl.String]
+
+    @property
+    def has_numbers(self) -> bool:
+        return bool(self.labels.dtype.kind == "f")
 
     @property
     def is_pairs(self) -> bool:
@@ -49,26 +57,28 @@ def read_labelled_table(
     missing: Collection[str] = (),
     positive: str | None = None,
     weight: str | None = None,
+    task: str = "classify",
 ) -> LabelledTable:
     """Read a table to learn from. Every named column that has no other part is an attribute.
 
     With ``protein_a`` and ``protein_b``, a pair counts once in either order, self pairs are set
-    aside, and a pair with two labels is an error.
+    aside, and a pair with two labels is an error. The ``task`` "regress" reads the labels as
+    numbers to predict, and keeps repeated pairs; "auto" does if they look like measurements.
     """
+    check_choice("task", task, TASKS)
     table = read_table(path)
     ids = id_columns(table, ids)
-    label, *ignore = (table.find(name) for name in (label, *ignore))
-    categorical = [table.find(name) for name in categorical]
-    weight = weight and table.find(weight)
-    if not len(table):
-        raise table.error("the table has no rows")
-    others = {*ids, label, weight, *ignore, *table.unnamed}
-    names = [name for name in table.columns if name not in others]
-    if not names:
-        raise table.error("no column is left to be an attribute")
-    kinds = dict.fromkeys(names) | {name: True for name in categorical if name not in others}
-    attributes = read_attributes(table, kinds, missing)
-    labels, positive = _read_labels(table, label, positive)
+    label, weight = table.find(label), weight and table.find(weight)
+    others = [*ids, label, *ignore, *([weight] if weight else [])]
+    attributes = read_attributes(table, attribute_kinds(table, others, categorical), missing)
+    if task == "regress" and positive:
+        raise table.error("a number to predict has no positive label", column=label)
+    if task == "regress" or (
+        task == "auto" and not positive and _are_measurements(table, label, missing)
+    ):
+        labels, negative = _read_measurements(table, label, missing), None
+    else:
+        labels, positive, negative = _read_labels(table, label, positive)
     weights = _read_weights(table, weight) if weight else None
 
     is_self = is_repeat = np.zeros(len(table), dtype=bool)
@@ -80,10 +90,24 @@ def read_labelled_table(
         attributes.filter(kept),
         labels[kept],
         positive,
+        negative,
         None if weights is None else weights[kept],
         int(is_self.sum()),
         int((is_repeat & ~is_self).sum()),
     )
+
+
+def attribute_kinds(
+    table: Table, others: Iterable[str], categorical: Iterable[str]
+) -> dict[str, bool | None]:
+    """The named columns less the ``others``, as `read_attributes` takes them."""
+    left_out = {*map(table.find, others), *table.unnamed}
+    categories = set(map(table.find, categorical))
+    if not len(table):
+        raise table.error("the table has no rows")
+    if not (names := [name for name in table.columns if name not in left_out]):
+        raise table.error("no column is left to be an attribute")
+    return {name: name in categories or None for name in names}
 
 
 def read_attributes(
@@ -160,7 +184,26 @@ def _read_levels(table: Table, name: str, missing: Collection[str]) -> pl.Series
     return numbers.as_levels(cells, missing)
 
 
-def _read_labels(table: Table, name: str, positive: str | None) -> tuple[NDArray[Any], str | None]:
+def _are_measurements(table: Table, name: str, missing: Collection[str]) -> bool:
+    """Over two distinct numbers with a fraction among them, or too many to be codes of classes."""
+    if _read_levels(table, name, missing).str.contains(numbers.NUMBER_LIKE).mean() != 1:
+        return False
+    values = np.unique(table.numbers(name, missing))
+    values = values[~np.isnan(values)]
+    return len(values) > (2 if (values % 1).any() else _MOST_CLASS_CODES)
+
+
+def _read_measurements(table: Table, name: str, missing: Collection[str]) -> Floats:
+    values = table.numbers(name, missing)
+    if (gaps := np.isnan(values)).any():
+        raise table.error("the number to predict is missing", int(gaps.argmax()), name)
+    table.check_single_precision(values[:, None], [name])
+    return values
+
+
+def _read_labels(
+    table: Table, name: str, positive: str | None
+) -> tuple[NDArray[Any], str | None, str | None]:
     cells = _read_levels(table, name, ()).str.replace(r"^\+(\d)", "${1}")
     if cells.has_nulls():
         raise table.error("the label is missing", cells.is_null().arg_true()[0], name)
@@ -177,12 +220,15 @@ def _read_labels(table: Table, name: str, positive: str | None) -> tuple[NDArray
             cause = (
                 f"{found[0]!r} is the label of this row alone; correct it, or name the positive one"
             )
+            if cells.str.contains(numbers.NUMBER_LIKE).all():
+                cause += "; to predict a number, train with --task regress"
             raise table.error(cause, cells.index_of(found[0]), name)
-        return cells.to_numpy().astype(str), None
+        return cells.to_numpy().astype(str), None, None
     positive = positive or _positive_of(sizes)
     if positive is None:
         raise table.error(f"say which of {found[0]!r} and {found[1]!r} is positive", column=name)
-    return (cells == positive).to_numpy().astype(np.int8), positive
+    negative = found[found[0] == positive] if len(found) == 2 else f"not {positive}"
+    return (cells == positive).to_numpy().astype(np.int8), positive, negative
 
 
 def _positive_of(sizes: dict[str, int]) -> str | None:
@@ -208,6 +254,8 @@ def _self_and_repeated_pairs(
     pairs = pl.select(low=pl.min_horizontal(a, b), high=pl.max_horizontal(a, b)).with_row_index()
     first = pairs.select(pl.col("index").first().over("low", "high")).to_series().to_numpy()
     is_self = (a == b).to_numpy()
+    if labels.dtype.kind == "f":  # a pair may have been measured twice
+        return is_self, np.zeros_like(is_self)
     if (conflicts := (labels != labels[first]) & ~is_self).any():
         row = int(conflicts.argmax())
         raise table.error(f"the pair {a[row]}, {b[row]} stands earlier with another label", row)

@@ -36,7 +36,10 @@ def precision_recall_chart(evaluation: Evaluation) -> Chart:
         color = PALETTE[at] if at < len(PALETTE) else MUTED
         series.append(Series(name, *steps(curve), color=color, width=1.1 if at else 2.2))
     precision, recall = evaluation.at_cutoff
-    if recall:
+    if recall and evaluation.least_precision is not None:
+        least = [evaluation.least_precision]
+        series.append(Series("the cutoff, at least", [recall], least, "points", INK))
+    elif recall:
         series.append(Series("the cutoff", [recall], [precision], "points", INK))
     label = f"Precision at {format_prevalence(evaluation.prevalence)}"
     return Chart("Precision and recall", "Recall", label, series, (0, 1), (0, 1.02))

@@ -13,16 +13,26 @@ def stratified_order(classes: ArrayLike, seed: int) -> Indices:
     return shuffled[np.argsort(classes[shuffled], kind="stable")]
 
 
-def stratified_folds(classes: ArrayLike, n_folds: int, seed: int) -> Indices:
-    """Each row's fold, with every class spread evenly."""
+def stratified_folds(
+    classes: ArrayLike, n_folds: int, seed: int, groups: ArrayLike | None = None
+) -> Indices:
+    """Each row's fold, with every class spread evenly. Small ``groups`` count as one row."""
+    if groups is not None:
+        _, firsts, members = np.unique(np.asarray(groups), return_index=True, return_inverse=True)
+        return stratified_folds(np.asarray(classes)[firsts], n_folds, seed)[members]
     order = stratified_order(classes, seed)
     folds = np.empty(len(order), dtype=np.intp)
     folds[order] = np.arange(len(order)) % n_folds
     return folds
 
 
-def stratified_share(classes: ArrayLike, share: float, seed: int) -> Mask:
-    """Marks that share of every class, chosen at random."""
+def stratified_share(
+    classes: ArrayLike, share: float, seed: int, groups: ArrayLike | None = None
+) -> Mask:
+    """Marks that share of every class, chosen at random. Small ``groups`` count as single rows."""
+    if groups is not None:
+        _, firsts, members = np.unique(np.asarray(groups), return_index=True, return_inverse=True)
+        return stratified_share(np.asarray(classes)[firsts], share, seed)[members]
     order = stratified_order(classes, seed)
     chosen = np.empty(len(order), dtype=bool)
     chosen[order] = np.diff(np.floor(np.arange(len(order) + 1) * share)) > 0

@@ -8,14 +8,13 @@ from typing import Any
 
 import numpy as np
 import polars as pl
-from sklearn.base import clone
 
-from vicinal.errors import InputError, about
+from vicinal.errors import InputError, about, check_choice
 from vicinal.evaluation import Evaluation, StudyProblem, TableProblem, cross_validate
 from vicinal.evaluation.complexes import against_held_out, against_reference
 from vicinal.evaluation.gold_standard import attribute_coverage, positive_outliers
 from vicinal.evaluation.problems import Problem
-from vicinal.forest.classifier import SimilarityForestClassifier
+from vicinal.forest.learners import Classification
 from vicinal.interactions.learning.crossfit import check_trainable, train
 from vicinal.interactions.proteins import Proteins
 from vicinal.interactions.results.complexes.finding import find_complexes, pairs_needed
@@ -27,13 +26,13 @@ from vicinal.interactions.study.file import Study
 from vicinal.interactions.study.loading import prepare
 from vicinal.interactions.workers import Workers
 from vicinal.io.atomic import StrPath
-from vicinal.io.attribute_tables import read_labelled_table
 from vicinal.io.output import plain, write_table
-from vicinal.io.tables import Table
 from vicinal.io.text import format_suffix
 from vicinal.report.interactions import write_report
 from vicinal.stats.curves import format_prevalence, parse_prevalence
+from vicinal.stats.support import stated_calls
 from vicinal.workflows.folders import OutputFolder, claim_folder
+from vicinal.workflows.labelled import Labelled, TableSummary
 from vicinal.workflows.predict.reference import (
     COMPLEX_FIGURES,
     ComplexSummary,
@@ -43,7 +42,6 @@ from vicinal.workflows.predict.reference import (
 from vicinal.workflows.predict.report import REPORT
 from vicinal.workflows.predict.tables import source_table
 from vicinal.workflows.summary import Summary, aligned
-from vicinal.workflows.train import TableSummary
 
 _N_LISTED, _N_DOUBTFUL = 2000, 200
 
@@ -67,7 +65,9 @@ class EvaluateSummary(Summary):
                 "prevalence": found.prevalence,
                 "precision": found.precision,
                 **{name: (found.figure() or {})[name] for name in ("average_precision", "recall")},
-                "at_cutoff": dict(zip(("precision", "recall"), found.at_cutoff, strict=True)),
+                "at_cutoff": dict(zip(("precision", "recall"), found.at_cutoff, strict=True))
+                | {"least_precision": found.least_precision},
+                "shortfall": found.shortfall,
                 "figures": found.figures.to_dicts(),
                 "importance": found.sources.to_dicts(),
                 "groups_held_out": found.is_grouped,
@@ -100,11 +100,9 @@ class EvaluateSummary(Summary):
             for row in found.figures.to_dicts()
         ]
         precision, recall = found.at_cutoff
-        called = (
-            f"precision {precision:.2f} and recall {recall:.2f}"
-            if recall
-            else "no positive is called"
-        )
+        called = f"precision {precision:.2f} and recall {recall:.2f}"
+        if found.least_precision is not None or not recall:
+            called = stated_calls(found.least_precision or 0, recall)
         return [
             *self.read,
             f"{self.n_repeats} x {self.n_folds}-fold cross-validation"
@@ -113,6 +111,7 @@ class EvaluateSummary(Summary):
             "",
             *aligned([header, *rows], left=(0, 1)),
             "",
+            *([f"{found.shortfall}."] if found.shortfall else []),
             f"At the cutoff that training chose: {called}.",
             *(self.confirmation.lines() if self.confirmation else []),
             *(["", *self.complexes.lines(), ""] if self.complexes else []),
@@ -138,7 +137,7 @@ def evaluate(
     table_or_study: StrPath | Study,
     out: StrPath | None = None,
     *,
-    estimator: SimilarityForestClassifier | None = None,
+    estimator: Classification | None = None,
     prevalence: float | str | None = None,
     scoring: str | None = None,
     folds: int = 5,
@@ -155,10 +154,16 @@ def evaluate(
 
     Parameters
     ----------
+    table_or_study
+        A file of labelled rows with two classes, a study file, or a `Study`.
+    out
+        The folder for the report and its tables; without it, nothing is written.
     estimator
-        For a table, the classifier to evaluate.
+        For a table, the `SimilarityForestClassifier` to evaluate.
     prevalence, scoring
         Replace the study's or the estimator's own.
+    folds, repeats
+        The folds of each repeat, and how many times they are dealt.
     precision
         The precision at which recall is reported.
     baselines
@@ -168,9 +173,23 @@ def evaluate(
         For a study, the complexes that it finds are also compared with them.
     confirm
         For a study, a later or independent list of pairs to check its new pairs against.
+    seed, n_jobs
+        The seed of the folds and the forests, and the threads; -1 is every core.
     reading
-        For a study, ``data_dir`` and ``positives``. For a table, ``label``, ``group`` (a column
-        whose rows are held out together) and the options of `read_labelled_table`.
+        For a study, ``data_dir`` and ``positives``. For a table, the command's options ``label``,
+        ``group``, ``ids``, ``ignore``, ``categorical``, ``missing``, ``positive`` and ``weight``.
+
+    Examples
+    --------
+    >>> import tempfile
+    >>> import polars as pl
+    >>> from sklearn.datasets import load_wine
+    >>> X, y = load_wine(return_X_y=True)
+    >>> with tempfile.TemporaryDirectory() as folder:
+    ...     pl.DataFrame(X).with_columns(label=y == 1).write_csv(f"{folder}/wine.csv")
+    ...     found = evaluate(f"{folder}/wine.csv", folds=2).as_dict()
+    >>> found["average_precision"] > 0.9
+    True
     """
     source, study = table_or_study, None
     inputs = [path for path in (source, complexes, confirm) if path and not isinstance(path, Study)]
@@ -179,6 +198,7 @@ def evaluate(
         study = Study.given(source, scoring=scoring, **reading)
         inputs += study.files()
     else:
+        check_choice("estimator", estimator, [Classification, None])
         _refuse(
             "a table",
             {"confirm": confirm} | {name: reading.get(name) for name in ("data_dir", "positives")},
@@ -188,8 +208,10 @@ def evaluate(
             subject = _study_subject(study, prevalence, precision, confirm, complexes, seed, n_jobs)
         else:
             changes = {"prevalence": prevalence, "scoring": scoring}
-            estimator = clone(estimator or SimilarityForestClassifier()).set_params(
-                n_jobs=n_jobs, **{name: own for name, own in changes.items() if own is not None}
+            estimator = replace(
+                estimator or Classification(),
+                n_jobs=n_jobs,
+                **{name: own for name, own in changes.items() if own is not None},
             )
             subject = _table_subject(inputs[0], estimator, **reading)
         if complexes:
@@ -222,26 +244,25 @@ def _refuse(kind: str, options: dict[str, Any], allowed: Sequence[str] = ()) -> 
 
 def _table_subject(
     path: StrPath,
-    estimator: SimilarityForestClassifier,
+    estimator: Classification,
     label: str = "label",
-    group: str | None = None,
     **reading: Any,
 ) -> _Subject:
-    ids = [*reading.pop("ids", ()), *([group] if group else [])]
-    table = read_labelled_table(path, label, ids=ids, **reading)
-    names, groups = table.ids, None
-    if group:  # a row without a group is a group of its own
-        column = names[Table(names).find(group)].rank("dense").cast(pl.Int64)
-        groups = column.fill_null(-pl.int_range(len(column), eager=True)).to_numpy()
+    read = Labelled.read(path, label, task="auto", **reading)
+    table, names = read.table, read.table.ids
+    if table.has_numbers:
+        cause = "these are numbers to predict, and evaluation needs two classes; train reports R2"
+        raise InputError(cause, path, column=label)
     if table.is_pairs:
         names = names.select(name_a=pl.nth(0), name_b=pl.nth(1))
     with about(path):
         problem = TableProblem(
             table.attributes,
             table.labels,
-            estimator.set_params(categorical_features=table.categorical),
+            replace(estimator, categorical_features=table.categorical),
             pairs=names.to_numpy() if table.is_pairs else None,
-            groups=groups,
+            groups=read.groups,
+            repeats=read.repeats,
             sample_weight=table.weights,
         )
     if not table.is_pairs:
@@ -256,14 +277,13 @@ def _table_subject(
         "missing": estimator.missing,
         "trees": estimator.n_estimators,
     }
-    read = TableSummary.of(path, table).lines()
     return _Subject(
         problem,
         lambda: Proteins.build(dict.fromkeys(problem.proteins)),
         Path(path).name,
         names,
         attribute_coverage(problem),
-        read,
+        TableSummary.of(path, read, problem.repeats).lines(),
         settings,
     )
 

@@ -1,69 +1,23 @@
 """From a table of labelled rows to a model file."""
 
-from dataclasses import dataclass
+import json
+from dataclasses import dataclass, fields, replace
 from pathlib import Path
 from typing import Any
 
 import numpy as np
-import polars as pl
 
-from vicinal.errors import about
-from vicinal.forest.classifier import SimilarityForestClassifier
+from vicinal.errors import InputError, about
+from vicinal.forest.learners import Classification, Regression
+from vicinal.forest.model import ClassModel, NumberModel
 from vicinal.forest.model_file import is_model_file
+from vicinal.forest.scoring import NeighborRule
 from vicinal.io.atomic import StrPath, check_replaceable, check_writable
-from vicinal.io.attribute_tables import LabelledTable, read_labelled_table
 from vicinal.stats.curves import format_prevalence
+from vicinal.stats.leaks import joined
+from vicinal.stats.support import stated_calls
+from vicinal.workflows.labelled import Labelled, TableSummary
 from vicinal.workflows.summary import Summary
-
-
-@dataclass(frozen=True)
-class TableSummary(Summary):
-    """What a labelled table held."""
-
-    path: Path
-    n_rows: int
-    classes: dict[str, int]
-    positive: str | None
-    n_attributes: int
-    categories: dict[str, int]
-    """The number of levels of each categorical attribute."""
-    missing_share: float
-    n_self_pairs: int
-    n_repeated_pairs: int
-
-    @classmethod
-    def of(cls, path: StrPath, table: LabelledTable) -> TableSummary:
-        classes, sizes = np.unique(table.labels, return_counts=True)
-        values = table.attributes.with_columns(pl.col(pl.Float64).fill_nan(None))
-        return cls(
-            Path(path),
-            len(table.labels),
-            dict(zip(map(str, classes), sizes.tolist(), strict=True)),
-            table.positive,
-            values.width,
-            {name: values[name].drop_nulls().n_unique() for name in table.categorical},
-            sum(values.null_count().row(0)) / max(1, values.width * values.height),
-            table.n_self_pairs,
-            table.n_repeated_pairs,
-        )
-
-    def lines(self) -> list[str]:
-        labels = f"{len(self.classes)} classes"
-        if self.positive is not None:
-            labels = f"{self.classes.get('1', 0):,} positive (label {self.positive})"
-        lines = [
-            f"Read {self.n_rows:,} rows from {self.path}: {labels}, "
-            f"{self.n_attributes:,} attributes, {self.missing_share:.0%} of values missing."
-        ]
-        if self.categories:
-            listed = ", ".join(f"{name} ({n:,} levels)" for name, n in self.categories.items())
-            lines.append(f"Categorical: {listed}.")
-        if self.n_self_pairs or self.n_repeated_pairs:
-            lines.append(
-                f"Set aside {self.n_self_pairs:,} self pairs and {self.n_repeated_pairs:,} "
-                "repeats of an earlier pair."
-            )
-        return lines
 
 
 @dataclass(frozen=True)
@@ -71,28 +25,38 @@ class TrainSummary(Summary):
     table: TableSummary
     out: Path
     n_trees: int
-    scoring: str
-    k: int | None
-    prevalence: float | None
-    prevalence_stated: bool
-    threshold: float
     held_out: dict[str, float]
-    """Average precision, and precision and recall at the cutoff; accuracy with many classes."""
+    """With two classes, average precision, and at the cutoff precision, its lower bound and recall.
+
+    With more, the accuracy. For numbers, ``r2`` and ``rmse``.
+    """
+    scoring: str | None = None
+    k: int | None = None
+    prevalence: float | None = None
+    prevalence_stated: bool = False
+    threshold: float | None = None
+    shortfall: str | None = None
+    """Why the table cannot show the precision that the cutoff's probability implies."""
 
     def lines(self) -> list[str]:
-        rule = f"Eq. 3 with k = {self.k}" if self.k else self.scoring
-        lines = [*self.table.lines(), f"Grew {self.n_trees:,} trees; scoring: {rule}."]
-        if self.prevalence is None:
-            lines.append(f"Held-out accuracy {self.held_out['accuracy']:.3f}.")
+        rule, found = f"Eq. 3 with k = {self.k}" if self.k else self.scoring, self.held_out
+        grown = f"Grew {self.n_trees:,} trees" + (f"; scoring: {rule}." if rule else ".")
+        lines = [*self.table.lines(), grown]
+        if "r2" in found:
+            lines.append(
+                f"Held out: R2 {found['r2']:.3f}, root mean squared error {found['rmse']:.4g}."
+            )
+        elif self.prevalence is None:
+            lines.append(f"Held-out accuracy {found['accuracy']:.3f}.")
         else:
             source = "" if self.prevalence_stated else ", the table's own (see --prevalence)"
-            found, odds = self.held_out, format_prevalence(self.prevalence)
-            called = f"precision {found['precision']:.2f} and recall {found['recall']:.2f}"
+            odds = format_prevalence(self.prevalence)
             lines += [
                 f"Probabilities assume a prevalence of {odds}{source}.",
                 f"Held out, at that prevalence: average precision {found['average_precision']:.3g} "
                 f"(chance {self.prevalence:.3g}); at the cutoff, "
-                f"{called if found['recall'] else 'no positive is called'}.",
+                f"{stated_calls(found['least_precision'], found['recall'])}.",
+                *([f"{self.shortfall}."] if self.shortfall else []),
             ]
         return [*lines, f"Wrote {self.out}."]
 
@@ -101,42 +65,91 @@ def train(
     table: StrPath,
     label: str,
     out: StrPath,
-    estimator: SimilarityForestClassifier | None = None,
+    estimator: Classification | Regression | None = None,
+    *,
+    task: str | None = None,
     **reading: Any,
 ) -> TrainSummary:
-    """Fit ``estimator`` to a CSV, TSV or Parquet table and save it.
+    """Fit a classifier or a regressor to a table, and save it.
 
-    ``reading`` holds the options of `vicinal.io.attribute_tables.read_labelled_table`.
+    Parameters
+    ----------
+    table, label, out
+        The table, its column of labels, and the model file to write.
+    estimator
+        A `SimilarityForestClassifier` or a `SimilarityForestRegressor`, for its settings.
+    task : {"auto", "classify", "regress"}
+        By default, that of ``estimator``; without one, "auto".
+    reading
+        ``group``, a column whose rows are held out together, and the options of
+        `vicinal.io.attribute_tables.read_labelled_table`.
     """
     check_writable(out, inputs=[table])
     check_replaceable(out, is_model_file, "a model")
-    estimator = SimilarityForestClassifier(random_state=0) if estimator is None else estimator
-    read = read_labelled_table(table, label, **reading)
-    estimator.set_params(categorical_features=read.categorical)
+    if isinstance(estimator, Regression):
+        task = "regress"
+    task = task or ("auto" if estimator is None else "classify")
+    read = Labelled.read(table, label, task=task, **reading)
+    rows, estimator = read.table, estimator or Classification(random_state=0)
+    if rows.has_numbers and isinstance(estimator, Classification):
+        estimator = _regression_like(estimator, table)
+    estimator.categorical_features = rows.categorical
     with about(table):
-        estimator.fit(read.attributes, read.labels, read.weights)
-    estimator.notes_.update(ids=read.ids.columns, missing=list(reading.get("missing", ())))
+        estimator.fit(rows.attributes, rows.labels, rows.weights, joined(read.groups, read.repeats))
+    ids = json.dumps(rows.ids.to_dict(as_series=False)).encode()
+    estimator.model_ = replace(estimator.model_, row_ids=ids)  # type: ignore[assignment]
+    estimator.notes_.update(
+        ids=rows.ids.columns,
+        missing=list(reading.get("missing", ())),
+        is_pairs=read.is_pairs,
+        labels=[rows.negative, rows.positive] if rows.positive else None,
+    )
     estimator.save(out)
-    return TrainSummary(
-        TableSummary.of(table, read),
-        Path(out),
-        estimator.n_estimators,
-        estimator.scoring,
-        estimator.n_neighbors_ if estimator.scoring == "knn" else None,
-        estimator.prevalence_,
-        estimator.prevalence is not None,
-        estimator.threshold_,
-        _held_out_figures(estimator),
+    model = estimator.model_
+    about_table = TableSummary.of(table, read, model.forest.rows.groups)
+    summary = TrainSummary(about_table, Path(out), estimator.n_estimators, {})
+    if isinstance(model, NumberModel):
+        return replace(summary, held_out=model.held_out_errors())
+    assert isinstance(estimator, Classification)
+    return replace(
+        summary,
+        scoring=estimator.scoring,
+        k=model.rule.k if isinstance(model.rule, NeighborRule) else None,
+        prevalence=model.prevalence,
+        prevalence_stated=estimator.prevalence is not None,
+        threshold=model.threshold,
+        **_held_out_figures(model, estimator),
     )
 
 
-def _held_out_figures(estimator: SimilarityForestClassifier) -> dict[str, float]:
-    if estimator.prevalence_ is None:
-        scores = estimator.held_out_scores_
-        scored = ~np.isnan(scores[:, 0])
-        rows = estimator.model_.forest.rows.take(scored)
-        right = scores[scored].argmax(axis=1) == rows.classes
-        return {"accuracy": float(np.average(right, weights=rows.weights)) if len(rows) else np.nan}
-    curve = estimator.held_out_curve_
-    precision, recall = curve.at_cutoff(estimator.threshold_)
-    return {"average_precision": curve.average_precision, "precision": precision, "recall": recall}
+def _regression_like(classifier: Classification, table: StrPath) -> Regression:
+    usual, shared = Classification(), {own.name for own in fields(Regression)}
+    changed = {
+        own.name: value
+        for own in fields(classifier)
+        if (value := getattr(classifier, own.name)) != getattr(usual, own.name)
+    }
+    if unfit := sorted(changed.keys() - shared):
+        cause = f"the labels are numbers to predict (see --task), and {unfit[0]} is for classes"
+        raise InputError(cause, table)
+    return Regression(**changed)
+
+
+def _held_out_figures(model: ClassModel, settings: Classification) -> dict[str, Any]:
+    if model.prevalence is None:
+        scored = ~np.isnan(model.held_out[:, 0])
+        rows = model.forest.rows.take(scored)
+        right = model.held_out[scored].argmax(axis=1) == rows.classes
+        accuracy = float(np.average(right, weights=rows.weights)) if len(rows) else np.nan
+        return {"held_out": {"accuracy": accuracy}}
+    curve, support = model.held_out_curve(), model.support()
+    precision, recall = curve.at_cutoff(model.threshold)
+    figures = {
+        "average_precision": curve.average_precision,
+        "precision": precision,
+        "least_precision": float(support.least(precision, recall)),
+        "recall": recall,
+    }
+    is_implied = settings.cutoff == "probability" and recall > 0
+    shortfall = support.shortfall(curve, settings.cutoff_target) if is_implied else None
+    return {"held_out": figures, "shortfall": shortfall}

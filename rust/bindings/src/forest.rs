@@ -48,8 +48,11 @@ enum Targets<'py> {
         usize,
         Option<PyReadonlyArray1<'py, f64>>,
     ),
-    /// Numbers between 0 and 1 to regress on; the rows then have no weights.
-    Shares(PyReadonlyArray1<'py, f64>),
+    /// Numbers between 0 and 1 to regress on, and each row's weight.
+    Shares(
+        PyReadonlyArray1<'py, f64>,
+        Option<PyReadonlyArray1<'py, f64>>,
+    ),
 }
 
 /// Read from the attributes of `vicinal.forest.trees.Growth`.
@@ -70,6 +73,7 @@ pub struct Forest(pub Arc<core::Forest>);
 #[pymethods]
 impl Forest {
     #[staticmethod]
+    #[pyo3(signature = (control, x, categorical, targets, growth, seed, groups=None))]
     fn grow(
         control: Control,
         x: PyReadonlyArray2<f32>,
@@ -77,6 +81,7 @@ impl Forest {
         targets: Targets,
         growth: Growth,
         seed: u64,
+        groups: Option<PyReadonlyArray1<u32>>,
     ) -> PyResult<Self> {
         let (rows, categorical) = (rows_of(&x)?, &categorical[..]);
         let settings = Settings {
@@ -87,6 +92,7 @@ impl Forest {
             max_depth: growth.max_depth,
             max_leaves: growth.max_leaves,
             min_leaf_rows: growth.min_leaf_rows,
+            groups: optional(&groups)?.map(<[u32]>::to_vec),
             seed,
         };
         let forest = match &targets {
@@ -100,10 +106,17 @@ impl Forest {
                 };
                 control.run(|job| core::Forest::grow(training, &settings, job))?
             }
-            Targets::Shares(shares) => {
-                let shares = row_major(shares)?;
+            Targets::Shares(shares, weights) => {
+                let (shares, weights) = (row_major(shares)?, optional(weights)?);
                 control.run(|job| {
-                    core::Forest::grow_regression(rows, categorical, shares, &settings, job)
+                    core::Forest::grow_regression(
+                        rows,
+                        categorical,
+                        shares,
+                        weights,
+                        &settings,
+                        job,
+                    )
                 })?
             }
         };

@@ -1,9 +1,8 @@
-"""The scikit-learn transformer that fills gaps, and measures similarity without labels."""
+"""The scikit-learn transformer that fills gaps."""
 
 from dataclasses import KW_ONLY, dataclass
 from typing import Any, Self
 
-import numpy as np
 from sklearn.base import BaseEstimator, OneToOneFeatureMixin, TransformerMixin
 from sklearn.utils import Tags
 from sklearn.utils.validation import check_is_fitted
@@ -12,13 +11,9 @@ from vicinal.errors import InputError
 from vicinal.forest import similarity
 from vicinal.forest.attributes import Attributes, CategoricalFeatures
 from vicinal.forest.gaps.chained import N_TREES, GapFiller
-from vicinal.forest.parameters import adopt_attributes, check_parameters
-from vicinal.forest.training import TrainingRows
-from vicinal.forest.trees import Forest, Growth
+from vicinal.forest.parameters import adopt_attributes, check_parameters, growth_of
+from vicinal.forest.unsupervised import UnsupervisedSimilarityForest, grow_against_shuffled
 from vicinal.runtime import RandomState, draw_seed
-
-_SIMILARITY_TREES = 200
-_SIMILARITY_LEAF_ROWS = 5
 
 
 @dataclass(repr=False, eq=False)
@@ -46,7 +41,7 @@ class SimilarityImputer(OneToOneFeatureMixin, TransformerMixin, BaseEstimator):
 
     def __sklearn_tags__(self) -> Tags:
         tags = super().__sklearn_tags__()
-        tags.input_tags.allow_nan = True
+        tags.input_tags.allow_nan = tags.input_tags.sparse = True
         tags.transformer_tags.preserves_dtype = ["float64", "float32"]
         return tags
 
@@ -78,16 +73,12 @@ class SimilarityImputer(OneToOneFeatureMixin, TransformerMixin, BaseEstimator):
     ) -> similarity.Similarity:
         """Eq. 2 for unlabelled rows, by default the training ones; as in the classifier.
 
-        The trees tell the training rows from a copy in which each column is shuffled, and so
-        split on what the attributes have in common (Breiman 2003).
+        This is `UnsupervisedSimilarityForest` at its defaults, which see for the parameters.
         """
         check_is_fitted(self)
         real, categorical, seed = self.filler_.x, self.filler_.categorical, self.filler_.seed
         x = real if X is None else self.attributes_.encode(X, type(self).__name__)
         y = x if Y is None else self.attributes_.encode(Y, type(self).__name__)
-        shuffled, width = np.random.default_rng(seed).permuted(real, axis=0), real.shape[1]
-        classes = np.repeat(np.array([1, 0], dtype=np.uint32), len(real))
-        rows = TrainingRows(np.ascontiguousarray(np.r_[real, shuffled]), categorical, classes, 2)
-        growth = Growth.usual(_SIMILARITY_TREES, width, min_leaf_rows=_SIMILARITY_LEAF_ROWS)
-        forest = Forest.grow(rows, growth, seed=seed, n_jobs=self.n_jobs)
+        growth = growth_of(UnsupervisedSimilarityForest(), real.shape[1])
+        forest = grow_against_shuffled(real, categorical, growth, seed, self.n_jobs)
         return similarity.between(forest, x, y, threshold, top_k, self.n_jobs)

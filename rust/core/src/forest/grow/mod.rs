@@ -43,23 +43,16 @@ pub struct Settings {
     pub max_leaves: Option<usize>,
     /// Distinct in-bag rows that each leaf must hold.
     pub min_leaf_rows: usize,
+    /// Each row's group, numbered from 0. The bootstrap then draws groups, with all their rows.
+    pub groups: Option<Vec<u32>>,
     pub seed: u64,
 }
 
 impl Forest {
     pub fn grow(training: Training, settings: &Settings, job: &Job) -> Result<Self> {
-        Self::grow_drawing(training, training.rows.len(), settings, job)
-    }
-
-    /// The bootstrap draws from the first `n_drawn` rows; a later row goes with the one that many before.
-    fn grow_drawing(
-        training: Training,
-        n_drawn: usize,
-        settings: &Settings,
-        job: &Job,
-    ) -> Result<Self> {
         training.check()?;
         settings.check(training.rows.width())?;
+        let n_drawn = settings.n_groups(training.rows.len())?;
         let n_classes = training.n_classes;
         let trees = match (n_classes, settings.min_leaf_rows > 1) {
             (2, false) => grow_trees(Lanes::<2, false>(2), training, n_drawn, settings, job),
@@ -84,6 +77,18 @@ impl Forest {
 }
 
 impl Settings {
+    fn n_groups(&self, n_rows: usize) -> Result<usize> {
+        let Some(groups) = &self.groups else {
+            return Ok(n_rows);
+        };
+        let n_groups = groups.iter().max().map_or(0, |&last| last as usize + 1);
+        ensure!(
+            groups.len() == n_rows && n_groups <= n_rows,
+            "each row needs a group below {n_rows}"
+        );
+        Ok(n_groups)
+    }
+
     fn check(&self, width: usize) -> Result<()> {
         ensure!(
             (1..=MAX_TREES).contains(&self.n_trees),
@@ -218,7 +223,9 @@ impl<S: Shape> Grower<'_, S> {
         }
 
         let mut len = 0;
-        for (row, &draws) in (0..self.samples.len() as u32).zip(self.draws.iter().cycle()) {
+        let groups = self.settings.groups.as_deref();
+        for row in 0..self.samples.len() as u32 {
+            let draws = self.draws[groups.map_or(row, |groups| groups[row as usize]) as usize];
             self.samples[len] = Sample {
                 row,
                 weight: draws.into(),

@@ -16,6 +16,7 @@ impl Forest {
         rows: Rows,
         categorical: &[bool],
         targets: &[f64],
+        weights: Option<&[f64]>,
         settings: &Settings,
         job: &Job,
     ) -> Result<Self> {
@@ -24,13 +25,22 @@ impl Forest {
                 && targets.iter().all(|target| (0.0..=1.0).contains(target)),
             "each row needs a target between 0 and 1"
         );
+        ensure!(
+            weights.is_none_or(|all| all.len() == rows.len()),
+            "each row needs a weight"
+        );
         let twice = rows.values().repeat(2);
         let classes = [vec![0; rows.len()], vec![1; rows.len()]].concat();
         let shares = targets
             .iter()
             .map(|target| 1.0 - target)
             .chain(targets.iter().copied());
-        let weights: Vec<f64> = shares.map(|share| share.max(LEAST_WEIGHT)).collect();
+        let weights: Vec<f64> = shares
+            .zip(weights.unwrap_or(&[1.0]).iter().cycle())
+            .map(|(share, weight)| weight * share.max(LEAST_WEIGHT))
+            .collect();
+        let apart = || (0..rows.len() as u32).collect();
+        let groups: Vec<u32> = settings.groups.clone().unwrap_or_else(apart);
         let training = Training {
             rows: Rows::new(&twice, rows.width())?,
             categorical,
@@ -40,8 +50,9 @@ impl Forest {
         };
         let settings = Settings {
             min_leaf_rows: 2 * settings.min_leaf_rows,
+            groups: Some(groups.repeat(2)),
             ..settings.clone()
         };
-        Self::grow_drawing(training, rows.len(), &settings, job)
+        Self::grow(training, &settings, job)
     }
 }
