@@ -35,7 +35,11 @@ class Forest:
     @property
     def leaf_starts(self) -> Indices: ...
     @property
-    def leaf_weights(self) -> Singles: ...
+    def n_kinds(self) -> int:
+        """Leaves of one kind have the same weights. With two classes, each leaf is its own."""
+    @property
+    def leaf_weights(self) -> Singles:
+        """A row for each kind of leaf. `leaf_means` takes values by kind, or by leaf."""
     def learn_leaf_values(
         self,
         control: Control,

@@ -174,7 +174,9 @@ def _assemble(content: dict[str, Any], arrays: Arrays) -> ClassModel | NumberMod
         require(type(k) is int and 0 < k < 2**63, "k")
         rule = NeighborRule(forest.neighbors, k)
     else:
-        rule = LeafRule(trees, finite("values", np.float32, trees.leaf_starts[-1], width))
+        n_values = len(arrays["values"])
+        require(n_values in (trees.n_kinds, trees.leaf_starts[-1]), "values")
+        rule = LeafRule(trees, finite("values", np.float32, n_values, width))
         if "small_values" in arrays:
             small = forest_of("small_trees")
             small_values = finite("small_values", np.float32, small.leaf_starts[-1], width)

@@ -162,7 +162,7 @@ def _require_room(rows: TrainingRows, growth: Growth, seed: int, n_jobs: int | N
 
 
 def leaf_shares(trees: core.Forest) -> Singles:
-    """Each class's share of each leaf's in-bag weight."""
+    """Each class's share of the in-bag weight, for each kind of leaf."""
     weights = trees.leaf_weights
     return weights / np.maximum(weights.sum(axis=1, keepdims=True), np.finfo(np.float32).tiny)
 
@@ -170,5 +170,7 @@ def leaf_shares(trees: core.Forest) -> Singles:
 def join(forests: list[core.Forest]) -> core.Forest:
     """One forest of all their trees."""
     parts = [forest.to_arrays() for forest in forests]
+    for part in parts:
+        part["leaf_weights"] = part["leaf_weights"][part.pop("leaf_kinds", slice(None))]
     arrays = {name: np.concatenate([part[name] for part in parts]) for name in parts[0]}
     return core.Forest.from_arrays(arrays | {"categorical": parts[0]["categorical"]})

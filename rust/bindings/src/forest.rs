@@ -129,7 +129,6 @@ impl Forest {
         let weights: PyReadonlyArray2<f32> = weights.extract()?;
         let stored = Stored {
             categorical: flags(arrays, "categorical")?,
-            n_classes: weights.shape()[1],
             tree_sizes: vector(arrays, "tree_sizes")?,
             feature: vector(arrays, "feature")?,
             child: vector(arrays, "child")?,
@@ -138,7 +137,13 @@ impl Forest {
             gain: vector(arrays, "gain")?,
             level_counts: vector(arrays, "level_counts")?,
             levels: vector(arrays, "levels")?,
-            leaf_weights: row_major(&weights)?.to_vec(),
+            weights: core::LeafWeights {
+                n_classes: weights.shape()[1],
+                table: row_major(&weights)?.to_vec(),
+                kinds: (arrays.contains("leaf_kinds")?)
+                    .then(|| vector(arrays, "leaf_kinds"))
+                    .transpose()?,
+            },
         };
         // Outside a `Control` this would start rayon's global pool, which hangs after a fork.
         let control = Control::one_thread(arrays.py())?;
@@ -158,7 +163,14 @@ impl Forest {
         arrays.set_item("gain", stored.gain.into_pyarray(py))?;
         arrays.set_item("level_counts", stored.level_counts.into_pyarray(py))?;
         arrays.set_item("levels", stored.levels.into_pyarray(py))?;
-        arrays.set_item("leaf_weights", self.leaf_weights(py))?;
+        let (n_kinds, weights) = (stored.weights.n_kinds(), stored.weights);
+        arrays.set_item(
+            "leaf_weights",
+            matrix(py, weights.table, n_kinds, weights.n_classes),
+        )?;
+        if let Some(kinds) = weights.kinds {
+            arrays.set_item("leaf_kinds", kinds.into_pyarray(py))?;
+        }
         Ok(arrays)
     }
 
@@ -193,14 +205,19 @@ impl Forest {
     }
 
     #[getter]
+    fn n_kinds(&self) -> usize {
+        self.0.weights().n_kinds()
+    }
+
+    #[getter]
     fn leaf_weights<'py>(&self, py: Python<'py>) -> Bound<'py, PyArray2<f32>> {
-        let by_tree: Vec<&[f32]> = self
-            .0
-            .trees()
-            .iter()
-            .map(|tree| &tree.leaf_weights[..])
-            .collect();
-        matrix(py, by_tree.concat(), self.0.n_leaves(), self.0.n_classes())
+        let weights = self.0.weights();
+        matrix(
+            py,
+            weights.table.clone(),
+            weights.n_kinds(),
+            weights.n_classes,
+        )
     }
 
     fn learn_leaf_values<'py>(

@@ -10,12 +10,14 @@ mod learn;
 mod rows;
 mod stored;
 mod tree;
+mod weights;
 
 pub use apply::{Block, LeafScorer};
 pub use grow::{Criterion, Settings, bootstrap_draws};
 pub use rows::{Queries, Strided, Training};
 pub use stored::Stored;
 pub use tree::{Node, Tree};
+pub use weights::LeafWeights;
 
 use std::sync::OnceLock;
 
@@ -29,7 +31,7 @@ pub const MAX_TREES: usize = u16::MAX as usize;
 pub struct Forest {
     trees: Vec<Tree>,
     categorical: Vec<bool>,
-    n_classes: usize,
+    weights: LeafWeights,
     /// Where each tree's leaves start when those of the whole forest are numbered through.
     leaf_starts: Vec<usize>,
     routes: Routes,
@@ -39,7 +41,7 @@ pub struct Forest {
 
 impl Forest {
     /// `trees` must be well formed: grown here, or checked by [`Stored`].
-    fn new(trees: Vec<Tree>, categorical: Vec<bool>, n_classes: usize) -> Self {
+    fn new(trees: Vec<Tree>, categorical: Vec<bool>, weights: LeafWeights) -> Self {
         let mut leaf_starts = vec![0];
         for tree in &trees {
             leaf_starts.push(leaf_starts[leaf_starts.len() - 1] + tree.n_leaves());
@@ -48,7 +50,7 @@ impl Forest {
         Self {
             trees,
             categorical,
-            n_classes,
+            weights,
             leaf_starts,
             routes,
             crowns: OnceLock::new(),
@@ -68,7 +70,11 @@ impl Forest {
     }
 
     pub fn n_classes(&self) -> usize {
-        self.n_classes
+        self.weights.n_classes
+    }
+
+    pub fn weights(&self) -> &LeafWeights {
+        &self.weights
     }
 
     pub fn categorical(&self) -> &[bool] {
@@ -83,9 +89,9 @@ impl Forest {
         self.leaf_starts[self.n_trees()]
     }
 
-    /// A forest of the first `n_trees` trees.
-    pub fn first_trees(&self, n_trees: usize) -> Self {
+    /// A forest of the first `n_trees` trees, to find leaves in: it has no class weights.
+    pub(crate) fn first_trees(&self, n_trees: usize) -> Self {
         let trees = self.trees.iter().take(n_trees).cloned().collect();
-        Self::new(trees, self.categorical.clone(), self.n_classes)
+        Self::new(trees, self.categorical.clone(), LeafWeights::default())
     }
 }

@@ -1,13 +1,12 @@
 //! A forest as flat arrays, and the checks that make such arrays safe to traverse.
 
-use super::{Forest, MAX_TREES, Node, Tree};
+use super::{Forest, LeafWeights, MAX_TREES, Node, Tree};
 use crate::{Result, ensure};
 
 /// Every tree's nodes end to end; the fields are those of [`Node`] and [`Tree`].
 #[derive(Clone, Debug, Default, PartialEq)]
 pub struct Stored {
     pub categorical: Vec<bool>,
-    pub n_classes: usize,
     /// The number of nodes in each tree.
     pub tree_sizes: Vec<u32>,
     pub feature: Vec<u32>,
@@ -18,19 +17,18 @@ pub struct Stored {
     /// How many of `levels` belong to each node.
     pub level_counts: Vec<u32>,
     pub levels: Vec<u32>,
-    pub leaf_weights: Vec<f32>,
+    pub weights: LeafWeights,
 }
 
 impl Forest {
     pub fn to_stored(&self) -> Stored {
         let mut stored = Stored {
             categorical: self.categorical.clone(),
-            n_classes: self.n_classes,
+            weights: self.weights.clone(),
             ..Stored::default()
         };
         for tree in &self.trees {
             stored.tree_sizes.push(tree.nodes.len() as u32);
-            stored.leaf_weights.extend_from_slice(&tree.leaf_weights);
             for node in &tree.nodes {
                 stored.feature.push(node.feature);
                 stored.child.push(node.child);
@@ -46,8 +44,8 @@ impl Forest {
 
     pub fn from_stored(stored: Stored) -> Result<Self> {
         stored.check_lengths()?;
-        let (mut first, mut levels, mut weights) =
-            (0, &stored.levels[..], &stored.leaf_weights[..]);
+        let totals = stored.weights.totals();
+        let (mut first, mut levels, mut totals) = (0, &stored.levels[..], &totals[..]);
         let mut trees = Vec::new();
         for &size in &stored.tree_sizes {
             let mut tree = Tree::default();
@@ -66,12 +64,12 @@ impl Forest {
                 });
             }
             first += size as usize;
-            let (own, rest) = weights.split_at(tree.n_leaves() * stored.n_classes);
-            (tree.leaf_weights, weights) = (own.to_vec(), rest);
+            let (own, rest) = totals.split_at(tree.n_leaves());
+            (tree.leaf_totals, totals) = (own.to_vec(), rest);
             check_tree(&tree, &stored.categorical, trees.len())?;
             trees.push(tree);
         }
-        Ok(Self::new(trees, stored.categorical, stored.n_classes))
+        Ok(Self::new(trees, stored.categorical, stored.weights))
     }
 }
 
@@ -81,7 +79,7 @@ impl Stored {
         let (n_trees, n_nodes) = (self.tree_sizes.len(), total(&self.tree_sizes));
         ensure!(
             (1..=MAX_TREES).contains(&n_trees)
-                && self.n_classes > 0
+                && self.weights.n_classes > 0
                 && !self.categorical.is_empty(),
             "a forest needs 1 to {MAX_TREES} trees, a class and an attribute"
         );
@@ -97,15 +95,14 @@ impl Stored {
             self.gain.len(),
             self.level_counts.len(),
         ];
-        let n_weights = ((n_nodes + n_trees) / 2).checked_mul(self.n_classes);
+        self.weights.check((n_nodes + n_trees) / 2)?;
         ensure!(
-            lengths == [n_nodes; 6]
-                && self.levels.len() == total(&self.level_counts)
-                && Some(self.leaf_weights.len()) == n_weights,
+            lengths == [n_nodes; 6] && self.levels.len() == total(&self.level_counts),
             "the forest's arrays disagree in length"
         );
         ensure!(
-            self.leaf_weights
+            self.weights
+                .table
                 .iter()
                 .chain(&self.gain)
                 .all(|x| x.is_finite() && *x >= 0.0),

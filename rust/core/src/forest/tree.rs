@@ -2,6 +2,8 @@
 
 use std::ops::Range;
 
+use super::weights::SparseWeights;
+
 #[derive(Clone, Debug, PartialEq)]
 pub struct Node {
     /// The attribute tested, or [`Node::LEAF`].
@@ -42,27 +44,36 @@ impl Node {
 pub struct Tree {
     pub nodes: Vec<Node>,
     pub levels: Vec<u32>,
-    /// Leaf by leaf, the in-bag weight of each class.
-    pub leaf_weights: Vec<f32>,
+    /// Leaf by leaf, the in-bag weight.
+    pub leaf_totals: Vec<f32>,
 }
 
 impl Tree {
-    /// Numbers the leaves, and keeps their part of the class weights given for every node.
-    pub(super) fn new(mut nodes: Vec<Node>, levels: Vec<u32>, node_weights: &[f32]) -> Self {
+    /// Numbers the leaves, and picks out their part of the class weights given for every node.
+    pub(super) fn new(
+        mut nodes: Vec<Node>,
+        levels: Vec<u32>,
+        node_weights: &[f32],
+    ) -> (Self, SparseWeights) {
         let n_classes = node_weights.len() / nodes.len();
-        let mut leaf_weights = Vec::with_capacity(nodes.len().div_ceil(2) * n_classes);
+        let mut leaf_totals = Vec::with_capacity(nodes.len().div_ceil(2));
+        let mut leaf_weights = SparseWeights::default();
         for (node, weights) in nodes.iter_mut().zip(node_weights.chunks_exact(n_classes)) {
             if node.is_leaf() {
-                node.child = (leaf_weights.len() / n_classes) as u32;
-                leaf_weights.extend_from_slice(weights);
+                node.child = leaf_totals.len() as u32;
+                leaf_totals.push(weights.iter().sum());
+                leaf_weights.push_leaf(weights);
             }
         }
         nodes.shrink_to_fit();
-        Self {
-            nodes,
-            levels,
+        (
+            Self {
+                nodes,
+                levels,
+                leaf_totals,
+            },
             leaf_weights,
-        }
+        )
     }
 
     pub fn n_leaves(&self) -> usize {
@@ -78,14 +89,13 @@ impl Tree {
     }
 
     /// Each node's share of the in-bag weight.
-    pub(super) fn node_shares(&self, n_classes: usize) -> Vec<f32> {
-        let total = self.leaf_weights.iter().sum::<f32>().max(f32::MIN_POSITIVE);
+    pub(super) fn node_shares(&self) -> Vec<f32> {
+        let total = self.leaf_totals.iter().sum::<f32>().max(f32::MIN_POSITIVE);
         let mut shares = vec![0.0; self.nodes.len()];
         for (index, node) in self.nodes.iter().enumerate().rev() {
             let child = node.child as usize;
             shares[index] = if node.is_leaf() {
-                let weights = &self.leaf_weights[child * n_classes..][..n_classes];
-                weights.iter().sum::<f32>() / total
+                self.leaf_totals[child] / total
             } else {
                 shares[child] + shares[child + 1]
             };

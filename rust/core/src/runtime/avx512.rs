@@ -4,6 +4,7 @@
 //! some loops several times slower with them, so everything else stays on AVX2.
 
 use std::arch::x86_64::*;
+use std::sync::LazyLock;
 
 use bytemuck::Pod;
 
@@ -12,14 +13,17 @@ use bytemuck::Pod;
 pub struct Avx512(());
 
 impl Avx512 {
+    #[inline]
     pub(super) fn detect() -> Option<Self> {
-        let is_present = pulp::x86::V3::is_available()
-            && is_x86_feature_detected!("avx512f")
-            && is_x86_feature_detected!("avx512bw")
-            && is_x86_feature_detected!("avx512dq")
-            && is_x86_feature_detected!("avx512vl")
-            && is_x86_feature_detected!("avx512vpopcntdq");
-        is_present.then_some(Self(()))
+        static IS_PRESENT: LazyLock<bool> = LazyLock::new(|| {
+            pulp::x86::V3::is_available()
+                && is_x86_feature_detected!("avx512f")
+                && is_x86_feature_detected!("avx512bw")
+                && is_x86_feature_detected!("avx512dq")
+                && is_x86_feature_detected!("avx512vl")
+                && is_x86_feature_detected!("avx512vpopcntdq")
+        });
+        IS_PRESENT.then_some(Self(()))
     }
 }
 
@@ -84,12 +88,23 @@ kernels! {
         unsafe { _mm512_maskz_loadu_epi32(first_lanes(items.len()), items.as_ptr().cast()) }
     }
 
-    /// `table[at]` in each of `lanes`, and zero in the others or where `at` is out of range.
-    pub fn gather(_, table: &[u32], lanes: u16, at: __m512i) -> __m512i {
-        let end = _mm512_set1_epi32(table.len().min(i32::MAX as usize) as i32);
+    /// `table[at]` in each of `lanes`, and zero in the others or where `at` is out of range. Four
+    /// bytes are read, so a table of smaller items must end in `GATHER_PADDING` more.
+    pub fn gather<T: Pod>(_, table: &[T], lanes: u16, at: __m512i) -> __m512i {
+        const { assert!(matches!(size_of::<T>(), 1 | 2 | 4)) };
+        let n_readable = (table.len() + 1).saturating_sub(4 / size_of::<T>());
+        let end = _mm512_set1_epi32(n_readable.min(i32::MAX as usize) as i32);
         let (lanes, zero) = (_mm512_mask_cmplt_epu32_mask(lanes, at, end), _mm512_setzero_si512());
-        // SAFETY: only the lanes whose index is within `table` are read.
-        unsafe { _mm512_mask_i32gather_epi32::<4>(zero, lanes, at, table.as_ptr().cast()) }
+        let start = table.as_ptr().cast();
+        // SAFETY: only the lanes whose four bytes lie within `table` are read.
+        let words = unsafe {
+            match size_of::<T>() {
+                1 => _mm512_mask_i32gather_epi32::<1>(zero, lanes, at, start),
+                2 => _mm512_mask_i32gather_epi32::<2>(zero, lanes, at, start),
+                _ => _mm512_mask_i32gather_epi32::<4>(zero, lanes, at, start),
+            }
+        };
+        _mm512_and_si512(words, _mm512_set1_epi32((u32::MAX >> (32 - 8 * size_of::<T>())) as i32))
     }
 
     /// Writes the chosen `lanes` of `vector` to the start of `items`, which has room for all 16.

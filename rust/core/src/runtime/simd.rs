@@ -19,6 +19,9 @@ const PATHS: &[&str] = cfg_select! {
     _ => &["portable", "avx2", "avx512"],
 };
 
+/// Spare items at the end of a table of bytes, so that a vector can read whole words from it.
+pub const GATHER_PADDING: usize = 3;
+
 /// The place in [`PATHS`] of the last that may be used.
 static HIGHEST: AtomicUsize = AtomicUsize::new(usize::MAX);
 

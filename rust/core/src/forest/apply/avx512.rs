@@ -3,7 +3,9 @@
 use std::arch::x86_64::*;
 
 use super::crown::ONWARD;
+use super::means::TreeValues;
 use super::routes::{Keys, Route, STAY, SUBSET, Travellers};
+use crate::forest::Block;
 use crate::forest::bits::{BLOCK, Bits, transpose};
 use crate::runtime::avx512::{
     counting_from, first_lanes, gather, kernels, load, load_some, store, store_chosen,
@@ -104,6 +106,37 @@ kernels! {
         });
     }
 
+    /// Adds `width` values for each row and tree, to sums that stay in registers for several trees.
+    pub fn add_rows(wide, block: &Block, by_tree: &[TreeValues], width: usize, sums: &mut [f64]) {
+        const TREES: usize = 8;
+        // Padded to whole vectors, by row; and where the values lie, by row and tree.
+        let n_parts = width.div_ceil(16);
+        let mut padded = vec![[_mm512_setzero_pd(); 2]; block.rows().len() * n_parts];
+        let mut reached: Vec<[&[f32]; TREES]> = vec![[&[]; TREES]; block.rows().len()];
+        for (group, trees) in by_tree.chunks(TREES).enumerate() {
+            for (at, tree) in trees.iter().enumerate() {
+                for (reached, &leaf) in reached.iter_mut().zip(block.tree(group * TREES + at)) {
+                    reached[at] = tree.of(leaf, width);
+                }
+            }
+            for (reached, parts) in reached.iter().zip(padded.chunks_exact_mut(n_parts)) {
+                for (part, sums) in parts.iter_mut().enumerate() {
+                    let [mut first, mut second] = *sums;
+                    for values in &reached[..trees.len()] {
+                        let values = bytemuck::cast_slice(values.get(16 * part..).unwrap_or(&[]));
+                        let [low, high]: [__m256; 2] = bytemuck::cast(load_some(wide, values));
+                        first = _mm512_add_pd(first, _mm512_cvtps_pd(low));
+                        second = _mm512_add_pd(second, _mm512_cvtps_pd(high));
+                    }
+                    *sums = [first, second];
+                }
+            }
+        }
+        for (sums, parts) in sums.chunks_exact_mut(width).zip(padded.chunks_exact(n_parts)) {
+            sums.copy_from_slice(&bytemuck::cast_slice(parts)[..width]);
+        }
+    }
+
     /// The twin of `Route::finish`, for a route that `fits_vectors`.
     pub fn finish(wide, route: &Route, keys: Keys, leaves: &mut [u32], travellers: &mut Travellers) {
         let Travellers { places, nodes, arrived, reached } = travellers;
@@ -119,7 +152,8 @@ kernels! {
             len += goes_on.count_ones() as usize;
         }
 
-        let (steps, has_subsets) = (bytemuck::cast_slice(&route.steps), route.words.len() > 1);
+        let steps: &[u32] = bytemuck::cast_slice(&route.steps);
+        let has_subsets = route.words.len() > 1;
         while len > 0 {
             let mut n_left = 0;
             for at in (0..len).step_by(16) {

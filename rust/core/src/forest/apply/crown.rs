@@ -64,9 +64,9 @@ pub struct Crowns {
 
 impl Crowns {
     /// The crowns that should save the most time.
-    pub fn new(trees: &[Tree], routes: &Routes, n_classes: usize) -> Self {
+    pub fn new(trees: &[Tree], routes: &Routes) -> Self {
         let by_tree = trees.par_iter().zip(&routes.routes).map(|(tree, route)| {
-            let shares = tree.node_shares(n_classes);
+            let shares = tree.node_shares();
             FORK_PRICES.map(|price| Crown::new(tree, routes, route, &shares, price))
         });
         let mut by_price = FORK_PRICES.map(|_| Vec::new());

@@ -11,7 +11,8 @@ use crate::{Result, ensure};
 const GROUP: usize = 4;
 
 impl Forest {
-    /// For each row, the mean over trees of the `width` values that `values` holds for its leaf.
+    /// For each row, the mean over trees of the `width` values that `values` holds for its leaf,
+    /// or for its leaf's kind.
     /// A row that may use no tree gets NaN.
     pub fn leaf_means(
         &self,
@@ -43,14 +44,42 @@ impl Forest {
         Ok(means)
     }
 
-    fn by_tree<'a>(&self, values: &'a [f32], width: usize) -> Result<Vec<&'a [f32]>> {
+    fn by_tree<'a>(&'a self, values: &'a [f32], width: usize) -> Result<Vec<TreeValues<'a>>> {
+        let kinds = (self.weights.kinds.as_deref())
+            .filter(|_| values.len() == self.weights.n_kinds() * width);
         ensure!(
-            width > 0 && values.len() == self.n_leaves() * width,
+            width > 0 && (kinds.is_some() || values.len() == self.n_leaves() * width),
             "expected values for each of {} leaves",
             self.n_leaves()
         );
-        let of_tree = |[start, end]: &[usize; 2]| &values[start * width..end * width];
+        let of_tree = |&[start, end]: &[usize; 2]| match kinds {
+            Some(kinds) => TreeValues {
+                values,
+                kinds: Some(&kinds[start..end]),
+            },
+            None => TreeValues {
+                values: &values[start * width..end * width],
+                kinds: None,
+            },
+        };
         Ok(self.leaf_starts.array_windows().map(of_tree).collect())
+    }
+}
+
+/// The values of one tree: a row for each of its leaves, or for each kind in the forest.
+pub(super) struct TreeValues<'a> {
+    values: &'a [f32],
+    kinds: Option<&'a [u32]>,
+}
+
+impl<'a> TreeValues<'a> {
+    /// Empty for [`NO_LEAF`].
+    #[inline(always)]
+    pub fn of(&self, leaf: u32, width: usize) -> &'a [f32] {
+        let is_used = leaf != NO_LEAF;
+        let leaf = (leaf * u32::from(is_used)) as usize;
+        let row = self.kinds.map_or(leaf, |kinds| kinds[leaf] as usize);
+        &self.values[row * width..][..width * usize::from(is_used)]
     }
 }
 
@@ -58,7 +87,7 @@ impl Forest {
 pub struct LeafScorer<'a> {
     forest: &'a Forest,
     crowns: Option<&'a Crowns>,
-    by_tree: Vec<&'a [f32]>,
+    by_tree: Vec<TreeValues<'a>>,
 }
 
 impl<'a> LeafScorer<'a> {
@@ -110,17 +139,13 @@ impl<'a> LeafScorer<'a> {
 #[inline]
 fn average(
     block: &Block,
-    by_tree: &[&[f32]],
+    by_tree: &[TreeValues],
     width: usize,
     has_barred: bool,
     used: &mut Vec<u32>,
     means: &mut [f64],
 ) {
-    let n_added = if width == 1 {
-        add_singles(block, by_tree, has_barred, means)
-    } else {
-        0
-    };
+    let n_added = add_quickly(block, by_tree, width, has_barred, means);
     for (tree, values) in by_tree.iter().enumerate().skip(n_added) {
         match width {
             1 => add(block.tree(tree), values, 1, means),
@@ -143,19 +168,32 @@ fn average(
     }
 }
 
-/// The quick ways to add one value for each leaf. Returns how many of the trees they took.
-fn add_singles(block: &Block, by_tree: &[&[f32]], has_barred: bool, sums: &mut [f64]) -> usize {
+/// The ways that suit only some values. Returns how many of the trees they took.
+fn add_quickly(
+    block: &Block,
+    by_tree: &[TreeValues],
+    width: usize,
+    has_barred: bool,
+    sums: &mut [f64],
+) -> usize {
+    let is_one_for_each_leaf = width == 1 && by_tree[0].kinds.is_none();
     #[cfg(target_arch = "x86_64")]
-    if let Some(wide) = crate::runtime::simd::avx512() {
+    if let Some(wide) = crate::runtime::simd::avx512()
+        && width != 2
+    {
+        if !is_one_for_each_leaf {
+            super::avx512::add_rows(wide, block, by_tree, width, sums);
+            return by_tree.len();
+        }
         let (sums, last_sums) = sums.as_chunks_mut();
         for (tree, values) in by_tree.iter().enumerate() {
             let (leaves, last_leaves) = block.tree(tree).as_chunks();
-            super::avx512::add_values(wide, leaves, values, sums);
+            super::avx512::add_values(wide, leaves, values.values, sums);
             add(last_leaves, values, 1, last_sums);
         }
         return by_tree.len();
     }
-    if has_barred {
+    if has_barred || !is_one_for_each_leaf {
         return 0;
     }
     let groups = by_tree.as_chunks::<GROUP>().0;
@@ -164,7 +202,7 @@ fn add_singles(block: &Block, by_tree: &[&[f32]], has_barred: bool, sums: &mut [
             std::array::from_fn(|tree| &block.tree(group * GROUP + tree)[..sums.len()]);
         for (row, sum) in sums.iter_mut().enumerate() {
             *sum = (0..GROUP).fold(*sum, |sum, tree| {
-                sum + f64::from(values[tree][leaves[tree][row] as usize])
+                sum + f64::from(values[tree].values[leaves[tree][row] as usize])
             });
         }
     }
@@ -172,10 +210,10 @@ fn add_singles(block: &Block, by_tree: &[&[f32]], has_barred: bool, sums: &mut [
 }
 
 #[inline(always)]
-fn add(leaves: &[u32], values: &[f32], width: usize, sums: &mut [f64]) {
+fn add(leaves: &[u32], values: &TreeValues, width: usize, sums: &mut [f64]) {
     for (&leaf, sums) in leaves.iter().zip(sums.chunks_exact_mut(width)) {
         if leaf != NO_LEAF {
-            let values = &values[leaf as usize * width..][..width];
+            let values = values.of(leaf, width);
             for (sum, &value) in sums.iter_mut().zip(values) {
                 *sum += f64::from(value);
             }

@@ -202,7 +202,7 @@ impl Forest {
     pub(super) fn crowns_for(&self, n_rows: usize) -> Option<&Crowns> {
         // Not `get_or_init`: a thread that waits in it could steal work that waits in it too.
         if n_rows >= MIN_ROWS_FOR_CROWNS && self.crowns.get().is_none() {
-            let crowns = Crowns::new(&self.trees, &self.routes, self.n_classes);
+            let crowns = Crowns::new(&self.trees, &self.routes);
             drop(self.crowns.set(crowns));
         }
         self.crowns.get()

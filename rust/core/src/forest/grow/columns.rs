@@ -5,6 +5,7 @@ use rayon::prelude::*;
 
 use crate::forest::rows::sort_key;
 use crate::runtime::Job;
+use crate::runtime::simd::GATHER_PADDING;
 use crate::{Result, Rows, ensure};
 
 /// The code of a missing value. The distinct present values are 1, 2, ... in rising order.
@@ -102,6 +103,7 @@ impl Column {
             }
             values.push(value);
         }
+        cells.extend([0; GATHER_PADDING]);
         let n_cells = (values.len() as u64) << shift;
         ensure!(
             n_cells <= 1 << 32,

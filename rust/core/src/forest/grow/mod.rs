@@ -1,5 +1,7 @@
 //! Growing the trees.
 
+#[cfg(target_arch = "x86_64")]
+mod avx512;
 mod columns;
 mod criterion;
 mod regression;
@@ -23,7 +25,8 @@ use self::criterion::Judge;
 use self::sampling::{bootstrap, draw_into};
 use self::split::{Rule, Split, Splitter, Weights};
 use self::tally::{Lanes, Sample, Shape};
-use super::{Forest, MAX_TREES, Node, Training, Tree};
+use super::weights::SparseWeights;
+use super::{Forest, LeafWeights, MAX_TREES, Node, Training, Tree};
 use crate::runtime::random::{Stream, stream};
 use crate::runtime::{Job, simd};
 use crate::{Result, ensure};
@@ -72,7 +75,9 @@ impl Forest {
                 job,
             ),
         }?;
-        Ok(Self::new(trees, training.categorical.to_vec(), n_classes))
+        let (trees, weights): (_, Vec<_>) = trees.into_iter().unzip();
+        let weights = LeafWeights::new(&weights, n_classes);
+        Ok(Self::new(trees, training.categorical.to_vec(), weights))
     }
 }
 
@@ -109,7 +114,7 @@ fn grow_trees<S: Shape>(
     n_drawn: usize,
     settings: &Settings,
     job: &Job,
-) -> Result<Vec<Tree>> {
+) -> Result<Vec<(Tree, SparseWeights)>> {
     job.expect(settings.n_trees);
     let Training {
         rows,
@@ -133,7 +138,7 @@ fn grow_trees<S: Shape>(
         spare: vec![Sample::default(); rows.len()],
         opposes: Vec::new(),
     };
-    let mut trees = vec![Tree::default(); settings.n_trees];
+    let mut trees = vec![Default::default(); settings.n_trees];
     let places = trees.iter_mut().enumerate().par_bridge();
     places.try_for_each_init(grower, |grower, (number, tree)| {
         grower.grow(number).map(|grown| *tree = grown)
@@ -171,7 +176,7 @@ struct Grower<'a, S> {
 }
 
 impl<S: Shape> Grower<'_, S> {
-    fn grow(&mut self, tree: usize) -> Result<Tree> {
+    fn grow(&mut self, tree: usize) -> Result<(Tree, SparseWeights)> {
         self.random = stream(self.settings.seed, tree as u64);
         let (mut root, unit) = self.plant();
         let classes = self.shape.classes();
@@ -351,7 +356,13 @@ impl<S: Shape> Grower<'_, S> {
                 }) << shift;
                 let span = (last_left << shift | ((1 << shift) - 1)) - first;
                 let is_left = |cell: u32| cell.wrapping_sub(first) <= span;
-                with_cells!(column, |cells| partition(samples, spare, cells, is_left))
+                with_cells!(column, |cells| {
+                    let begun = cfg_select! {
+                       target_arch = "x86_64" => simd::avx512().map_or((0, 0), |wide| avx512::partition(wide, samples, spare, cells, first, span)),
+                       _ => (0, 0),
+                    };
+                    partition(samples, spare, cells, is_left, begun)
+                })
             }
             Rule::Subset(codes) => {
                 self.opposes
@@ -361,7 +372,13 @@ impl<S: Shape> Grower<'_, S> {
                     .for_each(|&code| self.opposes[code as usize] = true);
                 let is_left =
                     |cell: u32| self.opposes[(cell >> shift) as usize] != split.missing_left;
-                let n_left = with_cells!(column, |cells| partition(samples, spare, cells, is_left));
+                let n_left = with_cells!(column, |cells| partition(
+                    samples,
+                    spare,
+                    cells,
+                    is_left,
+                    (0, 0)
+                ));
                 codes
                     .iter()
                     .for_each(|&code| self.opposes[code as usize] = false);
@@ -394,15 +411,15 @@ impl<S: Shape> Grower<'_, S> {
     }
 }
 
-/// Stable and free of branches. Returns how many samples went left.
+/// Stable and free of branches. Goes on from `n_done` samples, and returns how many went left.
 fn partition<C: Copy + Into<u32>>(
     samples: &mut [Sample],
     spare: &mut [Sample],
     cells: &[C],
     is_left: impl Fn(u32) -> bool,
+    (n_done, mut n_left): (usize, usize),
 ) -> usize {
-    let mut n_left = 0;
-    for index in 0..samples.len() {
+    for index in n_done..samples.len() {
         let sample = samples[index];
         samples[n_left] = sample;
         spare[index - n_left] = sample;

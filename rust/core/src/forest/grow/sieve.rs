@@ -5,9 +5,12 @@
 //! bin's weight in each class. The gain is convex, so none beats the best of the four corners.
 //! Only bins with a corner that rivals a known split need an exact tally.
 
+use bytemuck::Pod;
+
 use super::columns::{Column, with_cells};
 use super::criterion::Judge;
 use super::tally::{Sample, Shape, add};
+use crate::runtime::simd::GATHER_PADDING;
 
 const MIN_SAMPLES: usize = 32;
 /// Chance moves a split's weights by about the root of the node's size; a bin must hold less.
@@ -31,8 +34,8 @@ pub struct Sieve {
     corners: Vec<u32>,
     gains: Vec<f64>,
     bounds: Vec<f64>,
-    /// By `1 + bin`.
-    is_kept: Vec<bool>,
+    /// By `1 + bin`, 1 or 0.
+    is_kept: Vec<u8>,
     /// For each bin, the lanes of the bins below it that were ruled out.
     ruled_out: Vec<u32>,
     kept: Vec<Sample>,
@@ -87,9 +90,12 @@ impl Sieve {
         self.counts.clear();
         self.counts.resize((1 + n_bins) << shift, 0);
         let counts = &mut self.counts[..];
-        for (&cell, sample) in own.iter().zip(samples) {
-            add(shape, counts, cell, sample.weight);
-        }
+        let mut count = |(&cell, sample): (&u32, &Sample)| add(shape, counts, cell, sample.weight);
+        let ((cells, last_cells), (groups, last)) =
+            (own.as_chunks::<4>(), samples.as_chunks::<4>());
+        (cells.iter().zip(groups))
+            .for_each(|(cells, group)| cells.iter().zip(group).for_each(&mut count));
+        last_cells.iter().zip(last).for_each(count);
         self.missing.clear();
         self.missing.extend_from_slice(&counts[..lanes]);
 
@@ -153,9 +159,10 @@ impl Sieve {
         }
 
         self.is_kept.clear();
-        self.is_kept.push(false);
+        self.is_kept.push(0);
         self.is_kept
-            .extend(self.bounds.iter().map(|&bound| bound >= floor));
+            .extend(self.bounds.iter().map(|&bound| u8::from(bound >= floor)));
+        self.is_kept.extend([0; GATHER_PADDING]);
         self.ruled_out.resize(n_bins * lanes, 0);
         let mut sum = [0; 3];
         let bins = self
@@ -166,25 +173,30 @@ impl Sieve {
         for (below, (bin, &is_kept)) in self.ruled_out.chunks_exact_mut(lanes).zip(bins) {
             below.copy_from_slice(&sum[..lanes]);
             for lane in 0..lanes {
-                sum[lane] += bin[lane] * u32::from(!is_kept);
+                sum[lane] += bin[lane] * u32::from(1 - is_kept);
             }
         }
-        self.kept.clear();
+        self.kept
+            .resize(self.kept.len().max(samples.len()), Sample::default());
+        let (cells, kept) = (&self.cells[..samples.len()], &mut self.kept[..]);
+        let (n_done, mut len) = cfg_select! {
+            target_arch = "x86_64" => crate::runtime::simd::avx512().map_or((0, 0), |wide| {
+                let (groups, cells) = (samples.as_chunks().0, cells.as_chunks().0);
+                let len = super::avx512::keep(wide, groups, cells, shift, &self.is_kept, kept);
+                (16 * groups.len(), len)
+            }),
+            _ => (0, 0),
+        };
         let is_kept = |cell: &u32| u64::from(self.is_kept[(cell >> shift) as usize]);
-        for (samples, cells) in samples
-            .chunks(64)
-            .zip(self.cells[..samples.len()].chunks(64))
-        {
-            let mut bits = cells
-                .iter()
-                .rev()
-                .fold(0, |bits, cell| 2 * bits + is_kept(cell));
+        for (samples, cells) in samples[n_done..].chunks(64).zip(cells[n_done..].chunks(64)) {
+            let mut bits = (cells.iter().rev()).fold(0, |bits, cell| 2 * bits + is_kept(cell));
             while bits != 0 {
-                self.kept.push(samples[bits.trailing_zeros() as usize]);
+                kept[len] = samples[bits.trailing_zeros() as usize];
+                len += 1;
                 bits &= bits - 1;
             }
         }
-        &self.kept
+        &self.kept[..len]
     }
 
     /// The lanes of the present values below `code` that [`Self::keep`] left out.
@@ -196,8 +208,15 @@ impl Sieve {
 }
 
 #[inline(always)]
-fn gather<C: Copy + Into<u32>>(own: &mut [u32], samples: &[Sample], cells: &[C]) {
-    for (own, sample) in own.iter_mut().zip(samples) {
+fn gather<C: Pod + Into<u32>>(own: &mut [u32], samples: &[Sample], cells: &[C]) {
+    let n_done = cfg_select! {
+        target_arch = "x86_64" => crate::runtime::simd::avx512().map_or(0, |wide| {
+            super::avx512::look_up_cells(wide, samples.as_chunks().0, cells, own.as_chunks_mut().0);
+            samples.len() / 16 * 16
+        }),
+        _ => 0,
+    };
+    for (own, sample) in own[n_done..].iter_mut().zip(&samples[n_done..]) {
         *own = cells[sample.row as usize].into();
     }
 }

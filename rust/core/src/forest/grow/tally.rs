@@ -2,6 +2,8 @@
 //!
 //! Weights are integers, so sums are exact and the three ways of counting agree to the bit.
 
+use bytemuck::{Pod, Zeroable};
+
 use super::columns::{Column, MISSING, with_cells};
 use super::sieve::Sieve;
 
@@ -11,7 +13,8 @@ const COPIES: usize = 6;
 const COPY_CELLS: usize = 272;
 
 /// An in-bag row, with its weight in the tree's own unit.
-#[derive(Clone, Copy, Default)]
+#[derive(Clone, Copy, Default, Pod, Zeroable)]
+#[repr(C)]
 pub struct Sample {
     pub row: u32,
     pub weight: u32,
@@ -61,6 +64,8 @@ pub struct Tally {
     copies: Box<[[u32; COPY_CELLS]; COPIES]>,
     seen: Vec<u64>,
     sorted: Vec<u64>,
+    #[cfg(target_arch = "x86_64")]
+    others: Vec<Sample>,
 }
 
 impl Tally {
@@ -74,6 +79,8 @@ impl Tally {
             copies: Box::new([[0; COPY_CELLS]; COPIES]),
             seen: vec![0; max_codes.div_ceil(64)],
             sorted: Vec::new(),
+            #[cfg(target_arch = "x86_64")]
+            others: Vec::new(),
         }
     }
 
@@ -115,7 +122,7 @@ impl Tally {
 
     /// Most codes occur: look at them all.
     #[inline(always)]
-    fn count_densely<C: Copy + Into<u32>>(
+    fn count_densely<C: Pod + Into<u32>>(
         &mut self,
         shape: impl Shape,
         cells: &[C],
@@ -124,10 +131,17 @@ impl Tally {
     ) {
         let (counts, mut rest) = (&mut self.cells[..], samples);
         let n_cells = n_codes << shape.shift();
-        if size_of::<C>() == 1 && samples.len() >= 4 * n_cells {
+        #[cfg(target_arch = "x86_64")]
+        if size_of::<C>() == 1
+            && samples.len() >= 32
+            && let Some(wide) = crate::runtime::simd::avx512()
+        {
+            rest = count_beside_the_usual(wide, shape, counts, cells, samples, &mut self.others);
+        }
+        if size_of::<C>() == 1 && rest.len() >= 4 * n_cells {
             // Most rows fall in a few cells. Copies of those keep each sum from waiting for the last.
             let groups;
-            (groups, rest) = samples.as_chunks::<COPIES>();
+            (groups, rest) = rest.as_chunks::<COPIES>();
             for group in groups {
                 for (copy, sample) in self.copies.iter_mut().zip(group) {
                     add(
@@ -277,10 +291,43 @@ impl Tally {
 
 #[inline(always)]
 pub fn add<S: Shape>(shape: S, counts: &mut [u32], cell: u32, weight: u32) {
+    add_rows(shape, counts, cell, weight, 1);
+}
+
+#[inline(always)]
+fn add_rows<S: Shape>(shape: S, counts: &mut [u32], cell: u32, weight: u32, n_rows: u32) {
     counts[cell as usize] += weight;
     if S::COUNTS_ROWS {
-        counts[(cell as usize >> shape.shift() << shape.shift()) + shape.classes()] += 1;
+        counts[(cell as usize >> shape.shift() << shape.shift()) + shape.classes()] += n_rows;
     }
+}
+
+/// Often most samples fall in one cell, and vectors can sum those. Returns the other samples.
+#[cfg(target_arch = "x86_64")]
+#[inline(always)]
+fn count_beside_the_usual<'a, S: Shape, C: Pod + Into<u32>>(
+    wide: crate::runtime::avx512::Avx512,
+    shape: S,
+    counts: &mut [u32],
+    cells: &[C],
+    samples: &[Sample],
+    others: &'a mut Vec<Sample>,
+) -> &'a [Sample] {
+    let (groups, rest) = samples.as_chunks();
+    let [a, b, c] =
+        [0, samples.len() / 2, samples.len() - 1].map(|at| cells[samples[at].row as usize].into());
+    let usual = if b == c { b } else { a };
+    others.resize(others.len().max(samples.len()), Sample::default());
+    let (weight, n_others) = super::avx512::set_apart(wide, groups, cells, usual, others);
+    add_rows(
+        shape,
+        counts,
+        usual,
+        weight,
+        (16 * groups.len() - n_others) as u32,
+    );
+    others[n_others..][..rest.len()].copy_from_slice(rest);
+    &others[..n_others + rest.len()]
 }
 
 /// Fills `sorted` with each sample's cell above its weight, in rising order of cell.
