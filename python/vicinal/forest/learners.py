@@ -129,10 +129,10 @@ class Learner[M: (ClassModel, NumberModel)]:
         ...     SimilarityForestRegressor.load(f"{folder}/model.vicinal").n_estimators
         20
         """
-        model: Any
-        model, parameters, notes = read_model(path)
-        if not isinstance(model, cls._model_type):
-            kind = "Regressor" if isinstance(model, NumberModel) else "Classifier"
+        found, parameters, notes = read_model(path)
+        model: Any = found
+        if type(found) is not cls._model_type:
+            kind = "Regressor" if isinstance(found, NumberModel) else "Classifier"
             raise InputError(f"load this model with SimilarityForest{kind}", path)
         with reading_stored(path, "the model's settings are damaged"):
             if isinstance(parameters.get("class_weight"), list):

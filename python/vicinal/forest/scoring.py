@@ -128,7 +128,10 @@ def fit_neighbors(forest: Forest, k: int | None, n_jobs: int | None) -> tuple[Ru
         folds = np.where(is_repeated, reference.folds(_REPEAT_FOLDS, forest.seed), -1)
         for fold in np.unique(folds[is_repeated]):
             held, barred = folds == fold, queries["barred"]
-            own = {"x": reference.x[held], "barred": None if barred is None else barred[held]}
+            own: dict[str, Any] = {
+                "x": reference.x[held],
+                "barred": None if barred is None else barred[held],
+            }
             others = IndexedRows(forest.trees, reference.take(~held))
             by_k[held] = np.nan if held.all() else neighbor_scores(others, ks, n_jobs, **own)
     best = best_k(reference, by_k)

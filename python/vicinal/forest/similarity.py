@@ -68,12 +68,14 @@ def gap_weights(
     return _matrix(columns, {"x": x}, ("gap", draws, forest.rows.weights), threshold, top_k, n_jobs)
 
 
-def nearest(forest: Forest, x: Matrix | None, k: int, n_jobs: int | None) -> tuple[Floats, Indices]:
+def nearest(
+    forest: Forest, x: Matrix | None, k: int, n_jobs: int | None, barred: Bytes | None = None
+) -> tuple[Floats, Indices]:
     """Similarities and numbers, among the reference rows, of the ``k`` nearest to each query.
 
     Without ``x`` the queries are the reference rows themselves, held out.
     """
-    queries = forest.reference_queries(n_jobs) if x is None else {"x": x}
+    queries = forest.reference_queries(n_jobs) if x is None else {"x": x, "barred": barred}
     n_queries, n_rows = len(queries["x"]), int(forest.indexed.sum())
     if k > n_rows - (x is None):
         raise InputError(f"{k} neighbours were asked for, of {n_rows - (x is None)} reference rows")

@@ -63,7 +63,9 @@ def check_scores_replaceable(path: StrPath) -> None:
             return False
         if columns[-1].startswith("probability_"):
             return "class" in columns
-        if columns[-1] == "predicted_value" or columns[-3:] == ["score", "probability", "class"]:
+        if columns[-3:] == ["score", "probability", "class"]:
+            return True
+        if columns[-1] in ("predicted_value", "similar_label"):
             return True
         is_scored = {"score", "probability", "interacts"} <= set(columns)
         return is_scored and columns[-1] in ("interacts", "known", "evidence")

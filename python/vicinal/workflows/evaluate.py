@@ -207,7 +207,7 @@ def evaluate(
         if study:
             subject = _study_subject(study, prevalence, precision, confirm, complexes, seed, n_jobs)
         else:
-            changes = {"prevalence": prevalence, "scoring": scoring}
+            changes: dict[str, Any] = {"prevalence": prevalence, "scoring": scoring}
             estimator = replace(
                 estimator or Classification(),
                 n_jobs=n_jobs,

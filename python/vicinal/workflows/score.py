@@ -8,13 +8,14 @@ from pathlib import Path
 import polars as pl
 
 from vicinal.arrays import Scores
+from vicinal.errors import about
 from vicinal.forest.model import ClassModel
 from vicinal.io.atomic import StrPath, check_writable
 from vicinal.io.output import check_scores_replaceable, table_writer
 from vicinal.runtime import report_progress
 from vicinal.stats.curves import format_prevalence
 from vicinal.workflows.summary import Summary
-from vicinal.workflows.trained import Batch, Trained
+from vicinal.workflows.trained import Batch, Trained, beside
 
 
 @dataclass(frozen=True)
@@ -61,7 +62,9 @@ def score(
     with table_writer(out) as write:
         for batch in trained.batches(table, ids, missing):
             scores = trained.model.score(attributes.encode(batch.values), n_jobs)
-            write(batch.beside(_results(trained, scores, batch)))
+            with about(table):
+                results = beside(batch.ids, _results(trained, scores, batch))
+            write(results)
 
             n_rows += len(scores)
             if isinstance(trained.model, ClassModel):

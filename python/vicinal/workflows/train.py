@@ -97,7 +97,7 @@ def train(
     with about(table):
         estimator.fit(rows.attributes, rows.labels, rows.weights, joined(read.groups, read.repeats))
     ids = json.dumps(rows.ids.to_dict(as_series=False)).encode()
-    estimator.model_ = replace(estimator.model_, row_ids=ids)  # type: ignore[assignment]
+    estimator.model_ = replace(estimator.model_, row_ids=ids)
     estimator.notes_.update(
         ids=rows.ids.columns,
         missing=list(reading.get("missing", ())),

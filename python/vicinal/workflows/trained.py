@@ -8,6 +8,7 @@ import numpy as np
 import polars as pl
 
 from vicinal.arrays import Indices
+from vicinal.errors import InputError
 from vicinal.forest.model import ClassModel, NumberModel
 from vicinal.forest.model_file import read_model
 from vicinal.io.atomic import StrPath
@@ -22,12 +23,13 @@ class Batch:
     ids: list[pl.Series]
     values: pl.DataFrame
 
-    def beside(self, results: pl.DataFrame, times: int = 1) -> pl.DataFrame:
-        """The ids, each for so many rows, and then ``results``."""
-        if clash := {own.name for own in self.ids} & set(results.columns):
-            raise self.table.error("an id cannot share a result's name", column=clash.pop())
-        rows = np.arange(len(self.table)).repeat(times)
-        return pl.DataFrame([*(own if times == 1 else own[rows] for own in self.ids), *results])
+
+def beside(ids: Sequence[pl.Series], results: pl.DataFrame, times: int = 1) -> pl.DataFrame:
+    """The ids, each for so many lines, and then ``results``."""
+    if clash := {own.name for own in ids} & set(results.columns):
+        raise InputError("an id cannot share a result's name", column=clash.pop())
+    rows = np.arange(len(results)) // times
+    return pl.DataFrame([*(own if times == 1 else own[rows] for own in ids), *results])
 
 
 @dataclass(frozen=True)
