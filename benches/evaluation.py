@@ -38,11 +38,17 @@ def imputation() -> str:
             .astype(float)
         )
 
+    def numbers(name: str) -> np.ndarray:
+        frame = pl.read_csv(data_dir() / f"tables/{name}.csv.gz", infer_schema_length=None)
+        return frame.select(pl.selectors.numeric()).to_numpy().astype(float)
+
     tables = {
         "examination marks": shared("marks"),
         "diabetes": datasets.load_diabetes().data,
         "isoprenoid genes, the first 12": shared("isoprenoid")[:, :12],
-        "Sachs cytometry, every fifth cell": np.log(shared("sachs")[3::5]),
+        "concrete": numbers("concrete"),
+        "vehicle silhouettes": numbers("Vehicle"),
+        "Sachs cytometry": np.log(shared("sachs")),
     }
     rows = []
     for name, x in tables.items():
