@@ -1,17 +1,16 @@
-from dataclasses import replace
 from pathlib import Path
 
 import polars as pl
 import pytest
 
-from vicinal.interactions import Study, Training, prepare, train
+from vicinal.interactions import Study, prepare, train
 from vicinal.interactions.pairs import pair_keys
 from vicinal.stats.curves import precision_recall
 
 EXAMPLE = Path(__file__).parents[2] / "docs" / "examples" / "yeast2004.toml"
 
 
-def test_the_example_study_beats_the_paper_even_with_quick_settings(real_data):
+def test_the_example_study_finds_held_out_interactions(real_data):
     yeast = real_data / "yeast"
     study = prepare(Study.from_file(EXAMPLE, data_dir=yeast))
     reports = {report.name: report for report in study.reports}
@@ -21,6 +20,6 @@ def test_the_example_study_beats_the_paper_even_with_quick_settings(real_data):
     test = pl.read_parquet(yeast / "benchmark" / "test.parquet")
     keys = pair_keys(*(study.proteins.resolve(test[end]) for end in ("protein_a", "protein_b")))
     study = study.keeping(~pl.Series(study.positives).is_in(keys.tolist()).to_numpy())
-    model = train(replace(study, training=Training(negatives="random", n_estimators=48, folds=2)))
+    model = train(study)
     curve = precision_recall(test["label"], model.score(study.attributes, keys), 1 / 601)
-    assert curve.recall_at_precision(0.5) > 0.5  # the paper has 0.20
+    assert curve.recall_at_precision(0.5) > 0.68  # the paper has 0.20
