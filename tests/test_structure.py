@@ -109,9 +109,10 @@ def test_the_command_starts_without_the_heavy_libraries():
     assert not loaded_by("import vicinal.cli") & {"numpy", "polars", "sklearn", "rich"}
 
 
-def test_scoring_and_lookups_do_without_scikit_learn():
+def test_training_scoring_and_lookups_do_without_scikit_learn():
     assert "sklearn" not in loaded_by(
-        "import vicinal.workflows.score, vicinal.workflows.predict.lookup"
+        "import vicinal.workflows.score, vicinal.workflows.predict.lookup, "
+        "vicinal.workflows.train, vicinal.workflows.similar_rows, vicinal.workflows.impute"
     )
 
 

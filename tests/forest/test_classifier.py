@@ -14,7 +14,13 @@ from sklearn.preprocessing import StandardScaler
 from sklearn.utils.estimator_checks import parametrize_with_checks
 
 from tests.forest.cases import signal
-from vicinal import InputError, SimilarityForestClassifier, SimilarityImputer
+from vicinal import (
+    InputError,
+    SimilarityForestClassifier,
+    SimilarityForestRegressor,
+    SimilarityImputer,
+    UnsupervisedSimilarityForest,
+)
 from vicinal._core import runtime
 from vicinal.forest.fitting import SCORINGS
 from vicinal.stats.curves import precision_recall
@@ -29,11 +35,14 @@ def fitted(x, y, weights=None, **parameters):
     [
         SimilarityForestClassifier(20),
         SimilarityForestClassifier(20, scoring="knn"),
+        SimilarityForestRegressor(20),
+        UnsupervisedSimilarityForest(10),
         SimilarityImputer(10),
     ],
     expected_failed_checks=lambda _: {
-        "check_sample_weight_equivalence_on_dense_data": "as in scikit-learn's own forests, a "
+        f"check_sample_weight_equivalence_on_{kind}_data": "as in scikit-learn's own forests, a "
         "bootstrap draws repeated rows differently from one weighted row"
+        for kind in ("dense", "sparse")
     },
 )
 @pytest.mark.filterwarnings("ignore:invalid value encountered in cast")
@@ -110,10 +119,10 @@ def test_a_target_holds_on_new_rows(cutoff, at):
     assert reached[at] == pytest.approx(0.6, abs=0.05)
 
 
-def test_an_unreachable_precision_calls_nothing_and_says_so():
+def test_an_unreachable_precision_is_refused():
     x, y = signal(2000)
-    with pytest.warns(UserWarning, match="never reaches"):
-        model = fitted(
+    with pytest.raises(InputError, match="more positives, or better attributes"):
+        fitted(
             np.round(x[:, 2:] / 4),
             y,
             cutoff="precision",
@@ -122,7 +131,6 @@ def test_an_unreachable_precision_calls_nothing_and_says_so():
             scoring="knn",
             n_neighbors=2000,
         )
-    assert not model.predict(np.round(x[:, 2:] / 4)).any()
 
 
 @pytest.mark.parametrize("pair", [(-1, 1), (False, True), ("no", "yes"), (0.0, 1.0)])

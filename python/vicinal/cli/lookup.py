@@ -29,7 +29,7 @@ def explain(
     subjects: Annotated[
         list[str] | None,
         argument(
-            "[PROTEIN PROTEIN | TABLE]",
+            "PROTEINS_OR_TABLE",
             "With a run, the pair. With a model, the rows; by default its training rows.",
         ),
     ] = None,

@@ -20,8 +20,8 @@ from vicinal.stats.curves import Curve
 class SimilarityForestClassifier(Classification, ClassifierMixin, ForestInspection[ClassModel]):
     """Classification by random-forest similarity (Qi, Klein-Seetharaman and Bar-Joseph 2005).
 
-    Takes arrays, and pandas, polars or Arrow tables, with gaps and text categories. Everything
-    that is learned after the trees (k, the calibration, the cutoff) comes from held-out scores.
+    Takes arrays, sparse matrices, and pandas, polars or Arrow tables, with gaps and text
+    categories. The k, the calibration and the cutoff are learned from held-out scores.
 
     Parameters
     ----------
@@ -31,12 +31,14 @@ class SimilarityForestClassifier(Classification, ClassifierMixin, ForestInspecti
         The k of Eq. 3. "auto" takes the k with the best held-out average precision.
     scoring : {"learned", "knn", "vote", "log_odds"}
         "knn" is the paper's Eq. 3. "vote" is the forest's vote, and "log_odds" the mean of its
-        leaves' log-odds. "learned" blends both with learned neighbour weights.
+        leaves' log-odds. "learned" grows as many trees again, in boosted rounds, and learns their
+        neighbour weights.
     missing : {"learn", "paper", "proximity"}
         "learn" finds the better direction for gaps at each split. "paper" fills them as the paper
         does, from each row's own class, which is far less accurate; "proximity" is that scheme
         made blind to the label. Both grow up to 24 forests.
     criterion : {"gini", "entropy"}
+        The impurity that the forest's splits lower.
     max_features : int, float, "sqrt", "log2" or None
         The attributes drawn at each node, m, out of those of its tree.
     max_features_per_tree : int, float, "sqrt", "log2" or None
@@ -53,44 +55,128 @@ class SimilarityForestClassifier(Classification, ClassifierMixin, ForestInspecti
         and the cutoff assume it. By default it is the training data's own.
     cutoff : {"probability", "precision", "recall", "f1"}
         What sets the threshold t: reaching ``cutoff_target`` in that measure, or the best F1.
+        A precision is reached when its lower bound is, and refused if the rows cannot show it.
     cutoff_target : float
+        The value that ``cutoff`` aims for.
     class_weight : dict, "balanced" or None
         Multiplies the sample weights.
     categorical_features : "from_dtype", None, or a list of names, positions or booleans
+        The columns that hold categories; by default those of text.
     n_jobs : int or None
         Threads; -1 is every core. Results do not depend on it.
     random_state : int, RandomState, Generator or None
+        The same seed gives the same model.
 
     Attributes
     ----------
     classes_ : ndarray
         Sorted. Of two, the second is the positive one.
     n_features_in_, feature_names_in_
-    model_ : Model
+    model_ : ClassModel
         All that was learned; the other fitted attributes are read from it.
+
+    Examples
+    --------
+    >>> from sklearn.datasets import load_breast_cancer
+    >>> from vicinal import SimilarityForestClassifier
+    >>> X, y = load_breast_cancer(return_X_y=True)
+    >>> model = SimilarityForestClassifier(50, random_state=0).fit(X, y)
+    >>> model.held_out_curve_.average_precision > 0.95
+    True
     """
 
     def interaction_score(self, X: Any) -> Scores:
-        """The raw score: f(q) of Eq. 3 under ``scoring="knn"``. Many classes get a column each."""
+        """The raw score: f(q) of Eq. 3 under ``scoring="knn"``. Many classes get a column each.
+
+        Parameters
+        ----------
+        X : table
+            Rows with the columns that `fit` was given.
+
+        Examples
+        --------
+        >>> from sklearn.datasets import load_iris
+        >>> X, y = load_iris(return_X_y=True)
+        >>> model = SimilarityForestClassifier(50, random_state=0).fit(X, y == 0)
+        >>> first, last = model.interaction_score(X[[0, -1]])
+        >>> bool(first > last)
+        True
+        """
         x = self._fitted.attributes.encode(X, type(self).__name__)
         return self.model_.score(x, self.n_jobs)
 
     def decision_function(self, X: Any) -> Scores:
-        """`interaction_score` less `threshold_`: positive where `predict` says yes."""
+        """`interaction_score` less `threshold_`: positive where `predict` says yes.
+
+        Parameters
+        ----------
+        X : table
+            Rows with the columns that `fit` was given.
+
+        Examples
+        --------
+        >>> from sklearn.datasets import load_iris
+        >>> X, y = load_iris(return_X_y=True)
+        >>> model = SimilarityForestClassifier(50, random_state=0).fit(X, y == 0)
+        >>> model.decision_function(X[[0, -1]]) > 0
+        array([ True, False])
+        """
         return self.interaction_score(X) - self.threshold_
 
     def predict_proba(self, X: Any) -> Scores:
-        """Calibrated probabilities at `prevalence_`, a column for each of ``classes_``."""
+        """Calibrated probabilities at `prevalence_`, a column for each of ``classes_``.
+
+        Parameters
+        ----------
+        X : table
+            Rows with the columns that `fit` was given.
+
+        Examples
+        --------
+        >>> from sklearn.datasets import load_iris
+        >>> X, y = load_iris(return_X_y=True)
+        >>> model = SimilarityForestClassifier(50, random_state=0).fit(X, y == 0)
+        >>> model.predict_proba(X[:1]).round(1)
+        array([[0., 1.]])
+        """
         scores = self.interaction_score(X)
         return self.model_.probabilities(scores)
 
     def predict(self, X: Any) -> NDArray[Any]:
-        """The class called for each row."""
+        """The class called for each row.
+
+        Parameters
+        ----------
+        X : table
+            Rows with the columns that `fit` was given.
+
+        Examples
+        --------
+        >>> from sklearn.datasets import load_iris
+        >>> X, y = load_iris(return_X_y=True)
+        >>> model = SimilarityForestClassifier(50, random_state=0).fit(X, y == 0)
+        >>> model.predict(X[[0, -1]])
+        array([ True, False])
+        """
         scores = self.interaction_score(X)
         return self.classes_[self.model_.decisions(scores)]
 
     def score(self, X: Any, y: ArrayLike, sample_weight: ArrayLike | None = None) -> float:
-        """The accuracy of `predict`."""
+        """The accuracy of `predict`.
+
+        Parameters
+        ----------
+        X, y, sample_weight
+            Test rows, their true labels and their weights, as in `fit`.
+
+        Examples
+        --------
+        >>> from sklearn.datasets import load_iris
+        >>> X, y = load_iris(return_X_y=True)
+        >>> model = SimilarityForestClassifier(50, random_state=0).fit(X, y == 0)
+        >>> model.score(X, y == 0)
+        1.0
+        """
         predicted = self.predict(X)
         with checking("y"):
             return float(accuracy_score(y, predicted, sample_weight=sample_weight))

@@ -6,7 +6,7 @@ import numpy as np
 
 from vicinal.arrays import Scores
 from vicinal.forest.gaps.paper import Filling
-from vicinal.forest.learned import fit_blend
+from vicinal.forest.learned import fit_to_table
 from vicinal.forest.scoring import (
     NeighborRule,
     Rule,
@@ -61,7 +61,7 @@ class Recipe:
         if self.scoring == "knn":
             return fit_neighbors(forest, self.k, self.n_jobs)
         if self.scoring == "learned":
-            return fit_blend(forest, self.n_jobs)
+            return fit_to_table(forest.rows, self.growth, forest.seed, self.n_jobs)
         rule = leaf_rule(self.scoring, forest)
         return rule, out_of_bag_means(forest, rule.values, self.n_jobs)
 

@@ -32,7 +32,22 @@ class ForestInspection[M: Model](BaseEstimator):
         return tags
 
     def apply(self, X: Any) -> NDArray[np.int32]:
-        """The paper's Z: each row's leaf in each tree, numbered from 0 within the tree."""
+        """The paper's Z: each row's leaf in each tree, numbered from 0 within the tree.
+
+        Parameters
+        ----------
+        X : table
+            Rows with the columns that `fit` was given.
+
+        Examples
+        --------
+        >>> from sklearn.datasets import load_iris
+        >>> from vicinal import SimilarityForestClassifier
+        >>> X, y = load_iris(return_X_y=True)
+        >>> model = SimilarityForestClassifier(50, random_state=0).fit(X, y)
+        >>> model.apply(X[:3]).shape
+        (3, 50)
+        """
         x = self._encode(X)
         trees = self.model_.forest.trees
         require_memory(4 * len(x) * trees.n_trees, f"the leaves of {len(x):,} rows", "pass fewer")
@@ -44,12 +59,29 @@ class ForestInspection[M: Model](BaseEstimator):
         Without ``X`` the queries are `reference_rows_`, each without itself and without the trees
         that were grown on it.
 
+        Parameters
+        ----------
+        X : table or None
+            Rows with the columns that `fit` was given.
+        n_neighbors : int or None
+            How many to find for each; by default `n_neighbors_`.
+
         Returns
         -------
         similarities : ndarray of shape (n_queries, n_neighbors)
             Highest first; of tied rows, the earlier.
         rows : ndarray of shape (n_queries, n_neighbors)
             Their places in the table given to `fit`.
+
+        Examples
+        --------
+        >>> from sklearn.datasets import load_iris
+        >>> from vicinal import SimilarityForestClassifier
+        >>> X, y = load_iris(return_X_y=True)
+        >>> model = SimilarityForestClassifier(50, random_state=0).fit(X, y)
+        >>> similarities, rows = model.kneighbors(X[:1], n_neighbors=3)
+        >>> y[rows]
+        array([[0, 0, 0]])
         """
         reference = self.reference_rows_
         if n_neighbors is None:
@@ -79,13 +111,25 @@ class ForestInspection[M: Model](BaseEstimator):
         kind : {"oob", "gap", "plain"}
             Among the training rows, where Eq. 2 ("plain") is optimistic. "oob", the default, uses
             the trees that drew neither row; "gap" gives the weights behind the out-of-bag vote.
-            A row that is never out of bag is similar to no other.
+            A row that is never out of bag is similar to no other. With ``X`` and no ``Y``, "gap"
+            gives each training row's weight in the vote, or the mean, for each row of ``X``.
         threshold, top_k
             Keep the entries of at least ``threshold``, and each row's ``top_k`` highest.
 
         Returns
         -------
         A sparse CSR array if ``threshold`` or ``top_k`` is given, otherwise a dense one.
+
+        Examples
+        --------
+        >>> from sklearn.datasets import load_iris
+        >>> from vicinal import SimilarityForestClassifier
+        >>> X, y = load_iris(return_X_y=True)
+        >>> model = SimilarityForestClassifier(50, random_state=0).fit(X, y)
+        >>> model.similarity(top_k=5).nnz
+        750
+        >>> model.similarity(X[:2], kind="gap").sum(axis=1).round(6)
+        array([1., 1.])
         """
         check_is_fitted(self)
         forest = self.model_.forest
@@ -110,6 +154,21 @@ class ForestInspection[M: Model](BaseEstimator):
 
         The trees are those of `SimilarityImputer`, which know no label, so that the training rows
         themselves can be passed.
+
+        Parameters
+        ----------
+        X : table
+            Rows with the columns that `fit` was given.
+
+        Examples
+        --------
+        >>> from sklearn.datasets import load_iris
+        >>> from vicinal import SimilarityForestClassifier
+        >>> X, y = load_iris(return_X_y=True)
+        >>> model = SimilarityForestClassifier(50, random_state=0).fit(X, y)
+        >>> filled = model.impute([[5.0, 3.4, float("nan"), 0.2]])
+        >>> bool(1 < filled[0, 2] < 2)
+        True
         """
         attributes = self._fitted.attributes
         x = attributes.encode(X, type(self).__name__)
@@ -118,7 +177,17 @@ class ForestInspection[M: Model](BaseEstimator):
     def outlier_scores(self) -> Floats:
         """How unlike the rest of its class each training row is, in robust standard deviations.
 
-        A high score, from about 3, marks a label worth a second look.
+        A high score, from about 3, marks a label worth a second look. Without classes, a row is
+        compared with all the others.
+
+        Examples
+        --------
+        >>> from sklearn.datasets import load_iris
+        >>> from vicinal import SimilarityForestClassifier
+        >>> X, y = load_iris(return_X_y=True)
+        >>> model = SimilarityForestClassifier(50, random_state=0).fit(X, y)
+        >>> model.outlier_scores().shape
+        (150,)
         """
         return outlier_scores(self._fitted.as_observed(), self.n_jobs)
 

@@ -1,4 +1,4 @@
-"""The rules whose leaves' values are learned: the estimator's blend, and a run's rounds."""
+"""Learned neighbour weights: trees grown in boosted rounds, whose leaves' values are learned."""
 
 import math
 from dataclasses import replace
@@ -7,96 +7,29 @@ import numpy as np
 from scipy.special import expit
 
 from vicinal._core import forest as core
-from vicinal.arrays import Mask, Scores, Singles
-from vicinal.forest.scoring import LeafRule, Rule, leaf_log_odds, out_of_bag_means
+from vicinal.arrays import Scores
+from vicinal.forest.scoring import LeafRule
 from vicinal.forest.training import TrainingRows
-from vicinal.forest.trees import Forest, Growth, join
-from vicinal.runtime import control, report_progress
+from vicinal.forest.trees import Growth, join
+from vicinal.runtime import control, progress_to, report_progress
 
-_FOLDS = 5
-_SMALL_TREES_PER_FOLD = 100
-_SMALL_TREE_LEAVES = 40
-_VOTE_TO_LOG_ODDS = 10
-"""Brings close votes to about the scale of log-odds."""
 _THRESHOLDS = 32
-
-
-def fit_blend(forest: Forest, n_jobs: int | None) -> tuple[Rule, Scores]:
-    """Blend the forest's log-odds and its close votes with learned neighbour weights."""
-    rows, weights = forest.rows, forest.trees.leaf_weights
-    both = np.hstack([leaf_log_odds(weights, rows), _close_votes(weights, rows)], dtype=np.float32)
-    small_trees, small_values, learned = _learn_neighbor_weights(forest, n_jobs)
-    parts = np.stack([*np.hsplit(out_of_bag_means(forest, both, n_jobs), 2), learned], axis=-1)
-    offset, shares = _shares(*rows.against_rest(parts))
-    (log_odds, votes), (of_log_odds, of_votes, of_learned) = np.hsplit(both, 2), shares.tolist()
-    values = offset + of_log_odds * log_odds + of_votes * votes
-    rule = LeafRule(forest.trees, values, small_trees, of_learned * small_values)
-    return rule, offset + (parts * shares).sum(axis=-1)
-
-
-def _close_votes(weights: Singles, rows: TrainingRows) -> Singles:
-    """Each leaf's vote beyond chance. A small leaf's counts for more: its rows are the nearer."""
-    n_targets = len(rows.targets)
-    totals = np.maximum(np.einsum("ij->i", weights), np.finfo(np.float32).tiny)[:, None]
-    votes = weights[:, -n_targets:] / totals - rows.class_shares[-n_targets:].astype(np.float32)
-    return votes * (_VOTE_TO_LOG_ODDS / np.sqrt(np.sqrt(np.maximum(totals, 1))))
-
-
-def _learn_neighbor_weights(
-    forest: Forest, n_jobs: int | None
-) -> tuple[core.Forest, Singles, Scores]:
-    """Small trees, the learned values of their leaves, and the held-out log-odds of those.
-
-    Each fold has its own small trees and weights, made without it. A query gets their mean.
-    """
-    rows, width = forest.rows, len(forest.rows.categorical)
-    growth = Growth(
-        n_trees=min(_SMALL_TREES_PER_FOLD, forest.trees.n_trees),
-        max_features=max(1, round(math.sqrt(width) / 3)),
-        features_per_tree=width,
-        max_leaves=_SMALL_TREE_LEAVES,
-    )
-    folds = rows.folds(_FOLDS, forest.seed)
-    n_folds = int(folds.max()) + 1
-    forests, values, learned = [], [], np.empty((len(rows), len(rows.targets)))
-    for fold in range(n_folds):
-        seen = rows.take(folds != fold)
-        trees = growth.grow(seen, forest.seed + 1 + fold, n_jobs)
-        own = trees.learn_leaf_values(
-            control(n_jobs), seen.x, seen.classes, seen.weights, rows.targets
-        )
-        learned[folds == fold] = trees.leaf_means(control(n_jobs), rows.x[folds == fold], own)
-        forests.append(trees)
-        values.append(own)
-        report_progress("Learning neighbour weights", fold + 1, n_folds)
-    return join(forests), np.concatenate(values), learned
-
-
-def _shares(labels: Mask, parts: Scores, weights: Scores | None) -> tuple[float, Scores]:
-    """Logistic regression on the three held-out parts, with shares near a third and none below 0.
-
-    The last share is positive, so that the score is never constant.
-    """
-    from scipy.optimize import minimize  # slow to import, and scoring does without it
-
-    design = np.vstack([np.ones(len(labels)), parts.T])
-    weights = np.ones(len(labels)) if weights is None else weights
-    prior, scale = np.array([0, 1, 1, 1]) / 3, 1 / (1 + weights.sum())
-
-    def loss(coefficients: Scores) -> tuple[float, Scores]:
-        # No BLAS: the order of its sums, and so the last bit, depends on its threads.
-        odds, away = np.einsum("i,ij->j", coefficients, design), coefficients - prior
-        value = (weights * (np.logaddexp(0, odds) - labels * odds)).sum() + away @ away / 2
-        gradient = np.einsum("ij,j->i", design, weights * (expit(odds) - labels)) + away
-        return scale * value, scale * gradient
-
-    bounds = [(None, None), (0, None), (0, None), (0.01, None)]
-    fitted = minimize(loss, prior, jac=True, method="L-BFGS-B", bounds=bounds).x
-    return float(fitted[0]), fitted[1:]
+_FOLDS = 5
+_MOST_LEAVES = 256
+_ROUNDS, _ROUNDS_OF_MANY_CLASSES = 8, 2
+_SMALL_TABLE = 8000
+"""In a longer table, leaves hold more rows and each row counts for less against the prior."""
+_MOST_LEAF_ROWS, _MOST_EMPHASIS = 5, 3
 
 
 def fit_in_rounds(
-    growth: Growth, n_rounds: int, rows: TrainingRows, seed: int, n_jobs: int | None
+    growth: Growth,
+    n_rounds: int,
+    rows: TrainingRows,
+    seed: int,
+    n_jobs: int | None,
+    *,
+    exact_thresholds: bool = False,
 ) -> LeafRule:
     """Grow the trees in rounds, each on the rows weighted by the errors that the last one left.
 
@@ -107,12 +40,59 @@ def fit_in_rounds(
     for turn in range(n_rounds):
         share = replace(growth, n_trees=(growth.n_trees + turn) // n_rounds)
         grown.append(share.grow(focused, seed + turn, n_jobs, "Growing trees"))
-        trees = _with_few_thresholds(join(grown))
+        trees = join(grown) if exact_thresholds else _with_few_thresholds(join(grown))
         work = control(n_jobs, "Learning neighbour weights")
-        values = trees.learn_leaf_values(work, rows.x, rows.classes, rows.weights, [1])
-        errors = np.abs(rows.classes - expit(LeafRule(trees, values).score(rows.x, n_jobs)[:, 0]))
-        focused = replace(rows, weights=np.maximum(weights * errors, 1e-9))
+        values = trees.learn_leaf_values(work, rows.x, rows.classes, rows.weights, rows.targets)
+        if turn + 1 < n_rounds:
+            hits = rows.classes[:, None] == np.array(rows.targets)
+            errors = np.abs(hits - expit(LeafRule(trees, values).score(rows.x, n_jobs))).sum(axis=1)
+            focused = replace(rows, weights=np.maximum(weights * errors, 1e-9))
     return LeafRule(trees, values)
+
+
+def fit_to_table(
+    rows: TrainingRows, limits: Growth, seed: int, n_jobs: int | None
+) -> tuple[LeafRule, Scores]:
+    """`fit_in_rounds` with settings that suit the table, and scores held out in folds.
+
+    ``limits`` is how the user's forest grows. The folds have a third of its trees, which saves
+    most of the time and makes the held-out figures a little low.
+    """
+    leaf_rows = min(math.ceil(len(rows) / _SMALL_TABLE), _MOST_LEAF_ROWS)
+    growth = replace(
+        limits,
+        max_features=math.ceil(math.sqrt(limits.features_per_tree) / 2),
+        criterion="entropy",
+        max_leaves=min(limits.max_leaves or _MOST_LEAVES, _MOST_LEAVES),
+        min_leaf_rows=max(limits.min_leaf_rows, leaf_rows),
+    )
+    n_rounds = _ROUNDS if rows.n_classes == 2 else _ROUNDS_OF_MANY_CLASSES
+    rows, folds = replace(rows, weights=_row_weights(rows)), rows.folds(_FOLDS, seed)
+    n_folds, held_out = int(folds.max()) + 1, np.full((len(rows), len(rows.targets)), np.nan)
+
+    def fit(growth: Growth, n_rounds: int, seen: TrainingRows, step: int) -> LeafRule:
+        with progress_to(None):
+            own_seed = seed // 2 + _ROUNDS * step
+            rule = fit_in_rounds(growth, n_rounds, seen, own_seed, n_jobs, exact_thresholds=True)
+        report_progress("Learning neighbour weights", step + 1, n_folds + 1)
+        return rule
+
+    lighter = replace(growth, n_trees=math.ceil(growth.n_trees / 3))
+    for fold in range(n_folds if n_folds > 1 else 0):
+        rule = fit(lighter, n_rounds // 2, rows.take(folds != fold), fold)
+        held_out[folds == fold] = rule.score(rows.x[folds == fold], n_jobs)
+    return fit(growth, n_rounds, rows, n_folds), held_out
+
+
+def _row_weights(rows: TrainingRows) -> Scores:
+    """Against the prior. The commoner of two classes counts more: its errors cost precision."""
+    weights = np.ones(len(rows)) if rows.weights is None else rows.weights
+    by_class = np.full(rows.n_classes, 2.0)
+    if rows.n_classes == 2:
+        by_class = np.sqrt(rows.class_shares / max(rows.class_shares.min(), 1e-30)).clip(
+            1, _MOST_EMPHASIS
+        )
+    return weights * by_class[rows.classes] * min(1, math.sqrt(_SMALL_TABLE / len(rows)))
 
 
 def _with_few_thresholds(trees: core.Forest) -> core.Forest:

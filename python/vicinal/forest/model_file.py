@@ -54,6 +54,8 @@ def write_model(
         arrays["row_ids"] = np.frombuffer(model.row_ids, np.uint8)
     if isinstance(rule, LeafRule):
         arrays["values"] = rule.values
+        if rule.trees is not forest.trees:
+            arrays |= _prefixed("learned_trees", rule.trees.to_arrays())
         if rule.small_trees is not None and rule.small_values is not None:
             arrays |= _prefixed("small_trees", rule.small_trees.to_arrays())
             arrays["small_values"] = rule.small_values
@@ -174,11 +176,12 @@ def _assemble(content: dict[str, Any], arrays: Arrays) -> ClassModel | NumberMod
         require(type(k) is int and 0 < k < 2**63, "k")
         rule = NeighborRule(forest.neighbors, k)
     else:
-        rule = LeafRule(trees, finite("values", np.float32, trees.leaf_starts[-1], width))
+        valued = forest_of("learned_trees") if "learned_trees.feature" in arrays else trees
+        rule = LeafRule(valued, finite("values", np.float32, valued.leaf_starts[-1], width))
         if "small_values" in arrays:
             small = forest_of("small_trees")
             small_values = finite("small_values", np.float32, small.leaf_starts[-1], width)
-            rule = LeafRule(trees, rule.values, small, small_values)
+            rule = LeafRule(valued, rule.values, small, small_values)
 
     shared: dict[str, Any] = {
         "attributes": attributes,

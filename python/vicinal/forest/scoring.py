@@ -38,7 +38,7 @@ class NeighborRule:
 
 @dataclass(frozen=True)
 class LeafRule:
-    """The mean over trees of a value for each leaf, plus the same over the small trees, if any."""
+    """The mean over trees of a value for each leaf. Models of version 1 add that of small trees."""
 
     trees: core.Forest
     values: Singles

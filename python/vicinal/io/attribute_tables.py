@@ -204,7 +204,7 @@ def _read_measurements(table: Table, name: str, missing: Collection[str]) -> Flo
 def _read_labels(
     table: Table, name: str, positive: str | None
 ) -> tuple[NDArray[Any], str | None, str | None]:
-    cells = _read_levels(table, name, ()).str.replace(r"^\+(\d)", "${1}")
+    spelt = cells = _read_levels(table, name, ()).str.replace(r"^\+(\d)", "${1}")
     if cells.has_nulls():
         raise table.error("the label is missing", cells.is_null().arg_true()[0], name)
     if cells.str.to_lowercase().n_unique() == 2:
@@ -227,8 +227,9 @@ def _read_labels(
     positive = positive or _positive_of(sizes)
     if positive is None:
         raise table.error(f"say which of {found[0]!r} and {found[1]!r} is positive", column=name)
-    negative = found[found[0] == positive] if len(found) == 2 else f"not {positive}"
-    return (cells == positive).to_numpy().astype(np.int8), positive, negative
+    is_positive = cells == positive
+    yes, no = (spelt.filter(own)[0] for own in (is_positive, ~is_positive))
+    return is_positive.to_numpy().astype(np.int8), yes, no if len(found) == 2 else f"not {yes}"
 
 
 def _positive_of(sizes: dict[str, int]) -> str | None:

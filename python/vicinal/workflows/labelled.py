@@ -151,6 +151,6 @@ class TableSummary(Summary):
             )
         if self.n_held_together:
             lines.append(
-                f"{self.n_held_together:,} rows have repeats or a group, and are held out with them."
+                f"{self.n_held_together:,} rows are held out with their repeats or their group."
             )
         return lines

@@ -120,9 +120,14 @@ class _Finder:
         for batch in self.trained.batches(table, ids, missing):
             x = model.attributes.encode(batch.values)
             shared = [own for own in batch.ids if self.ids.schema.get(own.name) == pl.String]
+            # Of training rows that nothing tells apart, only the one on the same line is meant.
             theirs = _keys(known, [self.ids[own.name] for own in shared])
-            place_of = {key: place for place, key in enumerate(theirs)}
-            places = np.array([place_of.get(key, -1) for key in _keys(x, shared)], dtype=np.int64)
+            place_of: dict[Any, int] = {}
+            for place, (key, line) in enumerate(zip(theirs, model.kept.tolist(), strict=True)):
+                place_of[key], place_of[key, line + 1] = -1 if key in place_of else place, place
+            lines = enumerate(_keys(x, shared), start)
+            found = [place_of.get((key, line), place_of.get(key, -1)) for line, key in lines]
+            places = np.array(found, dtype=np.int64)
             yield batch.ids or [pl.Series("row", start + np.arange(len(x)))], x, places
             start += len(x)
 

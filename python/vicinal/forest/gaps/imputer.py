@@ -28,9 +28,19 @@ class SimilarityImputer(OneToOneFeatureMixin, TransformerMixin, BaseEstimator):
     n_estimators : int
         The trees for each attribute.
     categorical_features : "from_dtype", None, or a list of names, positions or booleans
+        The columns that hold categories; by default those of text.
     n_jobs : int or None
         Threads; -1 is every core. Results do not depend on it.
     random_state : int, RandomState, Generator or None
+        The same seed gives the same values.
+
+    Examples
+    --------
+    >>> import polars as pl
+    >>> from vicinal import SimilarityImputer
+    >>> table = pl.DataFrame({"mass": [1, 2, 3, 9] * 5, "size": ["S", None, "S", "L"] * 5})
+    >>> SimilarityImputer(random_state=0).fit_transform(table)["size"][1]
+    'S'
     """
 
     n_estimators: int = N_TREES
@@ -46,7 +56,21 @@ class SimilarityImputer(OneToOneFeatureMixin, TransformerMixin, BaseEstimator):
         return tags
 
     def fit(self, X: Any, y: object = None) -> Self:
-        """Remember the rows to draw values from. Labels may be given, and are never read."""
+        """Remember the rows to draw values from.
+
+        Parameters
+        ----------
+        X : array, sparse matrix or data frame
+            A row of attributes for each item.
+        y : any
+            Never read.
+
+        Examples
+        --------
+        >>> imputer = SimilarityImputer().fit([[1.0, 7.0], [2.0, 7.0], [3.0, 7.0]])
+        >>> imputer.n_features_in_
+        2
+        """
         check_parameters(self)
         attributes = Attributes.learn(X, self.categorical_features)
         x = attributes.encode(X)
@@ -58,7 +82,19 @@ class SimilarityImputer(OneToOneFeatureMixin, TransformerMixin, BaseEstimator):
         return self
 
     def transform(self, X: Any) -> Any:
-        """``X`` with its gaps filled. An attribute that had no value in `fit` keeps its gaps."""
+        """``X`` with its gaps filled. An attribute that had no value in `fit` keeps its gaps.
+
+        Parameters
+        ----------
+        X : table
+            Rows with the columns that `fit` was given.
+
+        Examples
+        --------
+        >>> imputer = SimilarityImputer().fit([[1.0, 7.0], [2.0, 7.0], [3.0, 7.0]])
+        >>> imputer.transform([[2.5, float("nan")]])
+        array([[2.5, 7. ]])
+        """
         check_is_fitted(self)
         x = self.attributes_.encode(X, type(self).__name__)
         return self.attributes_.restore(X, self.filler_.fill(x, self.n_jobs))
@@ -73,7 +109,20 @@ class SimilarityImputer(OneToOneFeatureMixin, TransformerMixin, BaseEstimator):
     ) -> similarity.Similarity:
         """Eq. 2 for unlabelled rows, by default the training ones; as in the classifier.
 
-        This is `UnsupervisedSimilarityForest` at its defaults, which see for the parameters.
+        This is `UnsupervisedSimilarityForest` at its defaults, which can do more.
+
+        Parameters
+        ----------
+        X, Y : tables
+            ``X`` defaults to the training rows, and ``Y`` to ``X``.
+        threshold, top_k
+            Keep the entries of at least ``threshold``, and each row's ``top_k`` highest.
+
+        Examples
+        --------
+        >>> imputer = SimilarityImputer().fit([[1.0, 7.0], [2.0, 7.0], [3.0, 7.0]])
+        >>> imputer.similarity().shape
+        (3, 3)
         """
         check_is_fitted(self)
         real, categorical, seed = self.filler_.x, self.filler_.categorical, self.filler_.seed
