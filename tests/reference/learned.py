@@ -58,3 +58,22 @@ def leaf_values(trees, rows, hits, weights):
         for leaf, change in enumerate(changes):
             values[k][leaf] += change * len(trees)
     return values
+
+
+def in_rounds(grow, n_rounds, rows, classes, targets, weights):
+    """Each row's log-odds for each target. ``grow(round, weights)`` gives a round's trees."""
+    trees, focus = [], weights
+    for turn in range(n_rounds):
+        trees += grow(turn, focus)
+        by_target, errors = [], [0.0] * len(rows)
+        for target in targets:
+            hits = [own == target for own in classes]
+            values = list(zip(trees, leaf_values(trees, rows, hits, weights), strict=True))
+            scores = [
+                sum(own[tree.leaf_of(row)] for tree, own in values) / len(trees) for row in rows
+            ]
+            for at, score in enumerate(scores):
+                errors[at] += abs(hits[at] - 1 / (1 + math.exp(-score)))
+            by_target.append(scores)
+        focus = [weight * error for weight, error in zip(weights, errors, strict=True)]
+    return by_target
