@@ -13,10 +13,16 @@ from vicinal.interactions.graphs import heaviest
 from vicinal.stats.correlation import unit_rows
 
 CONTROL = -1
+THREEFOLD = 2.0
+"""The fold of a prey that has three times its background."""
 _PRIOR_COUNT, _PRIOR_INTENSITY, _DETECTION_LIMIT = 0.1, 0.5, 0.05
 _FEWEST_FOR_DEPTH, _FEWEST_FOR_USUAL = 10, 5
 _STANDARD_ERRORS, _SPREAD = 2, 0.4
 """The second is the coefficient of variation between runs, beyond that of counting."""
+_STICKY = 0.2
+"""The share of unrelated baits that may have less of a sticky prey than its background."""
+_UNLIKE = 0.05
+"""Below this correlation, a control is no more like a bait's runs than the others are."""
 _SIMILAR_BAITS, _SIMILARITY_POWER, _SUPPORT_WEIGHT = 10, 4, 0.5
 
 
@@ -32,11 +38,14 @@ class Runs:
         The bait of each run, counted from 0, or `CONTROL`.
     prior
         Added to both sides of a ratio, as the amount that could have gone unseen.
+    related
+        Whether most baits may have the same partners. If not, what most of them have is sticky.
     """
 
     amounts: Singles
     baits: Indices
     prior: float
+    related: bool = True
 
     @classmethod
     def scaled(cls, amounts: Singles, baits: Indices) -> Runs:
@@ -70,43 +79,64 @@ class Runs:
         return np.maximum(self.means.sum(axis=0) - self.means, 0) / max(len(self.means) - 1, 1)
 
     @cached_property
-    def folds(self) -> Singles:
-        """Over the controls or, without any, over the other baits."""
-        background = self._background(self.controls) if len(self.controls) else self.elsewhere
-        typical = np.array([self._typical(own) for own in self.replicates()])
-        return self._fold(typical, background)
+    def typical(self) -> Singles:
+        return np.array([self.typical_of(own) for own in self.replicates()])
 
-    def decoy_folds(self, rng: np.random.Generator) -> Singles:
-        """The same after runs have changed places, which alters nothing unless a prey binds."""
+    @cached_property
+    def background(self) -> Singles:
+        """The controls or, without any, the other baits."""
         if not len(self.controls):
-            return Runs(rng.permuted(self.amounts, axis=0), self.baits, self.prior).folds
-        folds = []
-        for own in self.replicates():
-            own, controls = (rng.permuted(runs, axis=0) for runs in (own, self.controls))
-            count = min(len(own), (len(controls) + 1) // 2)
-            own[:count], controls[:count] = controls[:count].copy(), own[:count].copy()
-            folds.append(self._fold(self._typical(own), self._background(controls)))
-        return np.array(folds)
+            return self.elsewhere
+        return np.array([self.background_of(self.controls, bait) for bait in range(len(self.means))])
 
-    def _background(self, controls: Singles) -> Singles:
-        """The controls' mean, raised towards the usual bait's as far as chance could have erred.
+    @cached_property
+    def folds(self) -> Singles:
+        return self.fold(self.typical, self.background)
 
-        Otherwise a prey that the controls happened to miss would be a hit with every bait.
+    def background_of(self, controls: Singles, bait: int) -> Singles:
+        """The mean of the controls, or of those like the bait's runs where that is higher.
+
+        It is raised towards the usual bait's as far as chance could have erred. Otherwise a prey
+        that the controls happened to miss would be a hit with every bait.
         """
         mean, error = controls.mean(axis=0), _STANDARD_ERRORS / math.sqrt(len(controls))
         highest = (np.sqrt(mean) + error / 2) ** 2 * (1 + _SPREAD * error)
-        return np.maximum(np.minimum(self._usual, highest) - self.prior, mean)
+        with_baits = np.maximum(np.minimum(self._usual, highest), self.sticky) - self.prior
+        return np.maximum(with_baits, np.maximum(mean, self._control_weights[bait] @ controls))
+
+    @cached_property
+    def likeness(self) -> Singles:
+        """Controls by the other runs: how alike they depart from the rest, as a batch does."""
+
+        def departures(amounts: Singles) -> Singles:
+            logs = np.log1p(amounts)
+            logs -= logs.mean(axis=0)
+            return unit_rows(logs - logs.mean(axis=1, keepdims=True))
+
+        return departures(self.controls) @ departures(self.amounts[self.baits != CONTROL]).T
+
+    @cached_property
+    def _control_weights(self) -> Singles:
+        baits = self.baits[self.baits != CONTROL]
+        alike = np.array([self.likeness[:, baits == own].mean(axis=1) for own in np.unique(baits)])
+        weights = np.maximum(alike, 0) ** 2 + _UNLIKE**2
+        return weights / weights.sum(axis=1, keepdims=True)
 
     @cached_property
     def _usual(self) -> Singles:
         has_enough = len(self.means) >= _FEWEST_FOR_USUAL
         return np.median(self.means, axis=0) if has_enough else np.zeros_like(self.means[0])
 
-    def _typical(self, replicates: Singles) -> Singles:
+    @cached_property
+    def sticky(self) -> Singles:
+        """The amount of each prey that nearly every bait has, unless they are related."""
+        return singles(np.quantile(self.means, _STICKY, axis=0) * (not self.related))
+
+    def typical_of(self, replicates: Singles) -> Singles:
         """A geometric mean, so that a prey must come back in the replicates."""
         return self.prior * np.expm1(np.log1p(replicates / self.prior).mean(axis=0))
 
-    def _fold(self, amounts: Singles, background: Singles) -> Singles:
+    def fold(self, amounts: Singles, background: Singles) -> Singles:
         return np.log2(1 + amounts / (background + self.prior))
 
     def attributes(self) -> Iterator[tuple[str, Singles]]:
@@ -115,14 +145,14 @@ class Runs:
         yield "enrichment", enrichment(self.folds, support)
         yield "fold", self.folds
         yield "with_similar_baits", support
-        yield "specificity", self._fold(means, self.elsewhere)
+        yield "specificity", self.fold(means, self.elsewhere)
         yield "amount", means
         yield "share_of_run", means / np.maximum(means.sum(axis=1, keepdims=True), prior)
         yield "reproducibility", np.array([(own > 0).mean(axis=0) for own in self.replicates()])
         yield "prey_frequency", (means > 0).mean(axis=0)
         yield "prey_fold", self.folds.mean(axis=0)
         if len(self.controls):
-            yield "over_highest_control", self._fold(means, self.controls.max(axis=0))
+            yield "over_highest_control", self.fold(means, self.controls.max(axis=0))
 
 
 def enrichment(folds: Singles, support: Singles | None = None) -> Singles:

@@ -1,7 +1,9 @@
 """Affinity purification and proximity labelling, with replicates and controls."""
 
+import re
 from collections import Counter
 from collections.abc import Iterator
+from dataclasses import replace
 from functools import partial
 from pathlib import Path
 from typing import ClassVar
@@ -13,8 +15,9 @@ from vicinal.arrays import Bytes, Floats, Indices, Singles, singles
 from vicinal.errors import InputError
 from vicinal.expression import some_of
 from vicinal.interactions.attributes import BAIT, PREY, Kernel, PairAttributes, Purified
-from vicinal.interactions.evidence.enrichment import CONTROL, Runs, enrichment
+from vicinal.interactions.evidence.enrichment import CONTROL, THREEFOLD, Runs
 from vicinal.interactions.evidence.experiments import Decoys, Experiment, as_amounts
+from vicinal.interactions.evidence.swaps import Swaps
 from vicinal.interactions.graphs import upper_triangle
 from vicinal.interactions.inputs.matrices import MatrixInput, read_matrix_input
 from vicinal.interactions.inputs.report import Reading
@@ -27,12 +30,12 @@ from vicinal.interactions.inputs.runs import (
 )
 from vicinal.interactions.inputs.tables import TableInput
 from vicinal.interactions.pairs import Keys, pair_keys
+from vicinal.interactions.proteins import Proteins
 from vicinal.io.matrix_layouts import NO_GENES
 from vicinal.runtime import require_memory
 
 _NO_PROTEIN = f"^(?:{'|'.join(NO_GENES.values())})"
-_SUPPORTING = 2.0
-"""From this enrichment, about threefold, the source is said to speak for a pair."""
+_FEWEST_UNRELATED = 8
 
 
 class Purifications(Experiment, MatrixInput):
@@ -42,10 +45,14 @@ class Purifications(Experiment, MatrixInput):
     ----------
     design
         Rows of a run, its bait, and T or C. An interaction file without it has no controls.
+    related_baits
+        Whether a prey that comes with most baits, and not with the controls, is their common
+        partner rather than sticky. By default the baits show it.
     """
 
     kind: ClassVar[str] = "purifications"
     design: TableInput | None = None
+    related_baits: bool | None = None
 
     def names(self) -> Iterator[tuple[str, str | None]]:
         for origin in self.origins():
@@ -83,8 +90,14 @@ class Purifications(Experiment, MatrixInput):
             f"and {is_control.sum() or 'no'} control{'s' * (int(is_control.sum()) != 1)}."
         )
         runs = Runs.scaled(amounts, bait_of)
+        related = self.related_baits
+        if related is None:
+            related = _are_related(runs, baits, reading.proteins)
+        if len(runs.controls) and not related:
+            runs = replace(runs, related=False)
+            reading.preparation.append("Took what nearly every bait brings down for background.")
         kernels = _kernels(runs.attributes(), baits, roles)
-        return kernels, partial(_decoy_scores, runs, baits, roles)
+        return kernels, partial(_decoy_scores, Swaps(runs), baits, roles)
 
     def _design(self) -> Design:
         if self.design:
@@ -158,6 +171,17 @@ class Purifications(Experiment, MatrixInput):
         return values, runs
 
 
+def _are_related(runs: Runs, baits: Indices, proteins: Proteins) -> bool:
+    """They may be if they are few, if one brings down many of the others, or by their names."""
+    if len(baits) < _FEWEST_UNRELATED:
+        return True
+    if (runs.folds[:, baits] >= THREEFOLD).sum(axis=1).max() >= len(baits) / 3:
+        return True
+    # Variants of one protein, such as KRAS_WT and KRAS G12D.
+    stems = proteins.resolve([re.split(r"[-_ .]", proteins.ids[bait])[0] for bait in baits])
+    return bool(np.bincount(stems[stems >= 0]).max(initial=0) > len(baits) / 2)
+
+
 def _kernels(
     attributes: Iterator[tuple[str, Singles]], baits: Indices, roles: Bytes
 ) -> list[Kernel]:
@@ -175,12 +199,12 @@ def _kernels(
             name, upper_triangle(keys, own, len(roles)).astype(np.float32), roles, least
         )
 
-    return [kernel(name, first, _SUPPORTING), *(kernel(*own) for own in attributes)]
+    return [kernel(name, first, THREEFOLD), *(kernel(*own) for own in attributes)]
 
 
 def _decoy_scores(
-    runs: Runs, baits: Indices, roles: Bytes, keys: Keys, turn: int, n_jobs: int | None
+    swaps: Swaps, baits: Indices, roles: Bytes, keys: Keys, turn: int, n_jobs: int | None
 ) -> Singles:
-    scores = enrichment(runs.decoy_folds(np.random.default_rng(turn)))
+    scores = swaps.enrichment(np.random.default_rng(turn))
     kernels = _kernels(iter([("enrichment", scores)]), baits, roles)
     return PairAttributes(len(roles), {"decoys": kernels}).rows(keys, n_jobs)[:, 0]
