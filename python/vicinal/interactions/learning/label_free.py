@@ -18,7 +18,9 @@ from vicinal.stats.calibration import Calibration
 
 _COMPARED_PAIRS, _MOST_ROUNDS = 4_000_000, 10
 _KNOTS, _FEWEST_ABOVE_A_KNOT = 24, 10
-_SIGNIFICANT_P, _LEAST_EXCESS = 1e-4, 1.2
+_SIGNIFICANT_P, _LEAST_EXCESS = 1e-4, 1.4
+_USUAL_EXCESS = 1.1
+"""No decoy is perfect, so this many pairs for each of them are no sign of a signal."""
 _KEPT_IN_FULL = 20_000
 _LEAST_CHANCE = 1e-4
 
@@ -100,7 +102,8 @@ def chances_against_decoys(scores: Floats, decoys: Floats) -> tuple[Calibration,
     n_decoys = len(decoys) - np.searchsorted(np.sort(decoys), levels)
     rounds = len(decoys) / len(scores)
     is_ahead = n_pairs > _LEAST_EXCESS * n_decoys / rounds
-    by_chance = bdtrc(n_pairs[is_ahead] - 1, (n_pairs + n_decoys)[is_ahead], 1 / (1 + rounds))
+    share = _USUAL_EXCESS / (_USUAL_EXCESS + rounds)
+    by_chance = bdtrc(n_pairs[is_ahead] - 1, (n_pairs + n_decoys)[is_ahead], share)
     rates = np.diff(n_decoys + 1, prepend=0) / (rounds * counts)
     fitted = isotonic_regression(rates, weights=counts)
     starts, stops = fitted.blocks[:-1], fitted.blocks[1:]
