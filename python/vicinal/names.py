@@ -16,6 +16,7 @@ _WRAPPINGS = [
         r"'(.+)",  # what keeps a cell of our own tables from being run as a formula
         r"(.+)\(\d+\)",  # stoichiometry: P12345(2)
         r"(?:sp|tr)\|([^|]+)\|.*",  # a FASTA header
+        r"([^|\s]+) ?\| ?(?:organism|gene|transcript)=.*",  # VEuPathDB's
         r"(?:uniprot(?:kb|/swiss-prot)?|swp|refseq|ensembl|sgd|string):(.+)",
         r"(?:entrez(?: gene/locuslink)?|ncbigene|geneid):(.+)",
         r"(\d+)[.,]0+",  # a number that was saved as a decimal

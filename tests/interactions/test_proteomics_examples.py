@@ -30,12 +30,14 @@ def test_saints_own_files_are_read(real_data):
     assert enrichment(study, ["ACTR5"], ["INO80C"]) > 5
 
 
-def test_a_bait_of_spectronaut_is_found_by_its_gene(real_data):
+def test_spectronauts_runs_are_found_and_an_undetected_bait_is_added(real_data):
     runs = [f"{group}_{number}" for group in ("Control", "UNC13A_WT") for number in range(1, 7)]
     design = pl.DataFrame({"run": runs, "bait": "UNC13A", "type": [*"CCCCCCTTTTTT"]})
     file = real_data / "proteomics" / "apms" / "unc13a_spectronaut.csv.gz"
     study = prepare(Study(evidence=[Purifications(name="ap", file=file, design=design)]))
-    assert study.proteins.ids[study.proteins.index("UNC13A")] == "Q9UPW8"
+    assert study.reports[0].preparation == ["Read 6 runs of 1 bait, and 6 controls."]
+    assert study.proteins.ids[study.proteins.index("RBM47")] == "A0AV96"
+    assert study.space.first[study.proteins.index("UNC13A")]
     assert rank_without_labels(study).verdict == "signal"
 
 

@@ -231,6 +231,8 @@ class Coelution(Kernel):
         The number of fractions of each experiment, and its name.
     crowding
         Taken off the co-elution of each of a protein's pairs. NaN makes them missing.
+    measured
+        For the report: the profiles as they were given, from 0 to 255 at each one's peak.
     """
 
     tag = "Coelution"
@@ -238,6 +240,7 @@ class Coelution(Kernel):
     sizes: Codes
     crowding: Singles
     experiments: list[str]
+    measured: Bytes
 
     @property
     def column_names(self) -> list[str]:

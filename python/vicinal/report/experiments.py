@@ -50,10 +50,7 @@ def _elution(kernels: list[Coelution], wanted: Indices) -> dict[str, Any]:
     """The profiles of as many of ``wanted`` as fit, each from 0 to its peak in each experiment."""
     sizes = np.concatenate([kernel.sizes for kernel in kernels]).astype(np.int64)
     shown = wanted[: _MOST_VALUES // sizes.sum()]
-    profiles = np.hstack([kernel.profiles[shown] for kernel in kernels])
-    for own in np.split(profiles, np.cumsum(sizes)[:-1], axis=1):
-        own -= own.min(axis=1, keepdims=True)
-        own /= np.maximum(own.max(axis=1, keepdims=True), 1e-12)
+    profiles = np.hstack([kernel.measured[shown] for kernel in kernels]) / 255
     codes = (_ZERO + np.rint(_LEVELS * profiles)).astype(np.uint8)
     return {
         "experiments": [name for kernel in kernels for name in kernel.experiments],

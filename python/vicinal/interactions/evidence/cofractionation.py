@@ -1,6 +1,7 @@
 """Co-fractionation: the members of a complex elute together. docs/proteomics.md has the method."""
 
 import re
+import warnings
 from collections import defaultdict
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
@@ -11,8 +12,9 @@ from typing import ClassVar
 import numpy as np
 from scipy import sparse
 
-from vicinal.arrays import Codes, Floats, Singles, singles
+from vicinal.arrays import Bytes, Codes, Floats, Singles, singles
 from vicinal.errors import InputError
+from vicinal.expression import some_of
 from vicinal.interactions.attributes import (
     Coelution,
     Kernel,
@@ -35,6 +37,7 @@ _EVENING_POWER, _EMPTIEST = 0.75, 0.1
 _CROWD, _CROWDING_WEIGHT, _NEIGHBOURS = 50, 0.4, 15
 _UNLIKE = 0.3
 """The correlation of a profile with its decoy."""
+_FEWEST_FOR_ORDER, _LEAST_LEAD = 100, 0.1
 _FEWEST_IN_A_SERIES = 13
 """More than a plate's row has wells, so that A01 to H12 stay one experiment."""
 
@@ -57,10 +60,11 @@ class Cofractionation(Experiment, MatrixInput):
         scales = present(fractions > 0)
         profiles = np.hstack([own.profiles(own.amounts) for own in separations])
         names = [own.name for own in separations]
+        measured = np.hstack([own.shares_of_peaks() for own in separations])
 
-        uncrowded = Coelution("coelution", profiles, sizes, singles(0 * scales), names)
+        uncrowded = Coelution("coelution", profiles, sizes, singles(0 * scales), names, measured)
         partners, scores, crowding = _crowds(uncrowded, len(profiles), reading.n_jobs)
-        kernel = Coelution("coelution", profiles, sizes, singles(crowding), names)
+        kernel = replace(uncrowded, crowding=singles(crowding))
         near = _neighbours(partners, scores - crowding[:, None] - crowding[partners])
         kernels = [
             kernel,
@@ -83,7 +87,15 @@ class Cofractionation(Experiment, MatrixInput):
             if len(used) < MIN_OVERLAP:
                 cause = f"an experiment needs {MIN_OVERLAP} fractions with proteins in them"
                 raise InputError(f"{cause}, and {label or 'this'} has {len(used)}", origin)
-            yield _Separation(f"{stem} {label}".strip(), singles(amounts[:, used] / amounts.max()))
+            found = _Separation(f"{stem} {label}".strip(), singles(amounts[:, used] / amounts.max()))
+            if not found.is_in_order():
+                warnings.warn(
+                    f"{origin or self.name}: in the order {some_of([headings[at] for at in used])}, "
+                    "a fraction is hardly more like the next than like any other. If these are "
+                    "fractions, number their headings as they eluted",
+                    stacklevel=2,
+                )
+            yield found
 
 
 def series_in(headings: Sequence[str]) -> dict[str, list[int]]:
@@ -126,6 +138,19 @@ class _Separation:
         # Proteins seen in one or two fractions often match perfectly by chance.
         trust = np.sqrt(1 - 0.5 / np.maximum(np.count_nonzero(amounts, axis=1), 1) ** 1.5)
         return singles(centred * (trust * (np.ptp(amounts, axis=1) > 0))[:, None])
+
+    def shares_of_peaks(self) -> Bytes:
+        peaks = self.amounts.max(axis=1, keepdims=True)
+        return np.rint(255 * self.amounts / np.where(peaks > 0, peaks, 1)).astype(np.uint8)
+
+    def is_in_order(self) -> bool:
+        """Whether a fraction is more like the next than like others. Few proteins cannot tell."""
+        seen = self.amounts[self.amounts.any(axis=1)]
+        shares = np.sqrt(seen / seen.max(axis=1, keepdims=True)).T
+        columns = unit_rows(shares - shares.mean(axis=1, keepdims=True))
+        alike = columns @ columns.T
+        lead = np.diagonal(alike, 1).mean() - alike[np.triu_indices(len(alike), 2)].mean()
+        return len(seen) < _FEWEST_FOR_ORDER or lead > _LEAST_LEAD
 
     @cached_property
     def _peak_width(self) -> int:

@@ -151,6 +151,7 @@ class Runs:
         yield "reproducibility", np.array([(own > 0).mean(axis=0) for own in self.replicates()])
         yield "prey_frequency", (means > 0).mean(axis=0)
         yield "prey_fold", self.folds.mean(axis=0)
+        yield "prey_best_fold", self.folds.max(axis=0)
         if len(self.controls):
             yield "over_highest_control", self.fold(means, self.controls.max(axis=0))
 

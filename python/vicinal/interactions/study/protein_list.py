@@ -48,7 +48,9 @@ def proteins_of(study: Study) -> Proteins:
             is_new = built().resolve([entry for entry, _ in named]) == UNKNOWN
             named = list(compress(named, is_new))
         for entry, name in named:
-            entries[entry] = entries.get(entry) or name
+            # A program may give a whole FASTA header as the id.
+            short = accessions(entry)[0] if "|" in entry else None
+            entries[entry] = entries.get(entry) or name or short
         names[0] += [(entry, own) for entry, name in named if name for own in name.split(";")]
     proteins = built()
     if foreign := _foreign_baits(study.evidence, proteins):
