@@ -103,3 +103,18 @@ def test_what_is_no_elution_is_refused(tmp_path, experiments):
         prepared(tmp_path, experiments[0].with_columns(AMOUNTS - 5))
     with pytest.raises(InputError, match="needs 5 fractions with proteins in them, and this has 3"):
         prepared(tmp_path, experiments[0].select("protein", "F9", "F10", "F11"))
+
+
+def test_fractions_out_of_order_are_noticed(tmp_path):
+    table = simulate_cofractionation(200, n_experiments=1).tables["experiment_1"]
+    mixed = table.select("protein", *sorted(table.columns[1:], key=lambda name: name[::-1]))
+    mixed.columns = ["protein", *(f"{row}{column}" for row in "abcde" for column in "klmnopqrst")]
+    with pytest.warns(UserWarning, match="'ak', 'al'.*hardly more like the next"):
+        prepared(tmp_path, mixed)
+
+
+def test_a_fasta_header_as_an_id_is_shown_and_found_by_its_accession(tmp_path, experiments):
+    header = pl.format("{}|organism=Plasmodium_berghei|product=a,putative", "protein")
+    proteins = prepared(tmp_path, experiments[0].with_columns(protein=header)).proteins
+    first = experiments[0]["protein"][0]
+    assert proteins.names[proteins.index(first)] == first

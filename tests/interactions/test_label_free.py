@@ -38,6 +38,10 @@ CASES = [
     (simulate_purifications, {"n_controls": 0}),
     (simulate_purifications, {"n_controls": 2}),
     (simulate_purifications, {"n_replicates": 1}),
+    (simulate_purifications, {"n_batches": 3}),
+    (simulate_purifications, {"n_batches": 3, "intensities": True}),
+    (simulate_purifications, {"control_depth": 0.3, "intensities": True}),
+    (simulate_purifications, {"sticky": 0.03}),
 ]
 
 
@@ -50,7 +54,13 @@ def test_the_stated_false_discovery_rate_holds(tmp_path, simulate, design):
 
 
 @pytest.mark.parametrize(
-    ("simulate", "design"), [*CASES, (simulate_cofractionation, {"n_experiments": 1})]
+    ("simulate", "design"),
+    [
+        *CASES,
+        (simulate_cofractionation, {"n_experiments": 1}),
+        (simulate_purifications, {"n_baits": 1, "n_controls": 3}),
+        (simulate_purifications, {"n_baits": 3, "control_depth": 0.3, "intensities": True}),
+    ],
 )
 def test_nothing_is_called_without_a_signal(tmp_path, simulate, design):
     for seed in range(2):

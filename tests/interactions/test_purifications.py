@@ -7,6 +7,7 @@ from vicinal import InputError
 from vicinal.datasets import simulate_purifications
 from vicinal.interactions import Purifications, Study, prepare
 from vicinal.interactions.learning.folds import PairFolds
+from vicinal.interactions.learning.label_free import rank_without_labels
 from vicinal.interactions.pairs import pair_ends, pair_keys
 
 
@@ -120,3 +121,49 @@ def test_a_design_that_does_not_fit_is_refused(tmp_path, simulated):
         prepared(tmp_path, rows.filter(pl.col("run") != "control_2"), design)
     with pytest.raises(InputError, match=r"the design lacks.*'control_2'"):
         prepared(tmp_path, rows, design.filter(pl.col("run") != "control_2"))
+
+
+def test_a_design_without_roles_knows_a_control_by_its_name(tmp_path, simulated):
+    rows, design = simulated.tables["interactions"], simulated.tables["design"]
+    expected = all_rows(prepared(tmp_path, rows, design))
+    np.testing.assert_array_equal(all_rows(prepared(tmp_path, rows, design.drop("type"))), expected)
+
+
+@pytest.mark.parametrize(
+    ("baits", "related", "is_partner"),
+    [
+        ([f"V{at}" for at in range(8)], None, False),
+        ([f"V{at}" for at in range(8)], True, True),
+        ([f"V{at}" for at in range(4)], None, True),
+        ([f"KRAS_G{at}D" for at in range(8)], None, True),
+    ],
+)
+def test_what_every_bait_has_is_sticky_unless_they_are_related(baits, related, is_partner):
+    runs = [*baits, "c1", "c2"]
+    ids = ["X", "KRAS", *(f"P{at}" for at in range(20))]
+    table = pl.DataFrame({"id": ids} | {run: [30 * (run in baits), *[3] * 21] for run in runs})
+    design = pl.DataFrame({"run": runs, "bait": [*baits, "IgG", "IgG"]})
+    source = Purifications(name="ap", data=table, design=design, related_baits=related)
+    study = prepare(Study(evidence=[source]))
+    key = pair_keys(*(study.proteins.resolve([own]) for own in (baits[0], "X")))
+    assert (study.attributes.rows(key)[0, 0] > 2) == is_partner
+
+
+def test_subunits_that_bring_each_other_down_are_not_sticky():
+    baits = [f"S{at}" for at in range(8)]
+    runs = [*baits, "c1", "c2"]
+    table = pl.DataFrame({"id": [*baits, "X"]} | {run: [9 * (run in baits)] * 9 for run in runs})
+    design = pl.DataFrame({"run": runs, "bait": [*baits, "IgG", "IgG"]})
+    study = prepare(Study(evidence=[Purifications(name="ap", data=table, design=design)]))
+    assert (all_rows(study)[:, 0] > 2).all()
+
+
+def test_a_single_bait_in_triplicate_has_its_partners_called():
+    simulated = simulate_purifications(400, n_baits=1, n_controls=3, intensities=True, seed=3)
+    tables = simulated.tables
+    source = Purifications(name="ap", data=tables["interactions"], design=tables["design"])
+    study = prepare(Study(evidence=[source]))
+    model, keys = rank_without_labels(study), study.space.block(0, study.space.size)
+    called = keys[model.score_pairs(keys) >= model.estimated_cutoff(0.95)]
+    is_true = np.isin(called, pair_keys(*map(study.proteins.resolve, simulated.truth)))
+    assert is_true.all() and 2 * len(called) >= len(simulated.truth)

@@ -10,6 +10,7 @@ def coelution(first, second):
     return statistics.mean(-math.log(1 - r / 1.02) for r in rs), statistics.mean(rs), max(*rs, 0)
 
 
-def fold(replicates, controls, prior=0.1):
+def fold(replicates, controls):
+    prior = max(0.1, 1 / len(controls))
     typical = statistics.geometric_mean(count + prior for count in replicates) - prior
     return math.log2(1 + typical / (statistics.mean(controls) + prior))

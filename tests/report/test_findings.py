@@ -26,7 +26,8 @@ def test_a_pair_or_a_complex_shows_its_elution_profiles(open_page, tmp_path):
     page.click("#complexes tbody tr")
     assert all(name in page.inner_text("#measurements .legend") for name in ids[:4])
     for number, own in enumerate(peaks, start=1):
-        apexes = [1 + np.argmax(trace["y"]) for trace in page.evaluate(TRACES, f"elution-{number}")]
+        traces = page.evaluate(TRACES, f"elution-{number}")
+        apexes = [trace["x"][np.argmax(trace["y"])] for trace in traces]
         assert apexes == pytest.approx([own[0]] * 4, abs=1)
 
     page.click("#predictions tbody tr")

@@ -3,7 +3,7 @@
 import numpy as np
 import polars as pl
 
-from vicinal.arrays import Indices, Mask
+from vicinal.arrays import Floats, Indices, Mask
 from vicinal.datasets.cell import Cell, pairs_within, simulate_cell
 from vicinal.datasets.simulated import SimulatedStudy, simulated_ids
 from vicinal.errors import Span, check_choice
@@ -23,8 +23,17 @@ def simulate_cofractionation(
 
     Parameters
     ----------
+    n_proteins, n_experiments, n_fractions
+        The size of the cell and of the experiments.
     signal
         Without it, every protein elutes by itself.
+    seed
+        The same seed gives the same study.
+
+    Examples
+    --------
+    >>> simulate_cofractionation(200, n_fractions=20).tables["experiment_1"].width
+    21
     """
     check_choice("n_proteins", n_proteins, [Span(100, whole=True)])
     rng = np.random.default_rng(seed)
@@ -59,6 +68,10 @@ def simulate_purifications(
     n_baits: int = 30,
     n_replicates: int = 3,
     n_controls: int = 6,
+    n_batches: int = 1,
+    control_depth: float = 1,
+    sticky: float = 0,
+    intensities: bool = False,
     signal: bool = True,
     seed: int = 0,
 ) -> SimulatedStudy:
@@ -66,8 +79,25 @@ def simulate_purifications(
 
     Parameters
     ----------
+    n_proteins, n_baits, n_replicates, n_controls
+        The size of the cell and of the experiment.
+    n_batches
+        Each batch has some of the baits and controls, and its own background and contaminants.
+    control_depth
+        How much material a control has, against a bait's run.
+    sticky
+        The share of the proteins that come with every bait, and with no control.
+    intensities
+        Whether to give intensities above a detection limit, instead of counts.
     signal
         Without it, a bait brings down nothing but itself and the background.
+    seed
+        The same seed gives the same study.
+
+    Examples
+    --------
+    >>> simulate_purifications(200, n_baits=4).tables["design"].shape
+    (18, 3)
     """
     check_choice("n_proteins", n_proteins, [Span(100, whole=True)])
     rng = np.random.default_rng(seed)
@@ -76,23 +106,38 @@ def simulate_purifications(
     check_choice("n_baits", n_baits, [Span(1, len(in_complexes), whole=True)])
     baits = np.sort(rng.choice(in_complexes, n_baits, replace=False))
     background = 10 ** (cell.log_abundance - 3.8) * rng.lognormal(0, 1, n_proteins)
+    batches, stuck = background[None], np.zeros(n_proteins)
+    if n_batches > 1:
+        shape = (n_batches, n_proteins)
+        batches = background * rng.lognormal(0, 0.4, shape) + _some(0.01, shape, rng)
+    if sticky:
+        stuck = _some(sticky, (n_proteins,), rng)
     design, means = [], []
-    for bait in baits.tolist():
+    for turn, bait in enumerate(baits.tolist()):
         is_partner = (cell.module == cell.module[bait]) & signal
-        own = background + is_partner * rng.lognormal(2.3, 0.9, n_proteins)
+        own = batches[turn % n_batches] + stuck + is_partner * rng.lognormal(2.3, 0.9, n_proteins)
         own[bait] += 100
         design += [(f"{ids[bait]}_{k + 1}", ids[bait], "T") for k in range(n_replicates)]
         means += [own] * n_replicates
     design += [(f"control_{k + 1}", "GFP", "C") for k in range(n_controls)]
-    means += [background] * n_controls
+    means += [control_depth * batches[turn % n_batches] for turn in range(n_controls)]
     depths = rng.lognormal(0, 0.3, (len(means), 1))
-    counts = rng.poisson(depths * means * rng.gamma(8, 1 / 8, (len(means), n_proteins)))
+    amounts = depths * means * rng.gamma(8, 1 / 8, (len(means), n_proteins))
+    if intensities:
+        counts = np.rint(1e5 * amounts * (amounts > rng.lognormal(0, 0.5, amounts.shape)))
+    else:
+        counts = rng.poisson(amounts)
     runs, preys = np.nonzero(counts)
     listed = pl.DataFrame(design, ["run", "bait", "type"], orient="row")
     rows = listed[runs].select("run", "bait", prey=ids[preys], count=counts[runs, preys])
     is_tested = np.isin(np.arange(n_proteins), baits) & signal
     tables = {"interactions": rows, "design": listed}
     return _study(cell, tables, is_tested, n_baits * n_proteins, "purifications.toml", rng)
+
+
+def _some(share: float, shape: tuple[int, ...], rng: np.random.Generator) -> Floats:
+    """A few spectra of this share of the proteins."""
+    return (rng.random(shape) < share) * rng.lognormal(2, 0.7, shape)
 
 
 def _study(

@@ -231,8 +231,8 @@ class Coelution(Kernel):
         The number of fractions of each experiment, and its name.
     crowding
         Taken off the co-elution of each of a protein's pairs. NaN makes them missing.
-    measured
-        For the report: the profiles as they were given, from 0 to 255 at each one's peak.
+    measured, numbers
+        For the report: the profiles as given, from 0 to 255 at each peak; each fraction's number.
     """
 
     tag = "Coelution"
@@ -241,6 +241,7 @@ class Coelution(Kernel):
     crowding: Singles
     experiments: list[str]
     measured: Bytes
+    numbers: Codes
 
     @property
     def column_names(self) -> list[str]:

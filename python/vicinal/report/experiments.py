@@ -55,6 +55,7 @@ def _elution(kernels: list[Coelution], wanted: Indices) -> dict[str, Any]:
     return {
         "experiments": [name for kernel in kernels for name in kernel.experiments],
         "sizes": sizes,
+        "numbers": np.concatenate([kernel.numbers for kernel in kernels]),
         "zero": _ZERO,
         "levels": _LEVELS,
         "profiles": {own: row.tobytes().decode() for own, row in zip(shown, codes, strict=True)},

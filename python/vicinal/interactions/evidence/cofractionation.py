@@ -62,7 +62,10 @@ class Cofractionation(Experiment, MatrixInput):
         names = [own.name for own in separations]
         measured = np.hstack([own.shares_of_peaks() for own in separations])
 
-        uncrowded = Coelution("coelution", profiles, sizes, singles(0 * scales), names, measured)
+        numbers = np.concatenate([own.numbers for own in separations])
+        uncrowded = Coelution(
+            "coelution", profiles, sizes, singles(0 * scales), names, measured, numbers
+        )
         partners, scores, crowding = _crowds(uncrowded, len(profiles), reading.n_jobs)
         kernel = replace(uncrowded, crowding=singles(crowding))
         near = _neighbours(partners, scores - crowding[:, None] - crowding[partners])
@@ -87,7 +90,12 @@ class Cofractionation(Experiment, MatrixInput):
             if len(used) < MIN_OVERLAP:
                 cause = f"an experiment needs {MIN_OVERLAP} fractions with proteins in them"
                 raise InputError(f"{cause}, and {label or 'this'} has {len(used)}", origin)
-            found = _Separation(f"{stem} {label}".strip(), singles(amounts[:, used] / amounts.max()))
+            numbers = _numbers_of([headings[column] for column in columns])
+            found = _Separation(
+                f"{stem} {label}".strip(),
+                singles(amounts[:, used] / amounts.max()),
+                numbers[np.isin(columns, used)],
+            )
             if not found.is_in_order():
                 warnings.warn(
                     f"{origin or self.name}: in the order {some_of([headings[at] for at in used])}, "
@@ -121,12 +129,20 @@ def series_in(headings: Sequence[str]) -> dict[str, list[int]]:
     return dict(sorted(found.items())) if found else as_they_stand
 
 
+def _numbers_of(headings: Sequence[str]) -> Codes:
+    """The fractions' own numbers, if the headings have any that rise, or else their places."""
+    found = [map(int, reversed(re.findall(r"(?<!\d)\d{1,4}(?!\d)", own))) for own in headings]
+    rising = (own for own in zip(*found, strict=False) if (np.diff(own) > 0).all())
+    return np.array(next(rising, range(1, len(headings) + 1)), dtype=np.uint32)
+
+
 @dataclass(frozen=True)
 class _Separation:
     """One experiment: the amount of each protein in each fraction."""
 
     name: str
     amounts: Singles
+    numbers: Codes
 
     def profiles(self, amounts: Singles) -> Singles:
         """Its own amounts, or their decoys, as the kernel compares them."""

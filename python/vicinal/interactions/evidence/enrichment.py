@@ -15,13 +15,13 @@ from vicinal.stats.correlation import unit_rows
 CONTROL = -1
 THREEFOLD = 2.0
 """The fold of a prey that has three times its background."""
-_PRIOR_COUNT, _PRIOR_INTENSITY, _DETECTION_LIMIT = 0.1, 0.5, 0.05
+_PRIOR_COUNT, _PRIOR_INTENSITY, _DETECTION_LIMIT = 0.1, 1.0, 0.05
 _FEWEST_FOR_DEPTH, _FEWEST_FOR_USUAL = 10, 5
 _STANDARD_ERRORS, _SPREAD = 2, 0.4
 """The second is the coefficient of variation between runs, beyond that of counting."""
 _STICKY = 0.2
 """The share of unrelated baits that may have less of a sticky prey than its background."""
-_UNLIKE = 0.05
+_UNLIKE = 0.04
 """Below this correlation, a control is no more like a bait's runs than the others are."""
 _SIMILAR_BAITS, _SIMILARITY_POWER, _SUPPORT_WEIGHT = 10, 4, 0.5
 
@@ -38,6 +38,8 @@ class Runs:
         The bait of each run, counted from 0, or `CONTROL`.
     prior
         Added to both sides of a ratio, as the amount that could have gone unseen.
+    spectra
+        What one spectrum amounts to in each run; ``None`` for intensities.
     related
         Whether most baits may have the same partners. If not, what most of them have is sticky.
     """
@@ -45,20 +47,25 @@ class Runs:
     amounts: Singles
     baits: Indices
     prior: float
+    spectra: Floats | None = None
     related: bool = True
 
     @classmethod
     def scaled(cls, amounts: Singles, baits: Indices) -> Runs:
         """Runs that are deeper than the controls are scaled down to them."""
         found = amounts[amounts > 0]
-        unit, prior = 1.0, _PRIOR_COUNT
-        if (found % 1).any() or np.quantile(found, _DETECTION_LIMIT) > 10:
+        is_control = baits == CONTROL
+        # One spectrum could have gone unseen in the runs that make the background.
+        unit, prior = 1.0, max(_PRIOR_COUNT, 1 / int(is_control.sum() or len(baits)))
+        are_counts = not (found % 1).any() and np.quantile(found, _DETECTION_LIMIT) <= 10
+        if not are_counts:
             unit, prior = float(np.quantile(found, _DETECTION_LIMIT)), _PRIOR_INTENSITY
-        depths, is_control = _depths(amounts), baits == CONTROL
+        depths = _depths(amounts)
         depths /= depths[is_control].mean() if is_control.any() else np.median(depths)
         # Scaling a bait's shallow run up would make a hit of each stray spectrum.
         depths = np.where(is_control, depths, np.maximum(depths, 1))
-        return cls(singles(amounts / (unit * depths)[:, None]), baits, prior)
+        scaled = singles(amounts / (unit * depths)[:, None])
+        return cls(scaled, baits, prior, 1 / depths if are_counts else None)
 
     @cached_property
     def controls(self) -> Singles:
@@ -87,7 +94,9 @@ class Runs:
         """The controls or, without any, the other baits."""
         if not len(self.controls):
             return self.elsewhere
-        return np.array([self.background_of(self.controls, bait) for bait in range(len(self.means))])
+        return np.array(
+            [self.background_of(self.controls, bait) for bait in range(len(self.means))]
+        )
 
     @cached_property
     def folds(self) -> Singles:
@@ -119,7 +128,8 @@ class Runs:
     def _control_weights(self) -> Singles:
         baits = self.baits[self.baits != CONTROL]
         alike = np.array([self.likeness[:, baits == own].mean(axis=1) for own in np.unique(baits)])
-        weights = np.maximum(alike, 0) ** 2 + _UNLIKE**2
+        by_chance = 1 / math.sqrt(self.amounts.any(axis=0).sum())
+        weights = np.maximum(alike - _STANDARD_ERRORS * by_chance, 0) ** 2 + _UNLIKE**2
         return weights / weights.sum(axis=1, keepdims=True)
 
     @cached_property

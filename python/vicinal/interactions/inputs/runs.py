@@ -22,6 +22,7 @@ _BAIT, _PREY = "bait( (name|id|gene|protein))?", "preys?( (name|id|gene|protein)
 _AMOUNT = "(spectral )?counts?|spc|spec|spectra|psms?|intensity|quantity|abundance|value"
 _ROLE, _IS_CONTROL = "type|role|t c|test (or )?control|status", "(is )?(control|ctrl)"
 _TESTS, _CONTROLS = ["t", "test", "bait"], ["c", "control", "ctrl"]
+_NO_BAIT = r"(?i)^(control|ctrl|mock|igg|beads?|empty([-_ ]vector)?|e?gfp)[-_ ]?\d*$"
 _YES, _NO = ["true", "yes", "1"], ["false", "no", "0"]
 
 type Design = dict[str, str | None]
@@ -115,7 +116,7 @@ def _filled(table: Table, column: str) -> pl.Series:
 
 
 def read_design(source: TableInput) -> Design:
-    """Rows of a run, its bait, and T for a test or C for a control."""
+    """Rows of a run, its bait, and T or C. Without those, a bait such as ``IgG`` is a control."""
     design: Design = {}
     for origin in source.origins():
         table = _design_table(source, origin)
@@ -123,7 +124,10 @@ def read_design(source: TableInput) -> Design:
         if len(names) < 2:
             raise table.error("a design has columns of the run, its bait, and T or C")
         run, bait, role = _design_columns(names, is_chosen=bool(source.columns))
-        is_control = _controls_in(table, role) if role else np.zeros(len(table), dtype=bool)
+        if role:
+            is_control = _controls_in(table, role)
+        else:
+            is_control = _filled(table, bait).str.contains(_NO_BAIT).to_numpy()
         baits = iter(_filled(table.filter(~is_control), bait))
         for row, name in enumerate(_filled(table, run)):
             own = None if is_control[row] else next(baits)

@@ -26,7 +26,7 @@ vicinal.experiments = (host, { ids, names, pairs, complexes, elution, dots }) =>
       const traces = drawn.map((protein, at) => ({
         y: Array.from(elution.profiles[protein].slice(end - size, end),
           (code) => (code.charCodeAt(0) - elution.zero) / elution.levels),
-        x0: 1, name: names[protein], mode: "lines", hoverinfo: "name+x", line: { color: color(at), width: 1.6 },
+        x: elution.numbers.slice(end - size, end), name: names[protein], mode: "lines", hoverinfo: "name+x", line: { color: color(at), width: 1.6 },
       })).filter((trace) => trace.y.some(Boolean));
       return { traces, title: `${elution.experiments[experiment]}: ${traces.length} of ${drawn.length} detected` };
     }).filter(({ traces }) => traces.length);

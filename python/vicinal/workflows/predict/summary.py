@@ -8,7 +8,7 @@ import numpy as np
 import polars as pl
 
 from vicinal.interactions.learning.trust import NO_SIGNAL, Verdict
-from vicinal.interactions.pairs import locate
+from vicinal.interactions.pairs import locate, pair_ends
 from vicinal.interactions.results.complexes.table import count_by_status, describe_counts
 from vicinal.interactions.results.confirmation import Confirmation
 from vicinal.interactions.results.ranking import Ranking
@@ -35,6 +35,8 @@ class PredictSummary(Summary):
         ``signal``; or ``chance`` or ``study bias``, and then no pair passes.
     known_share, recall
         The share of those pairs that is known, and the share of the known ones that is among them.
+    labelled_precision
+        With known complexes: of those pairs whose proteins are both in any, the share within one.
     complexes
         How many complexes were found, by their status.
     n_resumed_shards
@@ -57,6 +59,7 @@ class PredictSummary(Summary):
     confirmation: Confirmation | None
     known_share: float
     recall: float
+    labelled_precision: float
     sources: list[dict[str, Any]]
     n_resumed_shards: int
     complexes: dict[str, int]
@@ -104,6 +107,11 @@ class PredictSummary(Summary):
                 f"Known pairs make up {self.known_share:.1%} of them; "
                 "that reads lower, since most interactions are unknown.",
             ]
+            if not np.isnan(self.labelled_precision):
+                found.append(
+                    "Of those whose proteins are both in known complexes, "
+                    f"{self.labelled_precision:.0%} share one."
+                )
         return [
             f"Scored {self.n_pairs:,} pairs of {self.n_proteins:,} proteins "
             f"on {self.n_attributes} attributes, from {self.n_known:,} known interactions.",
@@ -154,7 +162,18 @@ def summarise(
         confirmation=confirmation,
         known_share=n_found / len(passing.keys) if n_found else np.nan,
         recall=float(is_found.mean()) if len(is_found) else np.nan,
+        labelled_precision=_labelled_precision(run, passing),
         sources=source_table(study.reports).to_dicts(),
         n_resumed_shards=n_resumed,
         complexes=count_by_status(complexes),
     )
+
+
+def _labelled_precision(run: Run, passing: Ranking) -> float:
+    """Precision as studies of co-fractionation count it."""
+    if run.study.known_complexes is None:
+        return np.nan
+    is_member = run.study.known_complexes.members.sum(axis=0) > 0
+    a, b = pair_ends(passing.keys)
+    known = passing.known[is_member[a] & is_member[b]]
+    return float(known.mean()) if len(known) else np.nan
