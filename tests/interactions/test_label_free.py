@@ -100,6 +100,9 @@ def test_a_demo_without_labels_answers_every_question(tmp_path, kind):
         pl.read_csv(own, separator="\t") for own in (run / "ranked.tsv", tmp_path / "scores.tsv")
     )
     assert again.equals(ranked.select(again.columns))
+    if kind == "purifications":
+        baits = pl.read_csv(tmp_path / "demo/design.tsv", separator="\t")["bait"]
+        assert set(ranked["protein_a"]) <= set(baits)
     assert ranked["interacts"].sum() == summary.run.n_predicted
     with pytest.raises(InputError, match="this needs known interactions"):
         vicinal.evaluate(summary.study_file, tmp_path / "evaluation")

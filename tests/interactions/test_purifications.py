@@ -72,7 +72,9 @@ def test_every_form_of_the_files_gives_the_same(tmp_path, simulated):
     for study in (
         prepared(tmp_path, rows.reverse(), design, header=False),
         prepared(tmp_path, rows.select("prey", "count", "bait", "run", note=1), in_words),
+        prepared(tmp_path, rows.with_columns(empty=None), design, header=False),
         prepared(tmp_path, wide(rows), design),
+        prepared(tmp_path, wide(rows).rename(lambda name: name.replace("_", ".")), design),
         prepared(tmp_path, wide(rows, "D:/raw/{}.raw"), design),
         prepared(tmp_path, as_saint_results(rows, design), None),
     ):
@@ -117,6 +119,9 @@ def test_a_design_that_does_not_fit_is_refused(tmp_path, simulated):
         prepared(tmp_path, wide(rows), None)
     with pytest.raises(InputError, match=r"line 38.*'X' is neither T"):
         prepared(tmp_path, rows, design.with_columns(pl.col("type").replace("C", "X")))
+    with pytest.raises(InputError, match=r"line 1.*'#DIV/0!' is not a finite number"):
+        damaged = rows.with_columns(rows["count"].cast(pl.String).scatter(0, "#DIV/0!"))
+        prepared(tmp_path, damaged, design, header=False)
     with pytest.raises(InputError, match="runs that the data lack: 'control_2'"):
         prepared(tmp_path, rows.filter(pl.col("run") != "control_2"), design)
     with pytest.raises(InputError, match=r"the design lacks.*'control_2'"):

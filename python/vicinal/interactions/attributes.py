@@ -165,7 +165,7 @@ class Paths(Kernel):
         return [
             f"{names[start]} with {names[end]}" if inner else names[start]
             for weight, start, end in found
-            if weight < 0
+            if weight < 0 and (self.through != "proteins" or inner or start not in (a, b))
         ]
 
     def add_to(self, table: core.AttributeTable) -> None:

@@ -76,7 +76,8 @@ def demo(
         summary = predict(study_file, folder.path / "run", seed=seed, n_jobs=n_jobs)
     ranked = read_table(summary.out / RANKED).frame
     passing = ranked.head(summary.n_predicted).filter(pl.col("known") == "false")
-    n_true = passing.join(simulated.truth, on=["protein_a", "protein_b"]).height
+    truth = set(map(frozenset, simulated.truth.rows()))
+    n_true = sum(frozenset(pair) in truth for pair in passing["protein_a", "protein_b"].rows())
     example = ranked.filter(pl.col("known") == "false").select("name_a", "name_b").row(0)
     return DemoSummary(study_file, summary, n_true / max(1, passing.height), example)
 

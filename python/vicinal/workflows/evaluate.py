@@ -278,6 +278,11 @@ def _study_subject(
     n_jobs: int | None,
 ) -> _Subject:
     prepared = prepare(study, n_jobs=n_jobs)
+    if prepared.is_label_free:
+        raise InputError(
+            "this needs known interactions: give the study [known] or [complexes]. Without them, "
+            "run `vicinal predict`, and then `vicinal evaluate RUN --complexes FILE`"
+        )
     check_trainable(prepared)
     if prevalence is not None:
         prepared = replace(prepared, prevalence=parse_prevalence(prevalence))

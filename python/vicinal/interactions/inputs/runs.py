@@ -64,9 +64,10 @@ def read_interactions(
     headings = [first_named(first.columns, [own]) for own in (_RUN, _BAIT, _PREY, _AMOUNT)]
     if all(headings):
         columns, has_header = list(filter(None, headings)), True
-    elif len(first.columns) == 4 and layout_of(first.columns) is PLAIN and _lists_runs(first):
-        columns = None
-        has_header = not re.fullmatch(r"[-+\d.,eE ]+(_.*)?|NA|NaN", first.columns[3])
+    elif layout_of(first.columns) is PLAIN and _lists_runs(first):
+        run, _, _, amount = first.columns[:4]
+        is_number = re.fullmatch(r"[-+\d.,eE ]+(_.*)?|NA|NaN", amount)
+        columns, has_header = None, not (is_number or run in first.text(run))
     else:
         return None
     parts = []
@@ -105,7 +106,9 @@ def _from_saint_results(table: Table, *columns: str) -> Interactions:
 
 def _lists_runs(table: Table) -> bool:
     """A matrix has a row for each protein, so its first column does not repeat itself."""
-    return table.column(table.columns[0]).n_unique() <= 0.6 * len(table)
+    if len(table.columns) < 4 or table.column(table.columns[0]).n_unique() > 0.6 * len(table):
+        return False
+    return all((table.text(name).fill_null("") == "").all() for name in table.columns[4:])
 
 
 def _filled(table: Table, column: str) -> pl.Series:
@@ -186,16 +189,19 @@ def _controls_in(table: Table, column: str) -> Mask:
 
 def runs_of(headings: Sequence[str], design: Design, origin: Path | None) -> list[str | None]:
     """The run of each column. A program wraps its name, as in ``LFQ intensity RUN``."""
-    patterns = {
-        run: re.compile(rf"(?<![^\W_]){re.escape(run)}(?![^\W_])", re.IGNORECASE) for run in design
-    }
+
+    def pattern_of(run: str) -> re.Pattern[str]:
+        words = re.sub(r"[\W_]+", r"[\\W_]+", run)  # R and others rewrite punctuation
+        return re.compile(rf"(?<![^\W_]){words}(?![^\W_])", re.IGNORECASE)
+
+    patterns = {run: pattern_of(run) for run in design}
 
     def run_in(heading: str) -> str | None:
         if heading in design:
             return heading
         heading = re.sub(r"^\[\d+\] ", "", heading)
         within = (run for run, pattern in patterns.items() if pattern.search(heading))
-        return max(within, key=len, default=None)
+        return max(within, key=lambda run: (len(run), run in heading), default=None)
 
     runs = list(map(run_in, headings))
     seen: dict[str, str] = {}

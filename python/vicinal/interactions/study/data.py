@@ -5,11 +5,12 @@ from functools import cached_property
 from typing import TYPE_CHECKING
 
 import numpy as np
+import polars as pl
 from numpy.typing import NDArray
 from scipy import sparse
 
 from vicinal.arrays import Indices, Mask
-from vicinal.interactions.attributes import PairAttributes
+from vicinal.interactions.attributes import BAIT, PairAttributes, Purified
 from vicinal.interactions.inputs.report import SourceReport
 from vicinal.interactions.pairs import Keys, SearchSpace, locate, pair_ends
 from vicinal.interactions.proteins import Proteins
@@ -93,6 +94,16 @@ class PreparedStudy:
             both = np.flatnonzero(is_member[a] & is_member[b])
             known[both] |= members[a[both]].multiply(members[b[both]]).sum(axis=1) > 0
         return known
+
+    def frame(self, keys: Keys) -> pl.DataFrame:
+        """The ids and names of pairs, with the bait first where purifications have one."""
+        is_bait = np.zeros(len(self.proteins), dtype=bool)
+        for kernels in self.attributes.kernels.values():
+            if kernels and isinstance(kernels[0], Purified):
+                is_bait |= kernels[0].roles & BAIT > 0
+        a, b = pair_ends(keys)
+        is_turned = is_bait[b] & ~is_bait[a]
+        return self.proteins.frame_of(np.where(is_turned, b, a), np.where(is_turned, a, b))
 
     def keeping(self, wanted: Mask | NDArray[np.integer]) -> PreparedStudy:
         """The same study with only some of its positives; the others become unlabelled."""

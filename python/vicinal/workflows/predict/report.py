@@ -33,9 +33,7 @@ def write_run_report(
     called = ranking.keys[ranking.scores >= run.cutoff]
     study, ranking = run.study, ranking.head(MAX_ROWS)
     findings = Findings(complexes, measurements(study, ranking.keys, called, complexes))
-    predictions = study.proteins.frame(ranking.keys).hstack(
-        run.verdicts(ranking.keys, ranking.scores)
-    )
+    predictions = study.frame(ranking.keys).hstack(run.verdicts(ranking.keys, ranking.scores))
     predictions = predictions.with_row_index("rank", 1).select(
         "rank",
         "name_a",

@@ -31,7 +31,7 @@ def write_ranking(folder: OutputFolder, run: Run, ranking: Ranking) -> None:
         for block in split(len(ranking.keys), block_size(len(names))):
             part = slice(block.start, block.stop)
             keys, rows = ranking.keys[part], run.model.rows(ranking.keys[part], run.n_jobs)
-            table = run.study.proteins.frame(keys).hstack(run.verdicts(keys, ranking.scores[part]))
+            table = run.study.frame(keys).hstack(run.verdicts(keys, ranking.scores[part]))
             table = table.with_row_index("rank", block.start + 1).with_columns(
                 estimated_precision=ranking.precision[part].astype(np.float32),
                 known_share=ranking.known_share[part].astype(np.float32),
