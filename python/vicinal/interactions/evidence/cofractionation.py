@@ -97,8 +97,9 @@ class Cofractionation(Experiment, MatrixInput):
                 numbers[np.isin(columns, used)],
             )
             if not found.is_in_order():
+                order = some_of([headings[column] for column in used])
                 warnings.warn(
-                    f"{origin or self.name}: in the order {some_of([headings[at] for at in used])}, "
+                    f"{origin or self.name}: in the order {order}, "
                     "a fraction is hardly more like the next than like any other. If these are "
                     "fractions, number their headings as they eluted",
                     stacklevel=2,

@@ -95,14 +95,19 @@ class PreparedStudy:
             known[both] |= members[a[both]].multiply(members[b[both]]).sum(axis=1) > 0
         return known
 
-    def frame(self, keys: Keys) -> pl.DataFrame:
-        """The ids and names of pairs, with the bait first where purifications have one."""
+    @cached_property
+    def is_bait(self) -> Mask:
+        """Whether each protein is a bait of any purifications."""
         is_bait = np.zeros(len(self.proteins), dtype=bool)
         for kernels in self.attributes.kernels.values():
             if kernels and isinstance(kernels[0], Purified):
                 is_bait |= kernels[0].roles & BAIT > 0
+        return is_bait
+
+    def frame(self, keys: Keys) -> pl.DataFrame:
+        """The ids and names of pairs, with the bait first where there is one."""
         a, b = pair_ends(keys)
-        is_turned = is_bait[b] & ~is_bait[a]
+        is_turned = self.is_bait[b] & ~self.is_bait[a]
         return self.proteins.frame_of(np.where(is_turned, b, a), np.where(is_turned, a, b))
 
     def keeping(self, wanted: Mask | NDArray[np.integer]) -> PreparedStudy:

@@ -140,8 +140,8 @@ def shortlist(
     )
     chosen = choose_pairs(opened, read_ranked(Path(run), proteins), wanted)
     a, b = pair_ends(chosen.keys)
-    if wanted.baits is not None:
-        a, b = np.where(wanted.baits[a], [a, b], [b, a])
+    is_bait = opened.study.is_bait if wanted.baits is None else wanted.baits
+    a, b = np.where(is_bait[b] & ~is_bait[a], [b, a], [a, b])
     table = proteins.frame_of(a, b).hstack(opened.verdicts(chosen.keys, chosen.scores))
     table = table.drop("known").with_row_index("rank", 1)
     listed = set(np.r_[a, b].tolist())
