@@ -118,3 +118,16 @@ def test_a_fasta_header_as_an_id_is_shown_and_found_by_its_accession(tmp_path, e
     proteins = prepared(tmp_path, experiments[0].with_columns(protein=header)).proteins
     first = experiments[0]["protein"][0]
     assert proteins.names[proteins.index(first)] == first
+
+
+def test_genes_and_complexes_are_shown_by_their_names(experiments):
+    ids = experiments[0]["protein"].to_list()
+    table = experiments[0].with_columns(pl.col("protein") + ";" + pl.col("protein") + "B")
+    genes = pl.DataFrame({"Entry": ids[:60], "Gene names": [f"G{at} OLD{at}" for at in range(60)]})
+    members = [";".join(ids[at : at + 3]) for at in range(0, 30, 3)]
+    titles = [f"Factor {letter}" for letter in "abcdefghij"]
+    known = pl.DataFrame({"ComplexID": range(10), "ComplexName": titles, "subunits": members})
+    source = Cofractionation(name="cf", data=table)
+    study = prepare(Study(evidence=[source], ids=[genes], complexes=known, prevalence=0.05))
+    assert study.proteins.names == [*(f"G{at}" for at in range(60)), *ids[60:]]
+    assert study.known_complexes.names == titles

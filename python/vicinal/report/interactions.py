@@ -40,10 +40,10 @@ class Findings:
         """One row for each. A star marks a new member of a known one."""
         is_added = pl.col("new_member") & ~pl.col("new_member").all()
         rows = self.members.group_by("complex", maintain_order=True).agg(
+            members=pl.when(is_added).then(pl.col("name") + "*").otherwise("name").str.join(", "),
             confidence=pl.col("complex_confidence").first(),
             size=pl.col("size").first(),
             status=pl.col("status").first(),
-            members=pl.when(is_added).then(pl.col("name") + "*").otherwise("name").str.join(", "),
             known_as=pl.col("known_as").first(),
         )
         return _readable(rows)

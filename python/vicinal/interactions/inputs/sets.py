@@ -24,10 +24,12 @@ from vicinal.interactions.inputs.report import Reading
 from vicinal.interactions.inputs.tables import TableInput, labels_in
 from vicinal.io.gmt import holds_gene_sets, read_gmt
 from vicinal.io.lists import stated
+from vicinal.io.matrix_layouts import first_named
 from vicinal.io.tables import Table
 from vicinal.io.text import MAX_HELD_BYTES, format_suffix, is_text, open_text
 
 Separator = Annotated[str, Field(min_length=1)]
+_TITLE = "(complex|recommended) name"
 _MEMBER = re.compile(r'[^\s,;"]+')
 
 
@@ -65,9 +67,10 @@ class SetInput(TableInput):
         ``levels`` is what separates the levels within one term.
         """
         links = []
+        titles: dict[str, str] = {}
         seen = np.zeros(len(reading.proteins), dtype=bool)
         for origin in self.origins():
-            found = self._memberships(origin, reading, seen, levels)
+            found = self._memberships(origin, reading, seen, titles, levels)
             indices = reading.resolve(found.genes)
             wanted = reading.keep(indices >= 0, "with an unresolved id")
             rows = {"protein": indices, "term": found.terms, "choice": found.choices}
@@ -83,7 +86,7 @@ class SetInput(TableInput):
             proteins,
             names,
             members,
-            names,
+            [titles.get(name, name) for name in names],
             [""] * len(names),
             [(p,) for p in proteins],
             alternatives=frozenset((names[term], a, b) for a, term, _, b in rivals.rows()),
@@ -91,7 +94,12 @@ class SetInput(TableInput):
         return sets, seen | sets.annotated
 
     def _memberships(
-        self, origin: Path | None, reading: Reading, seen: Mask, levels: str | None
+        self,
+        origin: Path | None,
+        reading: Reading,
+        seen: Mask,
+        titles: dict[str, str],
+        levels: str | None,
     ) -> Memberships:
         if self.below is not None or self.above is not None:
             values, samples = read_matrix_input(self, origin, reading)
@@ -111,7 +119,7 @@ class SetInput(TableInput):
             reading.rows_read += len({term for _, term in links})
             ids, terms = pl.DataFrame(links, {"id": pl.String, "term": pl.String}, orient="row")
         else:
-            return self._from_table(origin, reading, levels)
+            return self._from_table(origin, reading, titles, levels)
         return Memberships(ids, terms, terms.clear(len(terms)))
 
     def _format_of(self, path: Path, reading: Reading) -> str:
@@ -123,7 +131,9 @@ class SetInput(TableInput):
         is_gmt = holds_gene_sets(path, reading.proteins.matcher, by_content=is_open)
         return "gmt" if is_gmt else "table"
 
-    def _from_table(self, origin: Path | None, reading: Reading, levels: str | None) -> Memberships:
+    def _from_table(
+        self, origin: Path | None, reading: Reading, titles: dict[str, str], levels: str | None
+    ) -> Memberships:
         matcher, parts = reading.proteins.matcher, []
         readers = [self] if self.columns or self.pattern else []
         source = self.model_copy(update={"separator": self.separator or separator_of(origin)})
@@ -145,6 +155,11 @@ class SetInput(TableInput):
                 if not rank:
                     reading.keep(terms.is_not_null().to_numpy(), "without a value")
                 parts.append(pl.DataFrame({"id": ids, "term": terms}).drop_nulls("term"))
+                if self.holds_complexes and (column := first_named(table.columns, [_TITLE])):
+                    named = pl.DataFrame(
+                        [terms.str.to_uppercase().alias("term"), table.text(column)]
+                    )
+                    titles |= dict(named.drop_nulls().rows())
         rows = pl.concat([pl.DataFrame(schema={"id": pl.String, "term": pl.String}), *parts])
         found = memberships(
             rows["id"],

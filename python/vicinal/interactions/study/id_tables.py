@@ -15,6 +15,7 @@ from vicinal.io.tables import Table, plain_name
 type Aliases = list[tuple[str, str]]
 
 _UNIPROT_NAMES = re.compile(r"gene_(names|synonyms).*")
+_SYMBOLS = re.compile(r"(gene_|hgnc_)?symbol|gene_names?(_primary)?|preferred_name")
 _GENE_NUMBER = r"(?i)entrez|ncbi.?gene|gene.?id|^(gene|id)$"
 
 
@@ -31,6 +32,21 @@ def alias_columns(source: IdInput, listed: Proteins) -> Iterator[Aliases]:
         reading.report("the id table", "ids", [str(origin)] if origin else [])
         for column in columns:
             yield [row for row in column if row[1] not in ("-", *source.missing)]
+
+
+def gene_names(source: IdInput, proteins: Proteins) -> dict[int, str]:
+    """The main name of each protein, if a table has a column of symbols beside its first."""
+    found: dict[int, str] = {}
+    for origin in source.origins():
+        for table in source.batches(origin, None):
+            (ids,) = source.cells(table, 1)
+            symbols = (own for own in table.columns if _SYMBOLS.fullmatch(plain_name(own)))
+            if (column := next(symbols, ids.name)) != ids.name:
+                main = names_in(table.text(column))[0].list.first()
+                for place, name in zip(proteins.resolve(ids).tolist(), main, strict=True):
+                    if place >= 0 and name:
+                        found.setdefault(place, name)
+    return found
 
 
 def names_in(cells: pl.Series) -> tuple[pl.Series, pl.Series]:

@@ -1,8 +1,10 @@
 """From a study's list of proteins, or its evidence, and its id tables to `Proteins`."""
 
+import re
 import warnings
 from collections import defaultdict
 from collections.abc import Iterator, Sequence
+from dataclasses import replace
 from itertools import compress
 from pathlib import Path
 
@@ -17,7 +19,7 @@ from vicinal.interactions.inputs.report import Reading
 from vicinal.interactions.inputs.tables import column_name
 from vicinal.interactions.proteins import Proteins
 from vicinal.interactions.study.file import IdInput, ProteinInput, Study
-from vicinal.interactions.study.id_tables import alias_columns, names_in
+from vicinal.interactions.study.id_tables import alias_columns, gene_names, names_in
 from vicinal.names import UNKNOWN, Matcher, accessions, date_like
 
 MAX_PROTEINS = 200_000
@@ -48,15 +50,28 @@ def proteins_of(study: Study) -> Proteins:
             is_new = built().resolve([entry for entry, _ in named]) == UNKNOWN
             named = list(compress(named, is_new))
         for entry, name in named:
-            # A program may give a whole FASTA header as the id.
-            short = accessions(entry)[0] if "|" in entry else None
-            entries[entry] = entries.get(entry) or name or short
+            entries[entry] = entries.get(entry) or name
         names[0] += [(entry, own) for entry, name in named if name for own in name.split(";")]
     proteins = built()
     if foreign := _foreign_baits(study.evidence, proteins):
         entries |= dict.fromkeys(foreign)
-        return built()
-    return proteins
+        proteins = built()
+    return proteins if study.proteins else _with_short_names(proteins, study.ids)
+
+
+def _with_short_names(proteins: Proteins, id_tables: list[IdInput]) -> Proteins:
+    """One that has no name takes its gene's, or else the accession of its group or FASTA header."""
+    genes: dict[int, str] = {}
+    for table in id_tables:
+        genes = gene_names(table, proteins) | genes
+
+    def short(place: int, entry: str) -> str:
+        return genes.get(place) or (accessions(entry)[0] if re.search(r"\w[;|]", entry) else entry)
+
+    rows = enumerate(zip(proteins.ids, proteins.names, strict=True))
+    return replace(
+        proteins, names=[short(at, own) if name == own else name for at, (own, name) in rows]
+    )
 
 
 def _naming_sources(evidence: Sequence[Evidence]) -> list[MatrixInput | PairInput]:

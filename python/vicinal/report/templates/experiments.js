@@ -13,7 +13,8 @@ vicinal.experiments = (host, { ids, names, pairs, complexes, elution, dots }) =>
   const legend = element("div", { className: "legend" });
   const panels = element("div", { className: "columns panels" });
   const dotPlots = dots.map((_, at) => element("div", { id: `dots-${at + 1}` }));
-  host.append(element("div", { className: "toolbar" }, box, note, page), legend, panels, ...dotPlots);
+  host.append(element("div", { className: "toolbar" }, box, note, page), legend, panels,
+    ...dotPlots.map((plot) => element("div", { className: "scroll" }, plot)));
 
   function drawProfiles(proteins) {
     const drawn = proteins.filter((protein) => protein in elution.profiles).slice(0, MOST_LINES);
@@ -74,6 +75,7 @@ vicinal.experiments = (host, { ids, names, pairs, complexes, elution, dots }) =>
     const of = (value) => shown.map(value);
     const axis = (items) => ({ tickvals: [...items.keys()], ticktext: vicinal.escape(items.map((own) => names[own])) });
     Plotly.purge(plot);
+    plot.style.cssText = `min-width: ${280 + 18 * baits.length}px; max-width: ${380 + 40 * baits.length}px`;
     vicinal.plot(plot, {
       traces: [{
         x: of((dot) => columns.get(bait[dot])), y: of((dot) => rows.get(prey[dot])), mode: "markers", hoverinfo: "text",
