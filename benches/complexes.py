@@ -56,7 +56,7 @@ def yeast() -> Case:
 def scott() -> Case:
     """Without its known complexes, so that CORUM is no part of the run."""
     study = Study.from_file(EXAMPLES / "scott2017.toml", data_dir=data_dir())
-    corum = study.files()[0]
+    corum = study.complexes.file[0]
     return case_of(study.model_copy(update={"complexes": None, "prevalence": None}), corum)
 
 

@@ -195,12 +195,15 @@ def errors() -> str:
     return table(["simulated study", *heading], rows)
 
 
-def picture(kind: str, typed: str, shown: str) -> None:
-    """A part of the demo's own report."""
+def picture(kind: str, count: int, shown: str) -> None:
+    """The largest complexes of a demo, as its own report draws them."""
     from playwright.sync_api import sync_playwright
 
     with tempfile.TemporaryDirectory() as out, sync_playwright() as playwright:
         run = demo(out, kind=kind, n_jobs=THREADS).run.out
+        found = pl.read_csv(run / "complexes.tsv", separator="\t").filter(pl.col("size") <= 12)
+        names = found.sort("size", descending=True, maintain_order=True)["complex"]
+        typed = ", ".join(names.unique(maintain_order=True).head(count))
         browser = playwright.chromium.launch(executable_path=shutil.which("chromium"))
         page = browser.new_page(viewport={"width": 900, "height": 1200})
         page.goto((run / "report.html").as_uri())
@@ -211,13 +214,13 @@ def picture(kind: str, typed: str, shown: str) -> None:
 
 
 def elution() -> str:
-    picture("cofractionation", "C1", "#measurements")
+    picture("cofractionation", 1, "#measurements")
     return "![The elution of one complex in four experiments](../images/cofractionation.png)"
 
 
 def dots() -> str:
-    picture("purifications", "C1, C2, C3", "#dots-1")
-    return "![The preys of three complexes against the baits](../images/purifications.png)"
+    picture("purifications", 2, "#dots-1")
+    return "![The preys of two complexes against the baits](../images/purifications.png)"
 
 
 def timed(study: Path, *options: object) -> list[float]:

@@ -108,10 +108,12 @@ class Runs:
         It is raised towards the usual bait's as far as chance could have erred. Otherwise a prey
         that the controls happened to miss would be a hit with every bait.
         """
-        mean, error = controls.mean(axis=0), _STANDARD_ERRORS / math.sqrt(len(controls))
+        weights = self._control_weights[bait]
+        mean = np.maximum(controls.mean(axis=0), weights @ controls)
+        error = _STANDARD_ERRORS * float(np.linalg.norm(weights))
         highest = (np.sqrt(mean) + error / 2) ** 2 * (1 + _SPREAD * error)
-        with_baits = np.maximum(np.minimum(self._usual, highest), self.sticky) - self.prior
-        return np.maximum(with_baits, np.maximum(mean, self._control_weights[bait] @ controls))
+        with_baits = np.maximum(np.minimum(self._usual[bait], highest), self.sticky) - self.prior
+        return np.maximum(with_baits, mean)
 
     @cached_property
     def likeness(self) -> Singles:
@@ -134,8 +136,16 @@ class Runs:
 
     @cached_property
     def _usual(self) -> Singles:
-        has_enough = len(self.means) >= _FEWEST_FOR_USUAL
-        return np.median(self.means, axis=0) if has_enough else np.zeros_like(self.means[0])
+        """The median bait's amount, or that of the other baits of its batch if it is higher."""
+        if len(self.means) < _FEWEST_FOR_USUAL:
+            return np.zeros_like(self.means)
+        median = np.median(self.means, axis=0)
+        if self.related:  # then baits that resemble each other may share a complex, not a batch
+            return np.broadcast_to(median, self.means.shape)
+        leanings = self._control_weights - 1 / len(self.controls)
+        mates = np.maximum(leanings @ leanings.T, 0) * (1 - np.eye(len(leanings), dtype=np.float32))
+        in_batch = mates @ self.means / (mates.sum(axis=1, keepdims=True) + 0.01)
+        return np.maximum(median, in_batch)
 
     @cached_property
     def sticky(self) -> Singles:
