@@ -166,7 +166,7 @@ class Paths(Kernel):
         return [
             f"{names[start]} with {names[end]}" if inner else names[start]
             for weight, start, end in found
-            if weight < 0
+            if weight < 0 and (self.through != "proteins" or inner or start not in (a, b))
         ]
 
     def add_to(self, table: core.AttributeTable) -> None:
@@ -232,6 +232,8 @@ class Coelution(Kernel):
         The number of fractions of each experiment, and its name.
     crowding
         Taken off the co-elution of each of a protein's pairs. NaN makes them missing.
+    measured, numbers
+        For the report: the profiles as given, from 0 to 255 at each peak; each fraction's number.
     """
 
     tag = "Coelution"
@@ -239,6 +241,8 @@ class Coelution(Kernel):
     sizes: Codes
     crowding: Singles
     experiments: list[str]
+    measured: Bytes
+    numbers: Codes
 
     @property
     def column_names(self) -> list[str]:

@@ -13,10 +13,16 @@ from vicinal.interactions.graphs import heaviest
 from vicinal.stats.correlation import unit_rows
 
 CONTROL = -1
-_PRIOR_COUNT, _PRIOR_INTENSITY, _DETECTION_LIMIT = 0.1, 0.5, 0.05
+THREEFOLD = 2.0
+"""The fold of a prey that has three times its background."""
+_PRIOR_COUNT, _PRIOR_INTENSITY, _DETECTION_LIMIT = 0.1, 1.0, 0.05
 _FEWEST_FOR_DEPTH, _FEWEST_FOR_USUAL = 10, 5
 _STANDARD_ERRORS, _SPREAD = 2, 0.4
 """The second is the coefficient of variation between runs, beyond that of counting."""
+_STICKY = 0.2
+"""The share of unrelated baits that may have less of a sticky prey than its background."""
+_UNLIKE = 0.04
+"""Below this correlation, a control is no more like a bait's runs than the others are."""
 _SIMILAR_BAITS, _SIMILARITY_POWER, _SUPPORT_WEIGHT = 10, 4, 0.5
 
 
@@ -32,24 +38,34 @@ class Runs:
         The bait of each run, counted from 0, or `CONTROL`.
     prior
         Added to both sides of a ratio, as the amount that could have gone unseen.
+    spectra
+        What one spectrum amounts to in each run; ``None`` for intensities.
+    related
+        Whether most baits may have the same partners. If not, what most of them have is sticky.
     """
 
     amounts: Singles
     baits: Indices
     prior: float
+    spectra: Floats | None = None
+    related: bool = True
 
     @classmethod
     def scaled(cls, amounts: Singles, baits: Indices) -> Runs:
         """Runs that are deeper than the controls are scaled down to them."""
         found = amounts[amounts > 0]
-        unit, prior = 1.0, _PRIOR_COUNT
-        if (found % 1).any() or np.quantile(found, _DETECTION_LIMIT) > 10:
+        is_control = baits == CONTROL
+        # One spectrum could have gone unseen in the runs that make the background.
+        unit, prior = 1.0, max(_PRIOR_COUNT, 1 / int(is_control.sum() or len(baits)))
+        are_counts = not (found % 1).any() and np.quantile(found, _DETECTION_LIMIT) <= 10
+        if not are_counts:
             unit, prior = float(np.quantile(found, _DETECTION_LIMIT)), _PRIOR_INTENSITY
-        depths, is_control = _depths(amounts), baits == CONTROL
+        depths = _depths(amounts)
         depths /= depths[is_control].mean() if is_control.any() else np.median(depths)
         # Scaling a bait's shallow run up would make a hit of each stray spectrum.
         depths = np.where(is_control, depths, np.maximum(depths, 1))
-        return cls(singles(amounts / (unit * depths)[:, None]), baits, prior)
+        scaled = singles(amounts / (unit * depths)[:, None])
+        return cls(scaled, baits, prior, 1 / depths if are_counts else None)
 
     @cached_property
     def controls(self) -> Singles:
@@ -70,43 +86,77 @@ class Runs:
         return np.maximum(self.means.sum(axis=0) - self.means, 0) / max(len(self.means) - 1, 1)
 
     @cached_property
-    def folds(self) -> Singles:
-        """Over the controls or, without any, over the other baits."""
-        background = self._background(self.controls) if len(self.controls) else self.elsewhere
-        typical = np.array([self._typical(own) for own in self.replicates()])
-        return self._fold(typical, background)
+    def typical(self) -> Singles:
+        return np.array([self.typical_of(own) for own in self.replicates()])
 
-    def decoy_folds(self, rng: np.random.Generator) -> Singles:
-        """The same after runs have changed places, which alters nothing unless a prey binds."""
+    @cached_property
+    def background(self) -> Singles:
+        """The controls or, without any, the other baits."""
         if not len(self.controls):
-            return Runs(rng.permuted(self.amounts, axis=0), self.baits, self.prior).folds
-        folds = []
-        for own in self.replicates():
-            own, controls = (rng.permuted(runs, axis=0) for runs in (own, self.controls))
-            count = min(len(own), (len(controls) + 1) // 2)
-            own[:count], controls[:count] = controls[:count].copy(), own[:count].copy()
-            folds.append(self._fold(self._typical(own), self._background(controls)))
-        return np.array(folds)
+            return self.elsewhere
+        return np.array(
+            [self.background_of(self.controls, bait) for bait in range(len(self.means))]
+        )
 
-    def _background(self, controls: Singles) -> Singles:
-        """The controls' mean, raised towards the usual bait's as far as chance could have erred.
+    @cached_property
+    def folds(self) -> Singles:
+        return self.fold(self.typical, self.background)
 
-        Otherwise a prey that the controls happened to miss would be a hit with every bait.
+    def background_of(self, controls: Singles, bait: int) -> Singles:
+        """The mean of the controls, or of those like the bait's runs where that is higher.
+
+        It is raised towards the usual bait's as far as chance could have erred. Otherwise a prey
+        that the controls happened to miss would be a hit with every bait.
         """
-        mean, error = controls.mean(axis=0), _STANDARD_ERRORS / math.sqrt(len(controls))
+        weights = self._control_weights[bait]
+        mean = np.maximum(controls.mean(axis=0), weights @ controls)
+        error = _STANDARD_ERRORS * float(np.linalg.norm(weights))
         highest = (np.sqrt(mean) + error / 2) ** 2 * (1 + _SPREAD * error)
-        return np.maximum(np.minimum(self._usual, highest) - self.prior, mean)
+        with_baits = np.maximum(np.minimum(self._usual[bait], highest), self.sticky) - self.prior
+        return np.maximum(with_baits, mean)
+
+    @cached_property
+    def likeness(self) -> Singles:
+        """Controls by the other runs: how alike they depart from the rest, as a batch does."""
+
+        def departures(amounts: Singles) -> Singles:
+            logs = np.log1p(amounts)
+            logs -= logs.mean(axis=0)
+            return unit_rows(logs - logs.mean(axis=1, keepdims=True))
+
+        return departures(self.controls) @ departures(self.amounts[self.baits != CONTROL]).T
+
+    @cached_property
+    def _control_weights(self) -> Singles:
+        baits = self.baits[self.baits != CONTROL]
+        alike = np.array([self.likeness[:, baits == own].mean(axis=1) for own in np.unique(baits)])
+        by_chance = 1 / math.sqrt(self.amounts.any(axis=0).sum())
+        weights = np.maximum(alike - _STANDARD_ERRORS * by_chance, 0) ** 2 + _UNLIKE**2
+        return weights / weights.sum(axis=1, keepdims=True)
 
     @cached_property
     def _usual(self) -> Singles:
-        has_enough = len(self.means) >= _FEWEST_FOR_USUAL
-        return np.median(self.means, axis=0) if has_enough else np.zeros_like(self.means[0])
+        """The median bait's amount, or that of the other baits of its batch if it is higher."""
+        if len(self.means) < _FEWEST_FOR_USUAL:
+            return np.zeros_like(self.means)
+        median = np.median(self.means, axis=0)
+        if self.related:  # then baits that resemble each other may share a complex, not a batch
+            return np.broadcast_to(median, self.means.shape)
+        leanings = self._control_weights - 1 / len(self.controls)
+        mates = np.maximum(leanings @ leanings.T, 0) * (1 - np.eye(len(leanings), dtype=np.float32))
+        in_batch = mates @ self.means / (mates.sum(axis=1, keepdims=True) + 0.01)
+        return np.maximum(median, in_batch)
 
-    def _typical(self, replicates: Singles) -> Singles:
+    @cached_property
+    def sticky(self) -> Singles:
+        """The amount of each prey that nearly every bait has, unless they are related."""
+        return singles(np.quantile(self.means, _STICKY, axis=0) * (not self.related))
+
+    def typical_of(self, replicates: Singles) -> Singles:
         """A geometric mean, so that a prey must come back in the replicates."""
         return self.prior * np.expm1(np.log1p(replicates / self.prior).mean(axis=0))
 
-    def _fold(self, amounts: Singles, background: Singles) -> Singles:
+    def fold(self, amounts: Singles, background: Singles) -> Singles:
         return np.log2(1 + amounts / (background + self.prior))
 
     def attributes(self) -> Iterator[tuple[str, Singles]]:
@@ -115,14 +165,15 @@ class Runs:
         yield "enrichment", enrichment(self.folds, support)
         yield "fold", self.folds
         yield "with_similar_baits", support
-        yield "specificity", self._fold(means, self.elsewhere)
+        yield "specificity", self.fold(means, self.elsewhere)
         yield "amount", means
         yield "share_of_run", means / np.maximum(means.sum(axis=1, keepdims=True), prior)
         yield "reproducibility", np.array([(own > 0).mean(axis=0) for own in self.replicates()])
         yield "prey_frequency", (means > 0).mean(axis=0)
         yield "prey_fold", self.folds.mean(axis=0)
+        yield "prey_best_fold", self.folds.max(axis=0)
         if len(self.controls):
-            yield "over_highest_control", self._fold(means, self.controls.max(axis=0))
+            yield "over_highest_control", self.fold(means, self.controls.max(axis=0))
 
 
 def enrichment(folds: Singles, support: Singles | None = None) -> Singles:

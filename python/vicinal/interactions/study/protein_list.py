@@ -1,8 +1,10 @@
 """From a study's list of proteins, or its evidence, and its id tables to `Proteins`."""
 
+import re
 import warnings
 from collections import defaultdict
 from collections.abc import Iterator, Sequence
+from dataclasses import replace
 from itertools import compress
 from pathlib import Path
 
@@ -17,7 +19,7 @@ from vicinal.interactions.inputs.report import Reading
 from vicinal.interactions.inputs.tables import column_name
 from vicinal.interactions.proteins import Proteins
 from vicinal.interactions.study.file import IdInput, ProteinInput, Study
-from vicinal.interactions.study.id_tables import alias_columns, names_in
+from vicinal.interactions.study.id_tables import alias_columns, gene_names, names_in
 from vicinal.names import UNKNOWN, Matcher, accessions, date_like
 
 MAX_PROTEINS = 200_000
@@ -53,8 +55,23 @@ def proteins_of(study: Study) -> Proteins:
     proteins = built()
     if foreign := _foreign_baits(study.evidence, proteins):
         entries |= dict.fromkeys(foreign)
-        return built()
-    return proteins
+        proteins = built()
+    return proteins if study.proteins else _with_short_names(proteins, study.ids)
+
+
+def _with_short_names(proteins: Proteins, id_tables: list[IdInput]) -> Proteins:
+    """One that has no name takes its gene's, or else the accession of its group or FASTA header."""
+    genes: dict[int, str] = {}
+    for table in id_tables:
+        genes = gene_names(table, proteins) | genes
+
+    def short(place: int, entry: str) -> str:
+        return genes.get(place) or (accessions(entry)[0] if re.search(r"\w[;|]", entry) else entry)
+
+    rows = enumerate(zip(proteins.ids, proteins.names, strict=True))
+    return replace(
+        proteins, names=[short(at, own) if name == own else name for at, (own, name) in rows]
+    )
 
 
 def _naming_sources(evidence: Sequence[Evidence]) -> list[MatrixInput | PairInput]:
