@@ -9,7 +9,7 @@ from sklearn.metrics import adjusted_rand_score
 from tests.map.test_command import TRACE, read, save_matrix
 from vicinal import SimilarityMap
 from vicinal.annotations import GeneSets, enriched_terms
-from vicinal.map import analysis
+from vicinal.map import nesting
 from vicinal.workflows.map import make_map
 
 
@@ -91,7 +91,7 @@ def test_neither_the_seed_nor_the_order_of_genes_matters():
 
 
 def test_genes_beyond_the_sample_find_their_modules(monkeypatch):
-    monkeypatch.setattr(analysis, "_MOST_GENES", 300)
+    monkeypatch.setattr(nesting, "_MOST_GENES", 300)
     values, labels, _ = planted([100] * 3, 500, 40)
     assert adjusted_rand_score(labels, fit(values).labels_) > 0.95
 

@@ -7,16 +7,15 @@ from numpy.typing import NDArray
 
 from vicinal.arrays import Floats, Indices, Mask, Singles
 from vicinal.map import clusters, communities, counting, features
-from vicinal.map.algebra import classical_scaling, row_blocks, some_rows
-from vicinal.map.modules import Fit, fit_modules
-from vicinal.map.profiles import Whitening, unit_length
+from vicinal.map.algebra import classical_scaling, some_rows
+from vicinal.map.nesting import find_modules, labels_of
 from vicinal.map.spaces import Space
 from vicinal.map.vectors import Vectors
 from vicinal.runtime import blas_threads
 
 _SEED = 0
 """The user's seed changes the drawing, and none of the findings."""
-_MOST_GENES, _FEWEST_GENES, _FEWEST_SAMPLES = 8000, 30, 6
+_FEWEST_GENES, _FEWEST_SAMPLES = 30, 6
 """For modules. A smaller matrix gets Gaussian clusters."""
 _MOST_ROWS = 3000
 _FEWEST_ROWS = 600
@@ -25,11 +24,6 @@ _PIVOTS = 256
 _COORDINATES = 12
 _USEFUL = 0.1
 """Clusters use the features whose score is at least this share of the best."""
-
-
-def labels_of(memberships: Floats) -> Indices:
-    """The likeliest cluster, or -1 where the background, the last column, is likelier than not."""
-    return np.where(memberships[:, -1] > 0.5, -1, memberships[:, :-1].argmax(axis=1))
 
 
 class Analysis:
@@ -97,28 +91,11 @@ class Analysis:
         )
 
     def _modules(self) -> Floats:
-        points, n = self.vectors.points, len(self.space)
-        rows = some_rows(n, _MOST_GENES, _SEED)
-        sample = unit_length(points[rows])
-        whitening = Whitening.of(sample, self.space.n_jobs)
-        fit = fit_modules(whitening(sample))
-        if fit is None or self._only_tiles(fit):
-            return np.tile([1.0, 0.0], (n, 1))
-        modules, fitted = fit.finished()
-        if len(rows) == n:
-            return fitted
-        found = np.empty((n, fitted.shape[1]))
-        for block in row_blocks(n, max(points.shape[1], fitted.shape[1])):
-            found[block] = modules.memberships(whitening(unit_length(points[block])))
-        found[rows] = fitted
-        return found
+        def has_clusters() -> bool:
+            return self._count(*self._mixture_start()[1:]) > 1
 
-    def _only_tiles(self, fit: Fit) -> bool:
-        """One stretched Gaussian also has directions in which genes crowd together."""
-        counts = _COORDINATES, fit.genes.points.shape[1]
-        if any(Fit(fit.genes.sphered(own), fit.weights).stand_alone().any() for own in counts):
-            return False
-        return self._count(*self._mixture_start()[1:]) == 1
+        found = find_modules(self.vectors.points, has_clusters, self.space.n_jobs)
+        return np.tile([1.0, 0.0], (len(self.space), 1)) if found is None else found
 
     def _clusters(self) -> Floats:
         if self._n_clusters == 1:

@@ -13,8 +13,10 @@ from scipy.cluster.hierarchy import average
 from vicinal.arrays import Floats, Mask, Singles, singles
 from vicinal.map.profiles import Profiles, unit_length
 
+FEWEST_GENES = 3
+
 _ROWS_PER_BRANCH = 15
-_FEWEST_SEED_GENES, _MOST_SEED_GENES, _FEWEST_GENES = 5, 80, 3
+_FEWEST_SEED_GENES, _MOST_SEED_GENES = 5, 80
 _MOST_ROUNDS, _FREE_ROUNDS, _SHARE_ROUNDS = 25, 2, 20
 _SETTLED = 0.003
 _LEAST_BACKGROUND = 0.2
@@ -26,6 +28,8 @@ _SAME_PROFILE, _NEAR_PROFILE, _HALVES_APART = 0.92, 0.6, 1.8
 _HIGHEST_CORRELATION = 0.99
 _PRIOR_GENES = 5
 _USUAL_INFLATION = 3
+_CAUTION = 0.5
+"""Evidence is divided by this power of the overlap, which held-out samples bear out."""
 _LEAST_LOG = -60
 
 
@@ -39,18 +43,19 @@ class Modules:
     variances: Singles
     shares: Floats
     """Of each module, and last of the background."""
+    freedom: float
 
     def memberships(self, genes: Profiles) -> Floats:
         """Of genes that had no part in the fit; the background is last."""
-        ratios = self.log_ratios(genes, genes.points @ self.centres.T)
+        ratios = self.log_ratios(genes.points @ self.centres.T)
         return _posterior(_likelihoods(ratios, self.inflation(genes)), self.shares)
 
-    def log_ratios(self, genes: Profiles, correlations: Singles) -> Singles:
+    def log_ratios(self, correlations: Singles) -> Singles:
         """How much likelier each correlation is for a member than for an unrelated gene."""
         r = np.clip(correlations, -_HIGHEST_CORRELATION, _HIGHEST_CORRELATION)
-        ratios = np.float32((1 - genes.freedom) / 2) * np.log1p(-np.square(np.maximum(r, 0)))
+        ratios = np.float32((1 - self.freedom) / 2) * np.log1p(-np.square(np.maximum(r, 0)))
         ratios -= np.square(np.arctanh(r) - self.means) / (2 * self.variances)
-        return ratios - singles(np.log(self.variances / _chance_variance(genes)) / 2)
+        return ratios - singles(np.log(self.variances / _chance_variance(self.freedom)) / 2)
 
     def inflation(self, genes: Profiles) -> Singles:
         """By how much a few samples, in which gene and module both stand out, widen chance."""
@@ -79,10 +84,11 @@ class Fit:
             unit_length(sums),
             unit_length(weights.T @ genes.by_sample),
             means,
-            singles(np.maximum(variances, _chance_variance(genes))),
+            singles(np.maximum(variances, _chance_variance(genes.freedom))),
             np.append(shares, 1 - shares.sum(dtype=np.float64)),
+            genes.freedom,
         )
-        self._ratios = self.modules.log_ratios(genes, r)
+        self._ratios = self.modules.log_ratios(r)
         self._inflation = self.modules.inflation(genes)
         self.likelihoods = _likelihoods(self._ratios, self._inflation)
 
@@ -100,7 +106,7 @@ class Fit:
         shares = np.minimum(self.sizes / len(self.weights), 0.999)
         inside = self._ratios / self._inflation + np.log(shares)
         gains = np.logaddexp(np.log1p(-shares), inside).sum(axis=0)
-        return (gains > _PRICE + _COST_ALONE * self.costs) & (self.sizes > _FEWEST_GENES)
+        return (gains > _PRICE + _COST_ALONE * self.costs) & (self.sizes > FEWEST_GENES)
 
     def needed(self) -> Mask:
         """The modules that stay when the weakest of those that do not pay are dropped in turn."""
@@ -127,12 +133,27 @@ class Fit:
 
     def finished(self) -> tuple[Modules, Floats]:
         """With the background at its true share; and the memberships of the fitted genes."""
-        shares = self.modules.shares
+        freedom = self.genes.freedom / self._overlap() ** _CAUTION
+        fit = Fit(replace(self.genes, freedom=freedom), self.weights)
+        shares = fit.modules.shares
         for _ in range(_SHARE_ROUNDS):
-            shares = shares * (1 / (self.likelihoods @ shares) @ self.likelihoods)
+            shares = shares * (1 / (fit.likelihoods @ shares) @ fit.likelihoods)
             shares = (shares + 1) / (shares + 1).sum()
-        modules = replace(self.modules, shares=shares)
-        return modules, _posterior(self.likelihoods, shares)
+        return replace(fit.modules, shares=shares), _posterior(fit.likelihoods, shares)
+
+    def _overlap(self) -> float:
+        """How many times more than by chance members lean to the centres of other modules.
+
+        It is 1 where a gene is its module's profile plus noise. Real genes follow several.
+        """
+        centres, own = self.modules.centres, self.weights.argmax(axis=1)
+        if len(centres) < 2:
+            return 1.0
+        r, cosines = self.genes.points @ centres.T, (centres @ centres.T)[own]
+        inside = np.take_along_axis(r, own[:, None], axis=1)
+        spreads = np.maximum((1 - inside**2) * (1 - cosines**2), 1e-4)
+        partial = (np.square(r - inside * cosines) / spreads).sum(axis=1) / (len(centres) - 1)
+        return max(1.0, self.genes.freedom * np.average(partial, weights=self.weights.max(axis=1)))
 
 
 def fit_modules(genes: Profiles) -> Fit | None:
@@ -199,9 +220,9 @@ def _joined(genes: Profiles, weights: Singles) -> Singles:
     return weights[:, stays]
 
 
-def _chance_variance(genes: Profiles) -> float:
+def _chance_variance(freedom: float) -> float:
     """Of Fisher's z between unrelated genes."""
-    return 1 / max(genes.freedom - 1.5, 0.5)
+    return 1 / max(freedom - 1.5, 0.5)
 
 
 def _likelihoods(log_ratios: Singles, inflation: Singles) -> Floats:

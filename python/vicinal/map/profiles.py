@@ -15,6 +15,7 @@ _NEIGHBORS = 10
 _WHITENINGS = 2
 _LEAST_VARIANCE = 0.03  # of the mean
 _NOISE_MARGIN = 1.3
+_EMPTY_AXIS = 1e-3
 _SPHERINGS = 15
 
 
@@ -56,7 +57,11 @@ class Whitening:
         n, width = rows.shape
         count = min(_MOST_AXES, max(_FEWEST_AXES, n // _ROWS_PER_AXIS), width - 1)
         axes = principal_axes(rows, count)
+        # Whatever was regressed out, such as a batch, leaves an axis empty.
+        spreads = np.linalg.norm(rows @ axes, axis=0)
+        axes = axes[:, spreads >= _EMPTY_AXIS * spreads[0]]
         points = whitened = unit_length(rows @ axes)
+        count = axes.shape[1]
         # Variances that differ by less than chance allows (Marchenko and Pastur) stay equal.
         ratio = np.sqrt(count / n)
         by_chance = _NOISE_MARGIN * ((1 + ratio) / (1 - ratio)) ** 2

@@ -11,9 +11,10 @@ from vicinal.arrays import Floats, Indices, Mask
 from vicinal.errors import InputError, Span, check_choice
 from vicinal.map import features, quality
 from vicinal.map.algebra import some_rows
-from vicinal.map.analysis import Analysis, labels_of
+from vicinal.map.analysis import Analysis
 from vicinal.map.eigengenes import eigengenes
 from vicinal.map.layout import Layout, Plan, landscape_of
+from vicinal.map.nesting import labels_of
 from vicinal.map.sampling import LEAPS, MapSamples, draw_maps, temperature_for
 from vicinal.map.spaces import Space
 from vicinal.runtime import blas_threads, require_memory
