@@ -8,6 +8,7 @@ from numpy.typing import NDArray
 from vicinal.arrays import Floats, Indices, Mask, Singles
 from vicinal.map import clusters, communities, counting, features
 from vicinal.map.algebra import classical_scaling, some_rows
+from vicinal.map.graphs import Graph
 from vicinal.map.nesting import find_modules, labels_of
 from vicinal.map.spaces import Space
 from vicinal.map.vectors import Vectors
@@ -74,6 +75,8 @@ class Analysis:
         with blas_threads(1):
             if self._seeks_modules:
                 found = self._modules()
+            elif isinstance(self.space, Graph):
+                found = self.space.memberships(self._n_clusters)
             else:
                 found = np.pad(self._clusters(), [(0, 0), (0, 1)])
         sizes = np.bincount(labels_of(found) + 1, minlength=found.shape[1])[1:]

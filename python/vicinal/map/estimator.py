@@ -6,6 +6,7 @@ from typing import Any, Literal, Self
 
 import numpy as np
 from numpy.typing import ArrayLike
+from scipy import sparse
 from sklearn.base import BaseEstimator, ClassNamePrefixFeaturesOutMixin, TransformerMixin
 from sklearn.utils.validation import check_is_fitted
 
@@ -13,9 +14,10 @@ from vicinal.arrays import Floats, Indices
 from vicinal.errors import InputError, check_choice
 from vicinal.map import features
 from vicinal.map.analysis import Analysis
+from vicinal.map.graphs import Graph
 from vicinal.map.kernels import Kernel
 from vicinal.map.layout import lay_out
-from vicinal.map.parameters import checked_data, cluster_count, plan_of
+from vicinal.map.parameters import PAIRWISE, checked_data, cluster_count, plan_of
 from vicinal.map.results import MapResults, in_units
 from vicinal.map.spaces import Precomputed, Space
 from vicinal.map.vectors import Vectors
@@ -39,9 +41,10 @@ class SimilarityMap(MapResults, ClassNamePrefixFeaturesOutMixin, TransformerMixi
     preset : {"neighbors", "distances"}
         "distances" is Q as written, and keeps all distances as well as a plane can. "neighbors"
         counts each error relative to its target, on ranks, and keeps each row among its nearest.
-    metric : {"correlation", "euclidean", "precomputed"}
+    metric : {"correlation", "euclidean", "precomputed", "similarity"}
         The correlation distance is ``sqrt(2 - 2r)``. Gaps (NaN) are left out pair by pair. In
-        precomputed distances, zero means identical and NaN unknown.
+        precomputed distances, zero means identical and NaN unknown. A similarity lies from 0 to 1,
+        and may be sparse, such as a forest's ``similarity(top_k=30)``.
     n_components : {2, 3}
         The dimensions of the map.
     n_clusters : int, optional
@@ -84,6 +87,14 @@ class SimilarityMap(MapResults, ClassNamePrefixFeaturesOutMixin, TransformerMixi
         "exact" or "sparse".
     unplaced_ : array of int
         Rows with no known distance, such as constant profiles. They are put at the origin.
+
+    Examples
+    --------
+    >>> random = np.random.default_rng(0)
+    >>> genes = random.normal(size=(3, 40)).repeat(50, axis=0) + random.normal(0, 0.5, (150, 40))
+    >>> model = SimilarityMap(random_state=0).fit(genes)
+    >>> model.embedding_.shape, model.n_clusters_
+    ((150, 2), 3)
     """
 
     preset: str = "neighbors"
@@ -104,11 +115,15 @@ class SimilarityMap(MapResults, ClassNamePrefixFeaturesOutMixin, TransformerMixi
 
     def fit(self, X: Any, y: object = None) -> Self:
         """Map the rows of an array, a data frame, or an AnnData object's observations."""
-        check_choice("metric", self.metric, ["correlation", "euclidean", "precomputed"])
+        check_choice("metric", self.metric, ["correlation", "euclidean", *PAIRWISE])
         data = checked_data(self, X, reset=True)
-        plan = plan_of(self, len(data))
-        if self.metric == "precomputed":
-            space: Space = Precomputed.of(data, self.n_jobs)
+        plan = plan_of(self, data.shape[0])
+        if sparse.issparse(data):
+            if self.preset == "distances":
+                raise InputError("a sparse similarity has no far distances; use preset='neighbors'")
+            space: Space = Graph.of(data, self.n_jobs)
+        elif self.metric in PAIRWISE:
+            space = Precomputed.of(self._as_distances(data), self.n_jobs)
         else:
             space = Vectors.of(data, self.metric, self.n_jobs)
         is_usable = space.usable()
@@ -143,11 +158,13 @@ class SimilarityMap(MapResults, ClassNamePrefixFeaturesOutMixin, TransformerMixi
     def transform(self, X: Any) -> Floats:
         """Place new rows on the fitted map, which does not move.
 
-        With precomputed distances, ``X`` holds those from each new row to the training rows.
+        With distances or similarities, ``X`` holds those from each new row to the training rows.
         """
         check_is_fitted(self)
         data = checked_data(self, X, reset=False)
-        if isinstance(self._space, Precomputed) and self.unplaced_.size:
+        if isinstance(self._space, Precomputed):
+            data = self._as_distances(data.toarray() if sparse.issparse(data) else data)
+        if self.metric in PAIRWISE and self.unplaced_.size:
             data = data[:, self._placed]
         rows = self._space.like(data)
         places = in_units(self._layout.place(rows), self._layout.unit)
@@ -156,15 +173,17 @@ class SimilarityMap(MapResults, ClassNamePrefixFeaturesOutMixin, TransformerMixi
             _warn_unplaced(unplaced)
         return places
 
+    def _as_distances(self, data: Floats) -> Floats:
+        return 1 - data if self.metric == "similarity" else data
+
     def __sklearn_is_fitted__(self) -> bool:
         return hasattr(self, "embedding_")
 
     def __sklearn_tags__(self) -> Any:
         tags = super().__sklearn_tags__()
-        is_precomputed = self.metric == "precomputed"
         tags.input_tags.allow_nan = True
-        tags.input_tags.sparse = not is_precomputed
-        tags.input_tags.pairwise = tags.input_tags.positive_only = is_precomputed
+        tags.input_tags.sparse = self.metric != "precomputed"
+        tags.input_tags.pairwise = tags.input_tags.positive_only = self.metric in PAIRWISE
         return tags
 
 

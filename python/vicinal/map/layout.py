@@ -83,8 +83,10 @@ def lay_out(space: Space, plan: Plan) -> Layout:
     if plan.preset == "distances":
         return _by_landmarks(space, plan)
     with blas_threads(1):
-        start = _start(plan, len(space), 1.0, lambda pivots: space.block(slice(None), pivots))
-    places = neighborhoods.arrange(space, singles(start[:, : plan.dims]), plan.seed, fast=plan.fast)
+        outline = space.outline()
+        start = _start(plan, len(space), 1.0, lambda pivots: outline.block(slice(None), pivots))
+    start = singles(start[:, : plan.dims])
+    places = neighborhoods.arrange(space, outline, start, plan.seed, fast=plan.fast)
     return Layout(_tidy(places, plan), _kernels(space, plan), "sparse")
 
 

@@ -8,15 +8,13 @@ from dataclasses import dataclass, replace
 from functools import cached_property
 
 import numpy as np
-from scipy.cluster.hierarchy import average
 
 from vicinal.arrays import Floats, Mask, Singles, singles
 from vicinal.map.profiles import Profiles, unit_length
+from vicinal.map.seeding import seed_modules
 
 FEWEST_GENES = 3
 
-_ROWS_PER_BRANCH = 15
-_FEWEST_SEED_GENES, _MOST_SEED_GENES = 5, 80
 _MOST_ROUNDS, _FREE_ROUNDS, _SHARE_ROUNDS = 25, 2, 20
 _SETTLED = 0.003
 _LEAST_BACKGROUND = 0.2
@@ -28,8 +26,6 @@ _SAME_PROFILE, _NEAR_PROFILE, _HALVES_APART = 0.92, 0.6, 1.8
 _HIGHEST_CORRELATION = 0.99
 _PRIOR_GENES = 5
 _USUAL_INFLATION = 3
-_CAUTION = 0.5
-"""Evidence is divided by this power of the overlap, which held-out samples bear out."""
 _LEAST_LOG = -60
 
 
@@ -133,7 +129,7 @@ class Fit:
 
     def finished(self) -> tuple[Modules, Floats]:
         """With the background at its true share; and the memberships of the fitted genes."""
-        freedom = self.genes.freedom / self._overlap() ** _CAUTION
+        freedom = self.genes.freedom / self.overlap()
         fit = Fit(replace(self.genes, freedom=freedom), self.weights)
         shares = fit.modules.shares
         for _ in range(_SHARE_ROUNDS):
@@ -141,10 +137,11 @@ class Fit:
             shares = (shares + 1) / (shares + 1).sum()
         return replace(fit.modules, shares=shares), _posterior(fit.likelihoods, shares)
 
-    def _overlap(self) -> float:
+    def overlap(self) -> float:
         """How many times more than by chance members lean to the centres of other modules.
 
-        It is 1 where a gene is its module's profile plus noise. Real genes follow several.
+        It is 1 where a gene is its module's profile plus noise. Real genes follow several, and
+        their evidence is divided by this.
         """
         centres, own = self.modules.centres, self.weights.argmax(axis=1)
         if len(centres) < 2:
@@ -158,7 +155,7 @@ class Fit:
 
 def fit_modules(genes: Profiles) -> Fit | None:
     """``None`` if chance explains every group."""
-    weights = _seeds(genes.points)
+    weights = seed_modules(genes.points)
     for done in range(2 * _MOST_ROUNDS):
         if not weights.shape[1]:
             return None
@@ -176,23 +173,6 @@ def fit_modules(genes: Profiles) -> Fit | None:
                 if moved < _SETTLED or done >= _MOST_ROUNDS:
                     break
     return fit
-
-
-def _seeds(points: Singles) -> Singles:
-    """The largest branches of an average-linkage tree that are neither too high nor too large."""
-    n = len(points)
-    distances, start = np.empty(n * (n - 1) // 2), 0
-    for first in range(0, n, 256):
-        for row, later in enumerate(1 - points[first : first + 256] @ points[first:].T):
-            end = start + len(later) - row - 1
-            distances[start:end], start = later[row + 1 :], end
-    tree = average(np.maximum(distances, 0, out=distances)).astype(np.intp)
-    labels, count, highest = np.full(2 * n - 1, -1), 0, n - max(2, n // _ROWS_PER_BRANCH)
-    for join in reversed(range(highest)):
-        if labels[n + join] < 0 and _FEWEST_SEED_GENES <= tree[join, 3] <= _MOST_SEED_GENES:
-            labels[n + join], count = count, count + 1
-        labels[tree[join, :2]] = labels[n + join]
-    return singles(labels[:n, None] == np.arange(count))
 
 
 def _joined(genes: Profiles, weights: Singles) -> Singles:

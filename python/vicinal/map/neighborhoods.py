@@ -42,8 +42,8 @@ _POOL_SIZE = 128
 _LAST_CODE = np.iinfo(np.uint8).max
 
 
-def arrange(space: Space, start: Singles, seed: int, *, fast: bool) -> Singles:
-    """A map that keeps each point among its neighbours."""
+def arrange(space: Space, outline: Space, start: Singles, seed: int, *, fast: bool) -> Singles:
+    """A map that keeps each point among its neighbours, and in the large follows ``outline``."""
     n = len(space)
     spacing, start = point_spacing(n, 2), _of_unit_size(start)
     neighbors = space.nearest(_NEIGHBORS, seed, fast=fast)
@@ -54,7 +54,7 @@ def arrange(space: Space, start: Singles, seed: int, *, fast: bool) -> Singles:
     weights = singles(_NEAR_STRENGTH * growth * (n / (ranks.data + _RANK_OFFSET)) ** _NEAR_DECAY)
     near = ranks.indptr.astype(np.int64), ranks.indices.astype(np.uint32), weights
     landmarks = _spread_landmarks(start, seed)
-    far_weights, unit = _far_weights(space, landmarks, seed)
+    far_weights, unit = _far_weights(outline, landmarks, seed)
     rates = _FIRST_RATE, _LAST_RATE * spacing
     softenings = _FIRST_SOFTENING, _LAST_SOFTENING * spacing
     # Data that is locally flat has all its neighbours at hand, and clumps sooner.

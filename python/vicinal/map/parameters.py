@@ -3,7 +3,6 @@
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
-from numpy.typing import NDArray
 from scipy import sparse
 from sklearn.utils.validation import validate_data
 
@@ -20,17 +19,25 @@ if TYPE_CHECKING:
 
 MOST_POINTS = 50_000_000
 MOST_CLUSTERS = 1000
+PAIRWISE = ("precomputed", "similarity")
+"""The metrics under which the data is rows by rows."""
+_ROUNDING = 1e-5
 
 
-def checked_data(estimator: SimilarityMap, X: Any, *, reset: bool) -> NDArray[np.floating]:
+def checked_data(estimator: SimilarityMap, X: Any, *, reset: bool) -> Any:
+    """An array or, for a sparse similarity, a CSR matrix."""
     if is_anndata(X):
         import pandas as pd  # AnnData itself needs it
 
         values, _, names = expression_of(X)
         X = pd.DataFrame(values, columns=names if len(set(names)) == len(names) else None)
-    if sparse.issparse(X):
+    is_similarity = estimator.metric == "similarity"
+    if sparse.issparse(X) and not is_similarity:
         if estimator.metric == "precomputed":
-            raise InputError("a sparse matrix of distances is ambiguous; give a dense one")
+            raise InputError(
+                "a sparse matrix of distances is ambiguous; give a dense one or, if it holds "
+                "similarities, use metric='similarity'"
+            )
         require_memory(16 * X.shape[0] * X.shape[-1], "a dense copy", "keep fewer features")
         X = X.toarray()
     with checking("X"):
@@ -39,13 +46,23 @@ def checked_data(estimator: SimilarityMap, X: Any, *, reset: bool) -> NDArray[np
             without_mask(X),
             reset=reset,
             dtype=[np.float64, np.float32],
-            ensure_all_finite="allow-nan",
+            accept_sparse="csr",
+            ensure_all_finite=sparse.issparse(X) or "allow-nan",
             ensure_min_samples=2 if reset else 1,
         )
-    if len(data) > MOST_POINTS:
-        raise InputError(f"{len(data):,} rows are more than the limit of {MOST_POINTS:,}")
-    require_memory(5 * data.size + 1000 * len(data), f"a map of {len(data):,} rows", "use fewer")
-    return data
+    if (n := data.shape[0]) > MOST_POINTS:
+        raise InputError(f"{n:,} rows are more than the limit of {MOST_POINTS:,}")
+    cells = (60 if sparse.issparse(data) else 5) * data.size
+    require_memory(cells + 1000 * n, f"a map of {n:,} rows", "use fewer")
+    return _checked_similarity(data) if is_similarity else data
+
+
+def _checked_similarity(data: Any) -> Any:
+    values = data.data if sparse.issparse(data) else data
+    low, high = (reduce(values, None, initial=0) for reduce in (np.fmin.reduce, np.fmax.reduce))
+    if low < 0 or high > 1 + _ROUNDING:
+        raise InputError(f"a similarity lies from 0 to 1, but X has {low if low < 0 else high:.3g}")
+    return data.minimum(1) if sparse.issparse(data) else data
 
 
 def plan_of(estimator: SimilarityMap, n: int) -> Plan:
@@ -56,7 +73,7 @@ def plan_of(estimator: SimilarityMap, n: int) -> Plan:
     for name in ("fast", "select_features"):
         check_choice(name, getattr(estimator, name), [bool, np.bool_, Span(0, 1, whole=True)])
     check_choice("n_components", estimator.n_components, [Span(1, 3, whole=True)])
-    if estimator.select_features and estimator.metric == "precomputed":
+    if estimator.select_features and estimator.metric in PAIRWISE:
         raise InputError("precomputed distances have no features to select")
     init: Any = estimator.init
     if isinstance(init, str):

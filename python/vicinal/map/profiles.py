@@ -16,7 +16,7 @@ _WHITENINGS = 2
 _LEAST_VARIANCE = 0.03  # of the mean
 _NOISE_MARGIN = 1.3
 _EMPTY_AXIS = 1e-3
-_SPHERINGS = 15
+_SPHERINGS, _WITHIN_ROUNDS = 15, 6
 
 
 @dataclass(frozen=True)
@@ -49,7 +49,7 @@ class Whitening:
     """
 
     axes: Singles
-    factors: Singles
+    mixing: Singles
     freedom: float
 
     @classmethod
@@ -73,12 +73,29 @@ class Whitening:
             factors = np.sqrt(least / np.maximum(variances, least))
             whitened = unit_length(points @ singles(turn * factors))
         left = variances * factors**2
-        return cls(singles(axes @ turn), singles(factors), left.sum() ** 2 / (left @ left))
+        return cls(singles(axes @ turn), singles(np.diag(factors)), left.sum() ** 2 / (left @ left))
+
+    def within(self, points: Singles, weights: Singles) -> Whitening:
+        """Shrinks further, by how the whitened ``points`` differ from their modules' centres."""
+        count = points.shape[1]
+        mixing = np.eye(count, dtype=np.float32)
+        for _ in range(_WITHIN_ROUNDS):
+            moved = unit_length(points @ mixing)
+            centres = unit_length(weights.T @ moved)
+            rest = unit_length(moved - (weights * (moved @ centres.T)) @ centres)
+            # A member's noise along its own centre is unseen, and taken to be as in any direction.
+            scatter = rest.T @ rest + centres.T * weights.sum(axis=0) @ centres / count
+            variances, turn = np.linalg.eigh(scatter)
+            floored = np.maximum(variances / np.median(variances), _LEAST_VARIANCE)
+            mixing = singles(mixing @ (turn / np.sqrt(floored)) @ turn.T)
+        freedom = min(count, variances.sum() ** 2 / (variances @ variances))
+        return Whitening(self.axes, self.mixing @ mixing, freedom)
 
     def __call__(self, rows: Singles) -> Profiles:
         along = rows @ self.axes
-        by_sample = rows + (along * (self.factors - 1)) @ self.axes.T
-        return Profiles(unit_length(along * self.factors), unit_length(by_sample), self.freedom)
+        points = along @ self.mixing
+        by_sample = rows + (points - along) @ self.axes.T
+        return Profiles(unit_length(points), unit_length(by_sample), self.freedom)
 
 
 def unit_length(rows: np.ndarray) -> Singles:

@@ -60,6 +60,10 @@ class Space(ABC):
     def nearest(self, k: int, seed: int = 0, *, fast: bool = False) -> Neighbors:
         """The ``k`` training rows nearest to each row. No row is its own neighbour."""
 
+    def outline(self) -> Space:
+        """The same rows, with distances that tell far pairs apart too."""
+        return self
+
 
 @dataclass(frozen=True)
 class Precomputed(Space):

@@ -15,6 +15,7 @@ from vicinal.io.atomic import StrPath
 from vicinal.io.matrices import read_matrix
 from vicinal.io.output import write_table
 from vicinal.map import SimilarityMap, UnplacedWarning
+from vicinal.map.parameters import PAIRWISE
 from vicinal.report.heatmap import panels_of, save_heatmap
 from vicinal.report.map import MapView, Words, cluster_names, save_map_figure, write_map_page
 from vicinal.workflows.annotating import annotate
@@ -60,7 +61,7 @@ def make_map(
     model = _checked_copy(model or SimilarityMap(random_state=0), with_uncertainty)
     if not annotations and (ontology or exclude_evidence):
         raise InputError("an ontology and evidence codes need a file of annotations")
-    has_features = model.metric != "precomputed"
+    has_features = model.metric not in PAIRWISE
     if options.asks_for_profiles and not has_features:
         raise InputError("preparing or choosing the top genes needs profiles, not distances")
     check_choice("of", of, ["genes", "samples", "cells"])

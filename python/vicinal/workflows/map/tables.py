@@ -9,6 +9,7 @@ from vicinal.arrays import Floats, Indices, Mask
 from vicinal.expression import Expression
 from vicinal.map import SimilarityMap
 from vicinal.map.features import z_scores
+from vicinal.map.parameters import PAIRWISE
 from vicinal.preparation.matrices import PreparedMatrix
 from vicinal.stats.correlation import standardize
 from vicinal.workflows.annotating import widest_telling_term
@@ -123,7 +124,7 @@ def cluster_table(
             .select("cluster", "term", term_name="name", term_share=pl.col("term_share").round(2))
         )
         table = table.join(leading, on="cluster", how="left", maintain_order="left")
-    if model.metric == "precomputed" or len(clusters) < 2:
+    if model.metric in PAIRWISE or len(clusters) < 2:
         return table
     z = z_scores(standardize(data.values) if model.metric == "correlation" else data.values)
     orders = [np.argsort(z[labels == cluster].mean(axis=0)) for cluster in clusters]
