@@ -6,8 +6,10 @@ groups that share a profile, and drops those that chance explains.
 
 from dataclasses import dataclass, replace
 from functools import cached_property
+from typing import Any
 
 import numpy as np
+from numpy.typing import NDArray
 
 from vicinal.arrays import Floats, Mask, Singles, singles
 from vicinal.map.profiles import Profiles, unit_length
@@ -15,8 +17,8 @@ from vicinal.map.seeding import seed_modules
 
 FEWEST_GENES = 3
 
-_MOST_ROUNDS, _FREE_ROUNDS, _SHARE_ROUNDS = 25, 2, 20
-_SETTLED = 0.003
+_MOST_ROUNDS, _ENOUGH_ROUNDS, _FREE_ROUNDS, _SHARE_ROUNDS = 50, 10, 2, 20
+_SETTLED, _FEW_LOST = 0.003, 0.015
 _LEAST_BACKGROUND = 0.2
 """Its share while modules are fitted. Without it, they would divide the noise among them."""
 _DROPPED_AT_ONCE = 1 / 3
@@ -49,8 +51,8 @@ class Modules:
     def log_ratios(self, correlations: Singles) -> Singles:
         """How much likelier each correlation is for a member than for an unrelated gene."""
         r = np.clip(correlations, -_HIGHEST_CORRELATION, _HIGHEST_CORRELATION)
-        ratios = np.float32((1 - self.freedom) / 2) * np.log1p(-np.square(np.maximum(r, 0)))
-        ratios -= np.square(np.arctanh(r) - self.means) / (2 * self.variances)
+        ratios = np.float32((1 - self.freedom) / 2) * np.log(1 - np.square(np.maximum(r, 0)))
+        ratios -= np.square(_fisher(r) - self.means) / (2 * self.variances)
         return ratios - singles(np.log(self.variances / _chance_variance(self.freedom)) / 2)
 
     def inflation(self, genes: Profiles) -> Singles:
@@ -70,7 +72,7 @@ class Fit:
         # Each gene is compared with the centre of the others.
         lengths = np.sqrt(np.maximum(self._squares - weights * (2 * products - weights), 1e-6))
         r = np.clip((products - weights) / lengths, -_HIGHEST_CORRELATION, _HIGHEST_CORRELATION)
-        z = np.arctanh(r)
+        z = _fisher(r)
         means = np.sum(weights * z, axis=0) / self.sizes
         scatter = np.sum(weights * np.square(z - means), axis=0)
         pooled = _PRIOR_GENES * scatter.sum() / self.sizes.sum()
@@ -101,13 +103,17 @@ class Fit:
         """Whether each module, with only the background beside it, pays for itself."""
         shares = np.minimum(self.sizes / len(self.weights), 0.999)
         inside = self._ratios / self._inflation + np.log(shares)
-        gains = np.logaddexp(np.log1p(-shares), inside).sum(axis=0)
+        # As logaddexp, which takes several times as long.
+        outside = np.log1p(-shares)
+        smaller = np.exp(np.maximum(-np.abs(inside - outside), _LEAST_LOG))
+        gains = (np.maximum(inside, outside) + np.log(1 + smaller)).sum(axis=0)
         return (gains > _PRICE + _COST_ALONE * self.costs) & (self.sizes > FEWEST_GENES)
 
     def needed(self) -> Mask:
         """The modules that stay when the weakest of those that do not pay are dropped in turn."""
         shares, (n, count) = self.modules.shares, self.weights.shape
-        parts, outside = self.likelihoods.T * shares[:, None], self.likelihoods[:, -1].copy()
+        parts = np.multiply(self.likelihoods.T, shares[:, None], order="C")
+        outside = self.likelihoods[:, -1].copy()
         total, background = parts.sum(axis=0), parts[-1]
 
         def without(k: int) -> tuple[Floats, float]:
@@ -131,9 +137,9 @@ class Fit:
         """With the background at its true share; and the memberships of the fitted genes."""
         freedom = self.genes.freedom / self.overlap()
         fit = Fit(replace(self.genes, freedom=freedom), self.weights)
-        shares = fit.modules.shares
+        shares, likelihoods = fit.modules.shares, fit.likelihoods.astype(np.float64)
         for _ in range(_SHARE_ROUNDS):
-            shares = shares * (1 / (fit.likelihoods @ shares) @ fit.likelihoods)
+            shares = shares * (1 / (likelihoods @ shares) @ likelihoods)
             shares = (shares + 1) / (shares + 1).sum()
         return replace(fit.modules, shares=shares), _posterior(fit.likelihoods, shares)
 
@@ -156,22 +162,23 @@ class Fit:
 def fit_modules(genes: Profiles) -> Fit | None:
     """``None`` if chance explains every group."""
     weights = seed_modules(genes.points)
-    for done in range(2 * _MOST_ROUNDS):
+    for done in range(_MOST_ROUNDS):
         if not weights.shape[1]:
             return None
         fit, before = Fit(genes, weights), weights
         kept = fit.needed() if done >= _FREE_ROUNDS else np.ones(weights.shape[1], dtype=bool)
         shares = fit.modules.shares * np.append(kept, 1)
         shares[-1] += 1 - shares.sum()
-        weights = singles(_posterior(fit.likelihoods, shares)[:, :-1])
+        weights = _posterior(fit.likelihoods, singles(shares))[:, :-1]
         weights[weights < 1e-6] = 0  # subnormal numbers are slow
         weights = weights[:, weights.sum(axis=0) >= 1]
         if done >= _FREE_ROUNDS and weights.size:
             weights = _joined(genes, weights)
-            if weights.shape == before.shape:
-                moved = np.abs(weights - before).sum() / len(weights)
-                if moved < _SETTLED or done >= _MOST_ROUNDS:
-                    break
+            lost = 1 - weights.shape[1] / before.shape[1]
+            if done >= _ENOUGH_ROUNDS and lost < _FEW_LOST:
+                break
+            if not lost and np.abs(weights - before).sum() / len(weights) < _SETTLED:
+                break
     return fit
 
 
@@ -200,16 +207,23 @@ def _joined(genes: Profiles, weights: Singles) -> Singles:
     return weights[:, stays]
 
 
+def _fisher(r: Singles) -> Singles:
+    """The arctanh, by the quicker logarithm."""
+    return np.log((1 + r) / (1 - r)) / 2
+
+
 def _chance_variance(freedom: float) -> float:
     """Of Fisher's z between unrelated genes."""
     return 1 / max(freedom - 1.5, 0.5)
 
 
-def _likelihoods(log_ratios: Singles, inflation: Singles) -> Floats:
+def _likelihoods(log_ratios: Singles, inflation: Singles) -> Singles:
     """Up to a factor for each gene; the background is last."""
     logs = np.pad(log_ratios / np.maximum(inflation / _USUAL_INFLATION, 1), [(0, 0), (0, 1)])
-    return np.exp(np.maximum(logs - logs.max(axis=1, keepdims=True), _LEAST_LOG)).astype(np.float64)
+    return np.exp(np.maximum(logs - logs.max(axis=1, keepdims=True), _LEAST_LOG))
 
 
-def _posterior(likelihoods: Floats, shares: Floats) -> Floats:
-    return likelihoods * shares / (likelihoods @ shares)[:, None]
+def _posterior(likelihoods: Singles, shares: NDArray[np.floating]) -> NDArray[Any]:
+    """In the precision of ``shares``."""
+    parts = likelihoods * shares
+    return parts / parts.sum(axis=1, keepdims=True)

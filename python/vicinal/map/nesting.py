@@ -39,7 +39,8 @@ def find_modules(
     overlaps = fit.overlap() > _SLIGHT_OVERLAP
     is_fine = overlaps and is_continuum(fit, survivors)
     if overlaps and survivors.any() and not is_fine:
-        fit, whitening = without_tiles(fit, survivors, whitening, rows)
+        better = without_tiles(fit, survivors, whitening, rows)
+        (fit, whitening), is_fine = better or (fit, whitening), not better
     found = _memberships(points, teachers, fit, whitening)
     labels = labels_of(found)
     parts = [

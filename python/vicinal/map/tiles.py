@@ -13,9 +13,9 @@ from vicinal.map.modules import Fit, fit_modules
 from vicinal.map.profiles import Profiles, Whitening
 
 _LEADING_AXES = 12
-_MOST_REFITS = 3
+_MOST_REFITS, _SPARE_MODULES = 3, 5
 _FEWEST_GENES, _MOST_GENES, _GENES_PER_AXIS = 30, 1500, 4
-_CLOSE, _EXCESS, _LEADING_EXCESS = 1e-3, 1.5, 3
+_CLOSE, _EXCESS, _LEADING_EXCESS = 1e-3, 1, 3
 """In one cloud, this share of pairs is close. These multiples mean structure, on all axes or on the
 leading ones, where a few strays from the modules count for more."""
 
@@ -40,15 +40,18 @@ def is_continuum(fit: Fit, survivors: Mask) -> bool:
 
 def without_tiles(
     fit: Fit, survivors: Mask, whitening: Whitening, rows: Singles
-) -> tuple[Fit, Whitening]:
-    """Take all but the surviving modules for noise, whiten that, and look again."""
+) -> tuple[Fit, Whitening] | None:
+    """Take all but the surviving modules for noise, whiten that, and look again.
+
+    ``None`` if so many outlast the whitening that they were no tiles.
+    """
     for _ in range(_MOST_REFITS):
-        better = whitening.within(fit.genes.points, fit.weights[:, survivors])
-        if (refit := fit_modules(better(rows))) is None:
-            break
-        is_settled = refit.weights.shape[1] == survivors.sum()
-        fit, whitening = refit, better
-        if is_settled or not (survivors := survive_sphering(fit)).any():
+        whitening = whitening.within(fit.genes.points, fit.weights[:, survivors])
+        refit, expected = fit_modules(whitening(rows)), survivors.sum()
+        if refit is None or refit.weights.shape[1] > 2 * expected + _SPARE_MODULES:
+            return None
+        fit = refit
+        if fit.weights.shape[1] == expected or not (survivors := survive_sphering(fit)).any():
             break
     return fit, whitening
 

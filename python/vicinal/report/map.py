@@ -147,19 +147,18 @@ def _profiles(
     """The best experiments' values in bytes: 0 is a gap, and 1 to 255 span ``low`` to ``high``."""
     if values is None or experiments is None:
         return []
-    profiles = []
-    for column in experiments["index"].head(_MOST_VALUES // len(rows)):
-        own = values[rows, column]
-        known = own[~np.isnan(own)]
-        low, high = np.quantile(known, [0.01, 0.99]) if known.size else (0, 0)
-        if low < 0 < high:  # log ratios
-            low, high = -max(-low, high), max(-low, high)
-        levels = 1 + 2 * _LEVELS * np.clip((own - low) / ((high - low) or 1), 0, 1)
-        codes = np.nan_to_num(levels).round().astype(np.uint8)
-        profiles.append(
-            {"low": low, "high": high, "codes": base64.b64encode(codes.tobytes()).decode()}
-        )
-    return profiles
+    shown = values[rows].T[experiments["index"].head(_MOST_VALUES // len(rows)).to_numpy()]
+    ends = np.outer(np.sum(~np.isnan(shown), axis=1) - 1, [0.01, 0.99]).round().astype(np.intp)
+    lows, highs = np.nan_to_num(np.take_along_axis(np.sort(shown), ends, axis=1)).T
+    is_ratio, widest = (lows < 0) & (highs > 0), np.maximum(-lows, highs)
+    lows, highs = np.where(is_ratio, [-widest, widest], [lows, highs])
+    spans = np.where(highs > lows, highs - lows, 1)
+    levels = 1 + 2 * _LEVELS * np.clip((shown - lows[:, None]) / spans[:, None], 0, 1)
+    codes = np.nan_to_num(levels, copy=False).round().astype(np.uint8)
+    return [
+        {"low": float(low), "high": float(high), "codes": base64.b64encode(own.tobytes()).decode()}
+        for low, high, own in zip(lows, highs, codes, strict=True)
+    ]
 
 
 def _terms(
@@ -238,7 +237,7 @@ def save_map_figure(view: MapView, title: str, paths: Iterable[StrPath]) -> None
             chosen = view.experiments.filter("selected")
             if view.words.feature == "gene":  # of which there are more than points
                 chosen = chosen.top_k(_MOST_MARKERS, by="score")
-            spots = chosen.select("x", "y").to_numpy().T
+            spots = chosen.select("x", "y").unique(maintain_order=True).to_numpy().T
             if spots.size:
                 keys += axes.plot(
                     *spots,
