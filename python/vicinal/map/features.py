@@ -6,10 +6,10 @@ from scipy import sparse
 from scipy.spatial import KDTree
 from scipy.special import gammaincc
 
-from vicinal.arrays import Floats, Mask, Singles
+from vicinal.arrays import Floats, Mask, Singles, singles
 from vicinal.map.layout import Plan, lay_out
 from vicinal.map.spaces import Precomputed, Space
-from vicinal.map.vectors import Vectors
+from vicinal.map.vectors import WIDE, Vectors
 from vicinal.runtime import blas_threads, progress_to, report_progress
 from vicinal.stats.correlation import normal_scores, standardize, unit_rows
 
@@ -18,7 +18,6 @@ _REMAPS = 3
 _SETTLED = 0.99
 """The cosine between two rounds' weights at which another map would look the same."""
 _FOLDS = 5
-_WIDE = 600
 
 
 def smoother(places: Singles) -> sparse.csr_array:
@@ -56,11 +55,7 @@ def quick_map(space: Space, seed: int) -> Singles:
 
 def score_features(space: Vectors, seed: int) -> tuple[Floats, Singles]:
     """Map, stretch each feature by its score, and map again. Returns the last scores and map."""
-    if space.gaps is None:  # Moran's I needs no scaling, which is slow with many features
-        z = space.points - space.points[0]
-        z -= z.mean(axis=0)
-    else:
-        z = z_scores(space.points, space.gaps).astype(np.float32)
+    z = _centred(space)
     scores = np.ones(z.shape[1])
     for _ in range(1 + _REMAPS):
         weights = weights_from(scores)
@@ -71,9 +66,17 @@ def score_features(space: Vectors, seed: int) -> tuple[Floats, Singles]:
     return scores, places
 
 
+def _centred(space: Vectors) -> Singles:
+    """Each feature less its mean, and 0 in gaps. Scaling is slow, and often needless."""
+    if space.gaps is not None:
+        return singles(z_scores(space.points, space.gaps))
+    shifted = space.points - space.points[0]
+    return shifted - shifted.mean(axis=0)
+
+
 def _measured_once(space: Vectors) -> Space:
     """With many features, one product of matrices is quicker than a map's several searches."""
-    if space.points.shape[1] < _WIDE:
+    if space.points.shape[1] < WIDE:
         return space
     with blas_threads(1):
         products = space.points @ space.points.T
@@ -96,10 +99,10 @@ def cross_fitted_p_values(
     folds = np.random.default_rng(seed).permutation(width) % _FOLDS
     for fold in range(folds.max() + 1):
         held_out = folds == fold
-        others = data[:, ~held_out]
+        others = data.compress(~held_out, axis=1)
         space = Vectors.of(others, metric if others.shape[1] >= 3 else "euclidean", n_jobs)
         smooth = smoother(score_features(space, seed)[1])
-        p_values[held_out] = _upper_tail(ranked[:, held_out], smooth)
+        p_values[held_out] = _upper_tail(ranked.compress(held_out, axis=1), smooth)
         report_progress("Testing features", fold + 1, int(folds.max()) + 1)
     return p_values
 
@@ -126,9 +129,8 @@ def _upper_tail(z: Floats, smooth: sparse.csr_array) -> Floats:
 
 def feature_places(space: Vectors, places: Singles, how: str) -> Singles:
     """Each feature where its smoothed z-score peaks, or at the barycentre of its high values."""
-    z = z_scores(space.points, space.gaps)
     if how == "peak":
-        smooth = smoother(places)
+        z, smooth = _centred(space), smoother(places).astype(np.float32)
         return places[np.argmax(smooth @ (smooth @ z + z), axis=0)]
-    pull = np.maximum(z, 0) ** 2 + 1e-12
+    pull = np.maximum(z_scores(space.points, space.gaps), 0) ** 2 + 1e-12
     return (pull.T @ places / pull.sum(axis=0)[:, None]).astype(np.float32)

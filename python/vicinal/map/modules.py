@@ -58,7 +58,7 @@ class Modules:
     def inflation(self, genes: Profiles) -> Singles:
         """By how much a few samples, in which gene and module both stand out, widen chance."""
         own, centres = genes.by_sample, self.by_sample.T
-        spread = own.shape[1] * (np.square(own) @ np.square(centres))
+        spread = own.shape[1] * (genes.squares @ np.square(centres))
         return np.maximum(spread / (1 + 2 * np.square(own @ centres)), 1)
 
 

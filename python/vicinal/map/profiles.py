@@ -1,6 +1,7 @@
 """The space in which modules are found: there, genes that belong together differ at random."""
 
 from dataclasses import dataclass, replace
+from functools import cached_property
 
 import numpy as np
 
@@ -27,6 +28,10 @@ class Profiles:
     by_sample: Singles
     freedom: float
     """The number of independent directions in ``points``."""
+
+    @cached_property
+    def squares(self) -> Singles:
+        return np.square(self.by_sample)
 
     def sphered(self, count: int) -> Profiles:
         """With Tyler's shape removed, which spreads one Gaussian evenly over all directions.
@@ -58,10 +63,10 @@ class Whitening:
         count = min(_MOST_AXES, max(_FEWEST_AXES, n // _ROWS_PER_AXIS), width - 1)
         axes = principal_axes(rows, count)
         # Whatever was regressed out, such as a batch, leaves an axis empty.
-        spreads = np.linalg.norm(rows @ axes, axis=0)
-        axes = axes[:, spreads >= _EMPTY_AXIS * spreads[0]]
-        points = whitened = unit_length(rows @ axes)
-        count = axes.shape[1]
+        spreads = np.linalg.norm(along := rows @ axes, axis=0)
+        count = np.count_nonzero(spreads >= _EMPTY_AXIS * spreads[0])
+        axes, points = axes[:, :count], unit_length(along[:, :count])
+        whitened = points
         # Variances that differ by less than chance allows (Marchenko and Pastur) stay equal.
         ratio = np.sqrt(count / n)
         by_chance = _NOISE_MARGIN * ((1 + ratio) / (1 - ratio)) ** 2

@@ -2,6 +2,7 @@
 
 import math
 from dataclasses import dataclass, replace
+from functools import cached_property
 from typing import Self
 
 import numpy as np
@@ -19,6 +20,8 @@ _EXACT_SEARCH_WORK = 2e10
 """Multiplications, about a third of a second's worth."""
 _EXACT_SEARCH_ROWS = 8_000
 _SEARCH_DIMENSIONS = 64
+WIDE, _MOST_TABLED = 600, 2000
+"""So few rows with so many features are measured once, and then looked up."""
 
 
 @dataclass(frozen=True)
@@ -93,18 +96,36 @@ class Vectors(Space):
         return self._with_gaps(rows) / self.scales + self.centre
 
     def matrix(self) -> Singles:
+        return self._table if self._is_tabled else self._all_distances()
+
+    @property
+    def _is_tabled(self) -> bool:
+        return self.training is None and len(self) <= _MOST_TABLED and self.points.shape[1] >= WIDE
+
+    @cached_property
+    def _table(self) -> Singles:
+        return self._all_distances()
+
+    def _all_distances(self) -> Singles:
         if self._correlates_gaps:
-            return self.block(slice(None), np.arange(len(self)))
+            return self._measure(slice(None), np.arange(len(self)))
         points = self._with_gaps(slice(None))
         return core.distances(control(self.n_jobs, "Measuring distances"), points)
 
     def block(self, rows: slice | Indices, columns: Indices) -> Singles:
+        if self._is_tabled:
+            return self._table[rows].take(columns, axis=1)
+        return self._measure(rows, columns)
+
+    def _measure(self, rows: slice | Indices, columns: Indices) -> Singles:
         first, second = self._with_gaps(rows), self._own._with_gaps(columns)
         if self._correlates_gaps:
             return _from_correlation(correlations(first, second, self._min_overlap, self.n_jobs))
         return core.distances(control(self.n_jobs), first, second)
 
     def pairs(self, first: Indices, second: Indices) -> Singles:
+        if self._is_tabled:
+            return self._table[first, second]
         rows = columns = self._with_gaps(slice(None))
         if self.training is not None:
             needed, second = np.unique(second, return_inverse=True)
@@ -119,6 +140,8 @@ class Vectors(Space):
         return core.paired_distances(control(self.n_jobs), rows, columns, *ends)
 
     def nearest(self, k: int, seed: int = 0, *, fast: bool = False) -> Neighbors:
+        if self._is_tabled:
+            return core.least_in_rows(control(self.n_jobs), self._table, k, skip_diagonal=True)
         n, width = self.points.shape
         is_large = n > _EXACT_SEARCH_ROWS and n * n * width > _EXACT_SEARCH_WORK
         project = self.training is None and is_large and width > 2 * _SEARCH_DIMENSIONS
