@@ -1,10 +1,11 @@
 """The tutorials run, and the manual's links and tables are whole."""
 
 import re
-import shlex
 from pathlib import Path
 
 import pytest
+
+from benches.tutorials import run_tutorial
 
 ROOT = Path(__file__).parent.parent
 PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").rglob("*.md"))]
@@ -15,16 +16,7 @@ PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").rglob("*.md"))]
 )
 def test_a_tutorial_runs(page, command, tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
-    blocks = re.findall(r"^```(python|bash)\n(.*?)^```", page.read_text("utf-8"), re.M | re.S)
-    names = {"__name__": "tutorial"}
-    for language, code in blocks:
-        if language == "python":
-            exec(compile(code, page.name, "exec"), names)
-            continue
-        for line in code.replace("\\\n", " ").splitlines():
-            if words := shlex.split(line, comments=True):
-                assert words[0] == "vicinal", line
-                assert command(*words[1:]).stdout
+    run_tutorial(page, command)
     assert list(tmp_path.rglob("*.html"))
 
 

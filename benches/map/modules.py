@@ -3,7 +3,7 @@
 import subprocess
 import tempfile
 import warnings
-from functools import partial
+from functools import cache, partial
 from pathlib import Path
 
 import numpy as np
@@ -19,16 +19,10 @@ from benches.network.peers import rscript
 from vicinal import SimilarityMap
 from vicinal.stats.correlation import standardize
 
-HEADER = [
-    "data; truth",
-    "modules",
-    "vicinal",
-    "Leiden",
-    "ICA",
-    "WGCNA",
-    "k-means",
-    "WGCNA's time over ours",
-]
+JUDGED = list(SOURCES)[:4]
+"""The defaults were chosen on the other data sets."""
+
+case_of = cache(Case.of)
 
 
 def ours(values, seed=0):
@@ -67,35 +61,41 @@ def wgcna(z):
     return float(found[0]), members_of(found[1:].astype(int))
 
 
+@cache
+def peers_of(name):
+    """WGCNA's seconds, and each peer's modules."""
+    z = np.nan_to_num(standardize(case_of(name).values))
+    seconds, modules = wgcna(z)
+    return seconds, {"Leiden": leiden(z), "ICA": ica(z), "WGCNA": modules}
+
+
 def compare():
     """Each method's score, beside that of the same modules with the genes shuffled."""
     rows = []
     for name in SOURCES:
-        case = Case.of(name)
-        z = np.nan_to_num(standardize(case.values))
-        seconds, labels = best_time(partial(ours, case.values), 3)
-        found = {
-            "vicinal": (seconds, members_of(labels)),
-            "Leiden": best_time(partial(leiden, z), 1),
-            "ICA": best_time(partial(ica, z), 1),
-            "WGCNA": wgcna(z),
-            "k-means": best_time(partial(k_means, z, labels.max() + 1), 1),
-        }
-        rows.append(row_of(name, case, found))
-    return table(HEADER, rows)
+        case = case_of(name)
+        labels, z = ours(case.values), np.nan_to_num(standardize(case.values))
+        found = [members_of(labels), *peers_of(name)[1].values(), k_means(z, labels.max() + 1)]
+        cells = (f"{case.score(own):.3f} ({case.chance(own):.3f})" for own in found)
+        rows.append((name, labels.max() + 1, f"{np.mean(labels < 0):.0%}", *cells))
+    methods = ["vicinal", "Leiden", "ICA", "WGCNA", "k-means"]
+    return table(["data; truth", "modules", "in none", *methods], rows)
 
 
-def row_of(name, case, found):
-    cells = (f"{case.score(own):.3f} ({case.chance(own):.3f})" for _, own in found.values())
-    seconds, modules = found["vicinal"]
-    return name, modules.shape[1], *cells, found["WGCNA"][0] / seconds
+def speed():
+    rows = []
+    for name in JUDGED:
+        values = case_of(name).values
+        seconds, peer = best_time(partial(ours, values), 3)[0], peers_of(name)[0]
+        rows.append((name, "{:,} by {:,}".format(*values.shape), seconds, peer, peer / seconds))
+    return table(["data", "genes by samples", "vicinal, s", "WGCNA, s", "times vicinal's"], rows)
 
 
 def stability():
-    """Adjusted Rand indices between two runs."""
+    """Adjusted Rand indices between two runs; and how much added noise is left out."""
     rows, random = [], np.random.default_rng(0)
-    for name in list(SOURCES)[:4]:
-        values = Case.of(name).values
+    for name in JUDGED:
+        values = case_of(name).values
         labels, order = ours(values), random.permutation(len(values))
         most = random.permutation(values.shape[1])[values.shape[1] // 10 :]
         pairs = [
@@ -103,5 +103,9 @@ def stability():
             (labels[order], ours(values[order])),
             (labels, ours(values[:, most])),
         ]
-        rows.append((name, *(f"{adjusted_rand_score(*pair):.2f}" for pair in pairs)))
-    return table(["data", "another seed", "genes reordered", "a tenth of samples left out"], rows)
+        noise = random.permuted(values[order[: len(values) // 5]], axis=1)
+        left_out = np.mean(ours(np.vstack([values, noise]))[len(values) :] < 0)
+        agreements = (f"{adjusted_rand_score(*pair):.2f}" for pair in pairs)
+        rows.append((name, *agreements, f"{left_out:.0%}"))
+    changes = ["another seed", "genes reordered", "a tenth of samples left out"]
+    return table(["data", *changes, "noise genes in no module"], rows)

@@ -108,4 +108,4 @@ def neighbors():
 
 def large():
     sets = {"shifted MNIST": data.shifted_digits(), "simulated": data.simulated(100_000, 50)}
-    return _compare(sets, {"UMAP": _umap, "PaCMAP": _pacmap})
+    return _compare(sets, {"openTSNE": _open_tsne, "UMAP": _umap, "PaCMAP": _pacmap})

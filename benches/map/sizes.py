@@ -8,11 +8,13 @@ from pathlib import Path
 
 import numpy as np
 import polars as pl
+from sklearn.datasets import make_blobs
+from sklearn.metrics import adjusted_rand_score
 
 from benches.harness import THREADS, Methods, best_time, measure_process, sweep, table
 from benches.map import data
 from tests.reference import map as reference
-from vicinal import SimilarityMap
+from vicinal import SimilarityForestClassifier, SimilarityMap
 
 _FIT = """
 import json, sys, time
@@ -42,6 +44,16 @@ def million():
             for preset in ("neighbors", "distances")
         ]
     return table(["preset", "seconds", "peak GB"], rows)
+
+
+def by_forest():
+    values, labels = make_blobs(100_000, 10, centers=6, cluster_std=4, random_state=0)
+    forest = SimilarityForestClassifier(n_jobs=THREADS, random_state=0).fit(values, labels)
+    listing, similarity = best_time(lambda: forest.similarity(top_k=30), 1)
+    model = SimilarityMap(metric="similarity", n_jobs=THREADS, random_state=0)
+    mapping, found = best_time(lambda: model.fit(similarity).labels_, 1)
+    header = ["`similarity(top_k=30)`, s", "map and clusters, s", "clusters", "adjusted Rand"]
+    return table(header, [(listing, mapping, model.n_clusters_, adjusted_rand_score(labels, found))])
 
 
 def sizes():

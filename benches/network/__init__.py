@@ -3,7 +3,10 @@
 Defaults were chosen on the seeds 0 to 3; everything here is drawn from the seeds 100 and up.
 """
 
+from functools import partial
+
 from benches.network import accuracy, real, scale
+from benches.tutorials import picture
 
 SECTIONS = {
     "real": real.real,
@@ -22,4 +25,7 @@ SECTIONS = {
     "sizes": scale.sizes,
     "shapes": scale.shapes,
     "python": scale.plain_python,
+    "picture": partial(
+        picture, "network", "network/report.html", "[data-short=Network] .columns", "Five hubs beside plain correlations"
+    ),
 }

@@ -6,10 +6,12 @@ import pytest
 from numpy.testing import assert_array_equal
 from sklearn.metrics import adjusted_rand_score
 
+from benches.map.truths import Case, members_of
 from tests.map.test_command import TRACE, read, save_matrix
 from vicinal import SimilarityMap
 from vicinal.annotations import GeneSets, enriched_terms
 from vicinal.map import nesting
+from vicinal.preparation import prepare
 from vicinal.workflows.map import make_map
 
 
@@ -35,6 +37,7 @@ def fit(values, **options):
         ([50] * 3, 450, 20, (0.9, 0.95)),
         ([400, 100, 20], 200, 60, (0.5, 0.95)),
         ([60], 400, 40, (0.8, 0.9)),
+        ([20] * 20, 300, 60, (0.7, 0.95)),
     ],
 )
 def test_modules_of_any_size_are_found_and_noise_is_left_out(sizes, n_noise, n_samples, loadings):
@@ -63,6 +66,38 @@ NOISE = {
 def test_unrelated_genes_are_one_cluster(kind):
     values = NOISE[kind](np.random.default_rng(0))
     assert fit(values[values.std(axis=1) > 0]).n_clusters_ == 1
+
+
+def test_counts_with_depth_and_batches_are_one_cluster():
+    rng = np.random.default_rng(0)
+    levels = rng.normal(4, 1.5, (800, 1)) + rng.normal(0, 0.7, 36) + rng.normal(0, 0.2, (800, 36))
+    counts = rng.poisson(np.exp(levels + rng.normal(0, 0.4, (800, 3)).repeat(12, 1)))
+    for batches in (None, {"batch": np.repeat(list("abc"), 12)}):
+        assert fit(prepare(counts, covariates=batches).values).n_clusters_ == 1
+
+
+NUISANCES = {
+    "a batch": lambda rng, x: x + rng.normal(0, 0.5, (len(x), 2)).repeat(20, 1),
+    "a time course": lambda rng, x: x + rng.normal(0, 0.15, x.shape).cumsum(axis=1),
+    "triplicates": lambda rng, x: x.repeat(3, 1) + rng.normal(0, 0.3, (len(x), 120)),
+}
+
+
+@pytest.mark.parametrize("kind", NUISANCES)
+def test_a_nuisance_neither_splits_modules_nor_makes_them_of_noise(kind):
+    values, labels, _ = planted([200, 100, 50], 300, 40, (0.7, 0.95))
+    model = fit(NUISANCES[kind](np.random.default_rng(1), values))
+    assert model.n_clusters_ == 3
+    assert np.mean(model.labels_[labels < 0] < 0) > 0.9
+
+
+@pytest.mark.parametrize(
+    ("name", "least"), [("LCL proteins; complexes", 0.17), ("E. coli; regulons", 0.26)]
+)
+def test_real_modules_match_known_groups(real_data, name, least):
+    """The best of Leiden, ICA and WGCNA scores 0.14 and 0.22."""
+    case = Case.of(name)
+    assert case.score(members_of(fit(case.values).labels_)) > least
 
 
 def test_memberships_are_as_sure_as_they_are_right():

@@ -193,9 +193,9 @@ def _hidden_factors(strong: Factors, genes: Floats, targets: Indices, n_samples:
     is_broad = np.quantile(np.square(loadings), 0.4, axis=0) > chance
     # Pearson's bound: kurtosis is skewness² + 1 only where there are two values, as in two batches.
     scores = factors * math.sqrt(len(factors))
-    is_batch = (scores**4).mean(axis=0) - (scores**3).mean(axis=0) ** 2 < 1 + min(
-        n_samples / 80, 0.6
-    )
+    # A Gaussian factor comes this close about once in a thousand times.
+    margin = min(n_samples / 52, 0.6)
+    is_batch = (scores**4).mean(axis=0) - (scores**3).mean(axis=0) ** 2 < 1 + margin
     is_batch &= (n_samples * np.square(loadings) > 10).mean(axis=0) > 0.05
     if is_batch.any():
         return np.linalg.qr(factors[:, is_batch])[0]
