@@ -4,6 +4,8 @@ import numpy as np
 import polars as pl
 import pytest
 from numpy.testing import assert_array_equal
+from scipy.cluster.hierarchy import average
+from scipy.spatial.distance import pdist
 from sklearn.metrics import adjusted_rand_score
 
 from benches.map.truths import Case, members_of
@@ -11,6 +13,8 @@ from tests.map.test_command import TRACE, read, save_matrix
 from vicinal import SimilarityMap
 from vicinal.annotations import GeneSets, enriched_terms
 from vicinal.map import nesting
+from vicinal.map.profiles import unit_length
+from vicinal.map.seeding import _average_linkage
 from vicinal.preparation import prepare
 from vicinal.workflows.map import make_map
 
@@ -76,6 +80,14 @@ def test_counts_with_depth_and_batches_are_one_cluster():
         assert fit(prepare(counts, covariates=batches).values).n_clusters_ == 1
 
 
+def test_steady_genes_are_no_module_when_many_others_rise():
+    rng = np.random.default_rng(0)
+    changes = 0.4 * rng.normal(size=(4, 40)).repeat([90, 70, 50, 30], axis=0)
+    logs = rng.normal(4, 1, (600, 1)) + rng.normal(0, 0.35, (600, 40)) + rng.normal(0, 0.5, 40)
+    counts = rng.poisson(np.exp(logs + np.pad(changes, [(0, 360), (0, 0)])))
+    assert np.mean(fit(prepare(counts).values).labels_[240:] < 0) > 0.9
+
+
 NUISANCES = {
     "a batch": lambda rng, x: x + rng.normal(0, 0.5, (len(x), 2)).repeat(20, 1),
     "a time course": lambda rng, x: x + rng.normal(0, 0.15, x.shape).cumsum(axis=1),
@@ -123,6 +135,12 @@ def test_neither_the_seed_nor_the_order_of_genes_matters():
     model, order = fit(values), np.random.default_rng(0).permutation(len(values))
     assert_array_equal(fit(values, random_state=1, n_jobs=1).memberships_, model.memberships_)
     assert adjusted_rand_score(model.labels_[order], fit(values[order]).labels_) > 0.98
+
+
+def test_the_tree_is_scipys():
+    rows = unit_length(np.random.default_rng(0).normal(size=(200, 12)).repeat([40] + [1] * 199, 0))
+    expected = average(pdist(rows.astype(float), "cosine"))[:, 2]
+    assert np.sort(_average_linkage(rows)[:, 2]) == pytest.approx(expected, abs=1e-5)
 
 
 def test_genes_beyond_the_sample_find_their_modules(monkeypatch):

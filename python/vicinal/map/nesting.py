@@ -12,7 +12,7 @@ from vicinal.arrays import Floats, Indices, Singles
 from vicinal.map.algebra import row_blocks, some_rows
 from vicinal.map.modules import FEWEST_GENES, Fit, fit_modules
 from vicinal.map.profiles import Whitening, unit_length
-from vicinal.map.tiles import is_continuum, survive_sphering, without_tiles
+from vicinal.map.tiles import is_continuum, survive_sphering, without_faint, without_tiles
 
 _MOST_GENES = 8000
 _FEWEST_TO_DIVIDE = 60
@@ -38,7 +38,9 @@ def find_modules(
         return None
     overlaps = fit.overlap() > _SLIGHT_OVERLAP
     is_fine = overlaps and is_continuum(fit, survivors)
-    if overlaps and survivors.any() and not is_fine:
+    if survivors.any() and not overlaps:
+        fit = without_faint(fit, survivors)
+    elif survivors.any() and not is_fine:
         better = without_tiles(fit, survivors, whitening, rows)
         (fit, whitening), is_fine = better or (fit, whitening), not better
     found = _memberships(points, teachers, fit, whitening)

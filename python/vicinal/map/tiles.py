@@ -13,6 +13,9 @@ from vicinal.map.modules import Fit, fit_modules
 from vicinal.map.profiles import Profiles, Whitening
 
 _LEADING_AXES = 12
+_LARGE = 0.1
+_FAINT = 3
+"""A typical member's correlation with its module, in standard deviations of chance."""
 _MOST_REFITS, _SPARE_MODULES = 3, 5
 _FEWEST_GENES, _MOST_GENES, _GENES_PER_AXIS = 30, 1500, 4
 _CLOSE, _EXCESS, _LEADING_EXCESS = 1e-3, 1, 3
@@ -23,8 +26,23 @@ leading ones, where a few strays from the modules count for more."""
 def survive_sphering(fit: Fit) -> Mask:
     """Whether each module still pays for itself, on the leading axes or on all."""
     counts = _LEADING_AXES, fit.genes.points.shape[1]
-    stands = [Fit(fit.genes.sphered(count), fit.weights).stand_alone() for count in counts]
-    return np.any(stands, axis=0)
+    stands = np.any([Fit(fit.genes.sphered(own), fit.weights).stand_alone() for own in counts], 0)
+    if not stands.any():
+        return stands
+    # Sphering also spreads a module that holds many of the genes. Unlike a tile, it has no mirror.
+    modules, n = fit.modules, len(fit.weights)
+    mirrored = np.sum(fit.genes.points @ modules.centres.T < -np.tanh(modules.means), axis=0)
+    return stands | (~_is_faint(fit) & (fit.sizes > _LARGE * n) & (mirrored < _LARGE * fit.sizes))
+
+
+def without_faint(fit: Fit, survivors: Mask) -> Fit:
+    """Drop the doubtful modules whose members barely follow them, as a remnant of depth makes."""
+    is_kept = survivors | ~_is_faint(fit)
+    return fit if is_kept.all() else Fit(fit.genes, fit.weights[:, is_kept])
+
+
+def _is_faint(fit: Fit) -> Mask:
+    return fit.modules.means * np.sqrt(fit.genes.freedom) < _FAINT
 
 
 def is_continuum(fit: Fit, survivors: Mask) -> bool:
