@@ -4,12 +4,18 @@ import numpy as np
 import polars as pl
 import pytest
 from numpy.testing import assert_array_equal
+from scipy.cluster.hierarchy import average
+from scipy.spatial.distance import pdist
 from sklearn.metrics import adjusted_rand_score
 
+from benches.map.truths import Case, members_of
 from tests.map.test_command import TRACE, read, save_matrix
 from vicinal import SimilarityMap
 from vicinal.annotations import GeneSets, enriched_terms
-from vicinal.map import analysis
+from vicinal.map import nesting
+from vicinal.map.profiles import unit_length
+from vicinal.map.seeding import _average_linkage
+from vicinal.preparation import prepare
 from vicinal.workflows.map import make_map
 
 
@@ -35,6 +41,7 @@ def fit(values, **options):
         ([50] * 3, 450, 20, (0.9, 0.95)),
         ([400, 100, 20], 200, 60, (0.5, 0.95)),
         ([60], 400, 40, (0.8, 0.9)),
+        ([20] * 20, 300, 60, (0.7, 0.95)),
     ],
 )
 def test_modules_of_any_size_are_found_and_noise_is_left_out(sizes, n_noise, n_samples, loadings):
@@ -65,6 +72,46 @@ def test_unrelated_genes_are_one_cluster(kind):
     assert fit(values[values.std(axis=1) > 0]).n_clusters_ == 1
 
 
+def test_counts_with_depth_and_batches_are_one_cluster():
+    rng = np.random.default_rng(0)
+    levels = rng.normal(4, 1.5, (800, 1)) + rng.normal(0, 0.7, 36) + rng.normal(0, 0.2, (800, 36))
+    counts = rng.poisson(np.exp(levels + rng.normal(0, 0.4, (800, 3)).repeat(12, 1)))
+    for batches in (None, {"batch": np.repeat(list("abc"), 12)}):
+        assert fit(prepare(counts, covariates=batches).values).n_clusters_ == 1
+
+
+def test_steady_genes_are_no_module_when_many_others_rise():
+    rng = np.random.default_rng(0)
+    changes = 0.4 * rng.normal(size=(4, 40)).repeat([90, 70, 50, 30], axis=0)
+    logs = rng.normal(4, 1, (600, 1)) + rng.normal(0, 0.35, (600, 40)) + rng.normal(0, 0.5, 40)
+    counts = rng.poisson(np.exp(logs + np.pad(changes, [(0, 360), (0, 0)])))
+    assert np.mean(fit(prepare(counts).values).labels_[240:] < 0) > 0.9
+
+
+NUISANCES = {
+    "a batch": lambda rng, x: x + rng.normal(0, 0.5, (len(x), 2)).repeat(20, 1),
+    "a time course": lambda rng, x: x + rng.normal(0, 0.15, x.shape).cumsum(axis=1),
+    "triplicates": lambda rng, x: x.repeat(3, 1) + rng.normal(0, 0.3, (len(x), 120)),
+}
+
+
+@pytest.mark.parametrize("kind", NUISANCES)
+def test_a_nuisance_neither_splits_modules_nor_makes_them_of_noise(kind):
+    values, labels, _ = planted([200, 100, 50], 300, 40, (0.7, 0.95))
+    model = fit(NUISANCES[kind](np.random.default_rng(1), values))
+    assert model.n_clusters_ == 3
+    assert np.mean(model.labels_[labels < 0] < 0) > 0.9
+
+
+@pytest.mark.parametrize(
+    ("name", "least"), [("LCL proteins; complexes", 0.17), ("E. coli; regulons", 0.26)]
+)
+def test_real_modules_match_known_groups(real_data, name, least):
+    """The best of Leiden, ICA and WGCNA scores 0.14 and 0.22."""
+    case = Case.of(name)
+    assert case.score(members_of(fit(case.values).labels_)) > least
+
+
 def test_memberships_are_as_sure_as_they_are_right():
     values, labels, _ = planted([150] * 4, 600, 25, (0.5, 0.7))
     model = fit(values)
@@ -90,8 +137,14 @@ def test_neither_the_seed_nor_the_order_of_genes_matters():
     assert adjusted_rand_score(model.labels_[order], fit(values[order]).labels_) > 0.98
 
 
+def test_the_tree_is_scipys():
+    rows = unit_length(np.random.default_rng(0).normal(size=(200, 12)).repeat([40] + [1] * 199, 0))
+    expected = average(pdist(rows.astype(float), "cosine"))[:, 2]
+    assert np.sort(_average_linkage(rows)[:, 2]) == pytest.approx(expected, abs=1e-5)
+
+
 def test_genes_beyond_the_sample_find_their_modules(monkeypatch):
-    monkeypatch.setattr(analysis, "_MOST_GENES", 300)
+    monkeypatch.setattr(nesting, "_MOST_GENES", 300)
     values, labels, _ = planted([100] * 3, 500, 40)
     assert adjusted_rand_score(labels, fit(values).labels_) > 0.95
 

@@ -6,17 +6,19 @@ groups that share a profile, and drops those that chance explains.
 
 from dataclasses import dataclass, replace
 from functools import cached_property
+from typing import Any
 
 import numpy as np
-from scipy.cluster.hierarchy import average
+from numpy.typing import NDArray
 
 from vicinal.arrays import Floats, Mask, Singles, singles
 from vicinal.map.profiles import Profiles, unit_length
+from vicinal.map.seeding import seed_modules
 
-_ROWS_PER_BRANCH = 15
-_FEWEST_SEED_GENES, _MOST_SEED_GENES, _FEWEST_GENES = 5, 80, 3
-_MOST_ROUNDS, _FREE_ROUNDS, _SHARE_ROUNDS = 25, 2, 20
-_SETTLED = 0.003
+FEWEST_GENES = 3
+
+_MOST_ROUNDS, _ENOUGH_ROUNDS, _FREE_ROUNDS, _SHARE_ROUNDS = 50, 10, 2, 20
+_SETTLED, _FEW_LOST = 0.003, 0.015
 _LEAST_BACKGROUND = 0.2
 """Its share while modules are fitted. Without it, they would divide the noise among them."""
 _DROPPED_AT_ONCE = 1 / 3
@@ -39,23 +41,24 @@ class Modules:
     variances: Singles
     shares: Floats
     """Of each module, and last of the background."""
+    freedom: float
 
     def memberships(self, genes: Profiles) -> Floats:
         """Of genes that had no part in the fit; the background is last."""
-        ratios = self.log_ratios(genes, genes.points @ self.centres.T)
+        ratios = self.log_ratios(genes.points @ self.centres.T)
         return _posterior(_likelihoods(ratios, self.inflation(genes)), self.shares)
 
-    def log_ratios(self, genes: Profiles, correlations: Singles) -> Singles:
+    def log_ratios(self, correlations: Singles) -> Singles:
         """How much likelier each correlation is for a member than for an unrelated gene."""
         r = np.clip(correlations, -_HIGHEST_CORRELATION, _HIGHEST_CORRELATION)
-        ratios = np.float32((1 - genes.freedom) / 2) * np.log1p(-np.square(np.maximum(r, 0)))
-        ratios -= np.square(np.arctanh(r) - self.means) / (2 * self.variances)
-        return ratios - singles(np.log(self.variances / _chance_variance(genes)) / 2)
+        ratios = np.float32((1 - self.freedom) / 2) * np.log(1 - np.square(np.maximum(r, 0)))
+        ratios -= np.square(_fisher(r) - self.means) / (2 * self.variances)
+        return ratios - singles(np.log(self.variances / _chance_variance(self.freedom)) / 2)
 
     def inflation(self, genes: Profiles) -> Singles:
         """By how much a few samples, in which gene and module both stand out, widen chance."""
         own, centres = genes.by_sample, self.by_sample.T
-        spread = own.shape[1] * (np.square(own) @ np.square(centres))
+        spread = own.shape[1] * (genes.squares @ np.square(centres))
         return np.maximum(spread / (1 + 2 * np.square(own @ centres)), 1)
 
 
@@ -69,7 +72,7 @@ class Fit:
         # Each gene is compared with the centre of the others.
         lengths = np.sqrt(np.maximum(self._squares - weights * (2 * products - weights), 1e-6))
         r = np.clip((products - weights) / lengths, -_HIGHEST_CORRELATION, _HIGHEST_CORRELATION)
-        z = np.arctanh(r)
+        z = _fisher(r)
         means = np.sum(weights * z, axis=0) / self.sizes
         scatter = np.sum(weights * np.square(z - means), axis=0)
         pooled = _PRIOR_GENES * scatter.sum() / self.sizes.sum()
@@ -79,10 +82,11 @@ class Fit:
             unit_length(sums),
             unit_length(weights.T @ genes.by_sample),
             means,
-            singles(np.maximum(variances, _chance_variance(genes))),
+            singles(np.maximum(variances, _chance_variance(genes.freedom))),
             np.append(shares, 1 - shares.sum(dtype=np.float64)),
+            genes.freedom,
         )
-        self._ratios = self.modules.log_ratios(genes, r)
+        self._ratios = self.modules.log_ratios(r)
         self._inflation = self.modules.inflation(genes)
         self.likelihoods = _likelihoods(self._ratios, self._inflation)
 
@@ -99,13 +103,17 @@ class Fit:
         """Whether each module, with only the background beside it, pays for itself."""
         shares = np.minimum(self.sizes / len(self.weights), 0.999)
         inside = self._ratios / self._inflation + np.log(shares)
-        gains = np.logaddexp(np.log1p(-shares), inside).sum(axis=0)
-        return (gains > _PRICE + _COST_ALONE * self.costs) & (self.sizes > _FEWEST_GENES)
+        # As logaddexp, which takes several times as long.
+        outside = np.log1p(-shares)
+        smaller = np.exp(np.maximum(-np.abs(inside - outside), _LEAST_LOG))
+        gains = (np.maximum(inside, outside) + np.log(1 + smaller)).sum(axis=0)
+        return (gains > _PRICE + _COST_ALONE * self.costs) & (self.sizes > FEWEST_GENES)
 
     def needed(self) -> Mask:
         """The modules that stay when the weakest of those that do not pay are dropped in turn."""
         shares, (n, count) = self.modules.shares, self.weights.shape
-        parts, outside = self.likelihoods.T * shares[:, None], self.likelihoods[:, -1].copy()
+        parts = np.multiply(self.likelihoods.T, shares[:, None], order="C")
+        outside = self.likelihoods[:, -1].copy()
         total, background = parts.sum(axis=0), parts[-1]
 
         def without(k: int) -> tuple[Floats, float]:
@@ -127,51 +135,51 @@ class Fit:
 
     def finished(self) -> tuple[Modules, Floats]:
         """With the background at its true share; and the memberships of the fitted genes."""
-        shares = self.modules.shares
+        freedom = self.genes.freedom / self.overlap()
+        fit = Fit(replace(self.genes, freedom=freedom), self.weights)
+        shares, likelihoods = fit.modules.shares, fit.likelihoods.astype(np.float64)
         for _ in range(_SHARE_ROUNDS):
-            shares = shares * (1 / (self.likelihoods @ shares) @ self.likelihoods)
+            shares = shares * (1 / (likelihoods @ shares) @ likelihoods)
             shares = (shares + 1) / (shares + 1).sum()
-        modules = replace(self.modules, shares=shares)
-        return modules, _posterior(self.likelihoods, shares)
+        return replace(fit.modules, shares=shares), _posterior(fit.likelihoods, shares)
+
+    def overlap(self) -> float:
+        """How many times more than by chance members lean to the centres of other modules.
+
+        It is 1 where a gene is its module's profile plus noise. Real genes follow several, and
+        their evidence is divided by this.
+        """
+        centres, own = self.modules.centres, self.weights.argmax(axis=1)
+        if len(centres) < 2:
+            return 1.0
+        r, cosines = self.genes.points @ centres.T, (centres @ centres.T)[own]
+        inside = np.take_along_axis(r, own[:, None], axis=1)
+        spreads = np.maximum((1 - inside**2) * (1 - cosines**2), 1e-4)
+        partial = (np.square(r - inside * cosines) / spreads).sum(axis=1) / (len(centres) - 1)
+        return max(1.0, self.genes.freedom * np.average(partial, weights=self.weights.max(axis=1)))
 
 
 def fit_modules(genes: Profiles) -> Fit | None:
     """``None`` if chance explains every group."""
-    weights = _seeds(genes.points)
-    for done in range(2 * _MOST_ROUNDS):
+    weights = seed_modules(genes.points)
+    for done in range(_MOST_ROUNDS):
         if not weights.shape[1]:
             return None
         fit, before = Fit(genes, weights), weights
         kept = fit.needed() if done >= _FREE_ROUNDS else np.ones(weights.shape[1], dtype=bool)
         shares = fit.modules.shares * np.append(kept, 1)
         shares[-1] += 1 - shares.sum()
-        weights = singles(_posterior(fit.likelihoods, shares)[:, :-1])
+        weights = _posterior(fit.likelihoods, singles(shares))[:, :-1]
         weights[weights < 1e-6] = 0  # subnormal numbers are slow
         weights = weights[:, weights.sum(axis=0) >= 1]
         if done >= _FREE_ROUNDS and weights.size:
             weights = _joined(genes, weights)
-            if weights.shape == before.shape:
-                moved = np.abs(weights - before).sum() / len(weights)
-                if moved < _SETTLED or done >= _MOST_ROUNDS:
-                    break
+            lost = 1 - weights.shape[1] / before.shape[1]
+            if done >= _ENOUGH_ROUNDS and lost < _FEW_LOST:
+                break
+            if not lost and np.abs(weights - before).sum() / len(weights) < _SETTLED:
+                break
     return fit
-
-
-def _seeds(points: Singles) -> Singles:
-    """The largest branches of an average-linkage tree that are neither too high nor too large."""
-    n = len(points)
-    distances, start = np.empty(n * (n - 1) // 2), 0
-    for first in range(0, n, 256):
-        for row, later in enumerate(1 - points[first : first + 256] @ points[first:].T):
-            end = start + len(later) - row - 1
-            distances[start:end], start = later[row + 1 :], end
-    tree = average(np.maximum(distances, 0, out=distances)).astype(np.intp)
-    labels, count, highest = np.full(2 * n - 1, -1), 0, n - max(2, n // _ROWS_PER_BRANCH)
-    for join in reversed(range(highest)):
-        if labels[n + join] < 0 and _FEWEST_SEED_GENES <= tree[join, 3] <= _MOST_SEED_GENES:
-            labels[n + join], count = count, count + 1
-        labels[tree[join, :2]] = labels[n + join]
-    return singles(labels[:n, None] == np.arange(count))
 
 
 def _joined(genes: Profiles, weights: Singles) -> Singles:
@@ -199,16 +207,23 @@ def _joined(genes: Profiles, weights: Singles) -> Singles:
     return weights[:, stays]
 
 
-def _chance_variance(genes: Profiles) -> float:
+def _fisher(r: Singles) -> Singles:
+    """The arctanh, by the quicker logarithm."""
+    return np.log((1 + r) / (1 - r)) / 2
+
+
+def _chance_variance(freedom: float) -> float:
     """Of Fisher's z between unrelated genes."""
-    return 1 / max(genes.freedom - 1.5, 0.5)
+    return 1 / max(freedom - 1.5, 0.5)
 
 
-def _likelihoods(log_ratios: Singles, inflation: Singles) -> Floats:
+def _likelihoods(log_ratios: Singles, inflation: Singles) -> Singles:
     """Up to a factor for each gene; the background is last."""
     logs = np.pad(log_ratios / np.maximum(inflation / _USUAL_INFLATION, 1), [(0, 0), (0, 1)])
-    return np.exp(np.maximum(logs - logs.max(axis=1, keepdims=True), _LEAST_LOG)).astype(np.float64)
+    return np.exp(np.maximum(logs - logs.max(axis=1, keepdims=True), _LEAST_LOG))
 
 
-def _posterior(likelihoods: Floats, shares: Floats) -> Floats:
-    return likelihoods * shares / (likelihoods @ shares)[:, None]
+def _posterior(likelihoods: Singles, shares: NDArray[np.floating]) -> NDArray[Any]:
+    """In the precision of ``shares``."""
+    parts = likelihoods * shares
+    return parts / parts.sum(axis=1, keepdims=True)

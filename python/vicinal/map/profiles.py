@@ -1,6 +1,7 @@
 """The space in which modules are found: there, genes that belong together differ at random."""
 
 from dataclasses import dataclass, replace
+from functools import cached_property
 
 import numpy as np
 
@@ -15,7 +16,8 @@ _NEIGHBORS = 10
 _WHITENINGS = 2
 _LEAST_VARIANCE = 0.03  # of the mean
 _NOISE_MARGIN = 1.3
-_SPHERINGS = 15
+_EMPTY_AXIS = 1e-3
+_SPHERINGS, _WITHIN_ROUNDS = 15, 6
 
 
 @dataclass(frozen=True)
@@ -26,6 +28,10 @@ class Profiles:
     by_sample: Singles
     freedom: float
     """The number of independent directions in ``points``."""
+
+    @cached_property
+    def squares(self) -> Singles:
+        return np.square(self.by_sample)
 
     def sphered(self, count: int) -> Profiles:
         """With Tyler's shape removed, which spreads one Gaussian evenly over all directions.
@@ -48,7 +54,7 @@ class Whitening:
     """
 
     axes: Singles
-    factors: Singles
+    mixing: Singles
     freedom: float
 
     @classmethod
@@ -56,7 +62,11 @@ class Whitening:
         n, width = rows.shape
         count = min(_MOST_AXES, max(_FEWEST_AXES, n // _ROWS_PER_AXIS), width - 1)
         axes = principal_axes(rows, count)
-        points = whitened = unit_length(rows @ axes)
+        # Whatever was regressed out, such as a batch, leaves an axis empty.
+        spreads = np.linalg.norm(along := rows @ axes, axis=0)
+        count = np.count_nonzero(spreads >= _EMPTY_AXIS * spreads[0])
+        axes, points = axes[:, :count], unit_length(along[:, :count])
+        whitened = points
         # Variances that differ by less than chance allows (Marchenko and Pastur) stay equal.
         ratio = np.sqrt(count / n)
         by_chance = _NOISE_MARGIN * ((1 + ratio) / (1 - ratio)) ** 2
@@ -68,12 +78,29 @@ class Whitening:
             factors = np.sqrt(least / np.maximum(variances, least))
             whitened = unit_length(points @ singles(turn * factors))
         left = variances * factors**2
-        return cls(singles(axes @ turn), singles(factors), left.sum() ** 2 / (left @ left))
+        return cls(singles(axes @ turn), singles(np.diag(factors)), left.sum() ** 2 / (left @ left))
+
+    def within(self, points: Singles, weights: Singles) -> Whitening:
+        """Shrinks further, by how the whitened ``points`` differ from their modules' centres."""
+        count = points.shape[1]
+        mixing = np.eye(count, dtype=np.float32)
+        for _ in range(_WITHIN_ROUNDS):
+            moved = unit_length(points @ mixing)
+            centres = unit_length(weights.T @ moved)
+            rest = unit_length(moved - (weights * (moved @ centres.T)) @ centres)
+            # A member's noise along its own centre is unseen, and taken to be as in any direction.
+            scatter = rest.T @ rest + centres.T * weights.sum(axis=0) @ centres / count
+            variances, turn = np.linalg.eigh(scatter)
+            floored = np.maximum(variances / np.median(variances), _LEAST_VARIANCE)
+            mixing = singles(mixing @ (turn / np.sqrt(floored)) @ turn.T)
+        freedom = min(count, variances.sum() ** 2 / (variances @ variances))
+        return Whitening(self.axes, self.mixing @ mixing, freedom)
 
     def __call__(self, rows: Singles) -> Profiles:
         along = rows @ self.axes
-        by_sample = rows + (along * (self.factors - 1)) @ self.axes.T
-        return Profiles(unit_length(along * self.factors), unit_length(by_sample), self.freedom)
+        points = along @ self.mixing
+        by_sample = rows + (points - along) @ self.axes.T
+        return Profiles(unit_length(points), unit_length(by_sample), self.freedom)
 
 
 def unit_length(rows: np.ndarray) -> Singles:
