@@ -53,7 +53,9 @@ def by_forest():
     model = SimilarityMap(metric="similarity", n_jobs=THREADS, random_state=0)
     mapping, found = best_time(lambda: model.fit(similarity).labels_, 1)
     header = ["`similarity(top_k=30)`, s", "map and clusters, s", "clusters", "adjusted Rand"]
-    return table(header, [(listing, mapping, model.n_clusters_, adjusted_rand_score(labels, found))])
+    return table(
+        header, [(listing, mapping, model.n_clusters_, adjusted_rand_score(labels, found))]
+    )
 
 
 def sizes():

@@ -26,6 +26,10 @@ SECTIONS = {
     "shapes": scale.shapes,
     "python": scale.plain_python,
     "picture": partial(
-        picture, "network", "network/report.html", "[data-short=Network] .columns", "Five hubs beside plain correlations"
+        picture,
+        "network",
+        "network/report.html",
+        "[data-short=Network] .columns",
+        "Five hubs beside plain correlations",
     ),
 }

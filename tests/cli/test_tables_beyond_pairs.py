@@ -87,7 +87,16 @@ def test_explain_lists_neighbours_and_holds_training_rows_out(run):
     found = pl.read_csv("n.csv")
     assert found[:6].equals(own[:6]) and found["trained_label"].null_count() == 450
     np.testing.assert_array_equal(found["similarity"][6:], model.kneighbors(new, 3)[0].ravel())
-    assert abs(found["outlier_score"].median()) < 0.5
+
+
+def test_new_rows_are_outliers_on_the_scale_of_the_training_rows(run):
+    x = np.random.default_rng(1).normal(size=(900, 3))
+    table = pl.DataFrame(x, ["a", "b", "c"]).with_columns(label=(x[:, 0] + x[:, 1] > 0).astype(int))
+    table[:600].write_csv("old.csv")
+    table[600:].write_csv("new.csv")
+    run("train old.csv --trees 90 --scoring vote --out m")
+    run("explain m new.csv --similar 1 --out n.csv")
+    assert abs(pl.read_csv("n.csv")["outlier_score"].median()) < 0.5
 
 
 def test_impute_fills_as_the_imputer_does_and_copies_the_rest(run):

@@ -98,7 +98,7 @@ def test_the_degree_control_sees_hubs_that_the_attributes_do_not():
 
 def test_too_few_rows_or_groups():
     x, y = signal(200)
-    with pytest.raises(InputError, match="10 rows of each class"):
+    with pytest.raises(InputError, match="10 distinct rows of each class"):
         cross_validate(TableProblem(x[:12], np.arange(12) % 2))
     with pytest.raises(InputError, match="too few groups"):
         cross_validate(TableProblem(x, y, groups=np.arange(200) % 3))

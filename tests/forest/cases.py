@@ -64,11 +64,12 @@ def reference_trees(model, lists=None):
     n_trees = settings.pop("n_trees")
     grower = reference.Grower(rows.n_classes, rows.categorical, **settings)
     weights = [1] * len(rows) if rows.weights is None else rows.weights.tolist()
+    groups = None if rows.groups is None else rows.groups.tolist()
     lists, trees = lists or as_lists(rows.x), []
     for tree in range(n_trees):
         words = iter(random_words(forest.seed, tree, (len(rows) + 1) * (rows.x.shape[1] + 2)))
         below = lambda bound, words=words: next(words) * bound >> 32  # noqa: E731
-        trees.append(grower.grow(lists, rows.classes.tolist(), weights, below))
+        trees.append(grower.grow(lists, rows.classes.tolist(), weights, below, groups))
     return trees
 
 

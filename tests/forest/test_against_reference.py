@@ -76,6 +76,16 @@ def test_held_out_scores_use_neither_the_row_nor_a_tree_grown_on_it(simd_path, c
             assert np.isnan(found).all()
             continue
         others = np.arange(len(rows)) != own
+        if (
+            rows.groups is not None
+            and (is_repeated := np.bincount(rows.groups) > 1)[rows.groups[own]]
+        ):
+            folds = rows.folds(5, forest.seed)  # a fifth of the repeated rows leave together
+            others = ~is_repeated[rows.groups] | (folds != folds[own])
+            assert not others[rows.groups == rows.groups[own]].any()
+        if not others.any():
+            assert np.isnan(found).all()
+            continue
         similarities = np.array(index.similarities(lists[own], usable))[others]
         expected = [
             eq3(similarities, rows.take(others), c, model.n_neighbors_) for c in rows.targets

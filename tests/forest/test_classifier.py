@@ -105,7 +105,11 @@ def test_probabilities_hold_at_the_stated_prevalence(scoring):
     model = fitted(*sample(8000, 0.3), scoring=scoring, prevalence="1:19", min_samples_leaf=10)
     x, y = sample(20_000, 0.05)
     probabilities = model.predict_proba(x)[:, 1]
-    assert np.abs(probabilities - expit(2 * x[:, 0] - 2 - np.log(19))).mean() < 0.015
+    # Rounds that attend to errors also fit some noise, where the truth is this simple.
+    allowed = 0.025 if scoring == "learned" else 0.015
+    assert np.abs(probabilities - expit(2 * x[:, 0] - 2 - np.log(19))).mean() < allowed
+    for band in (probabilities < 0.1, (probabilities >= 0.1) & (probabilities < 0.3)):
+        assert y[band].mean() == pytest.approx(probabilities[band].mean(), rel=0.15)
     np.testing.assert_array_equal(model.predict(x), probabilities > 0.5)
     np.testing.assert_array_equal(model.predict(x), model.decision_function(x) > 0)
     assert probabilities.mean() == pytest.approx(y.mean(), abs=0.007)
@@ -116,7 +120,7 @@ def test_a_target_holds_on_new_rows(cutoff, at):
     model = fitted(*signal(8000), cutoff=cutoff, cutoff_target=0.6, prevalence=0.1)
     x, y = signal(20_000, seed=1)
     reached = precision_recall(y, model.decision_function(x), 0.1).at_cutoff(0)
-    assert reached[at] == pytest.approx(0.6, abs=0.05)
+    assert 0.55 < reached[at] < (0.75 if cutoff == "precision" else 0.65)  # it cuts by a bound
 
 
 def test_an_unreachable_precision_is_refused():

@@ -40,7 +40,7 @@ def test_classes_that_differ_beyond_single_precision_are_told_apart(tmp_path, ki
     forest = SimilarityForestClassifier(20, random_state=0)
     train(tmp_path / "train.csv", "label", tmp_path / "model", forest)
     score(tmp_path / "model", tmp_path / "new.csv", tmp_path / "scores.csv")
-    assert_array_equal(pl.read_csv(tmp_path / "scores.csv")["interacts"], LABELS[300:])
+    assert_array_equal(pl.read_csv(tmp_path / "scores.csv")["class"], LABELS[300:])
 
 
 def test_only_crowded_columns_are_recoded():

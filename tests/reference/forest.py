@@ -64,11 +64,13 @@ class Grower:
     max_leaves: int | None = None
     min_leaf_rows: int = 1
 
-    def grow(self, rows, classes, weights, below):
-        """One tree. ``below(n)`` is a random number from 0 to n - 1."""
-        draws = [0] * len(rows)
-        for _ in rows:
-            draws[below(len(rows))] += 1
+    def grow(self, rows, classes, weights, below, groups=None):
+        """One tree. ``below(n)`` is a random number from 0 to n - 1. A group is drawn whole."""
+        groups = groups or range(len(rows))
+        drawn = [0] * (max(groups) + 1)
+        for _ in drawn:
+            drawn[below(len(drawn))] += 1
+        draws = [drawn[group] for group in groups]
         features = list(range(len(self.categorical)))
 
         def draw(at):
@@ -124,7 +126,7 @@ class Grower:
         total = sum(tally[:-1])
         if self.criterion == "gini":
             return total - sum(weight * weight for weight in tally[:-1]) / total
-        return -sum(weight * math.log(weight / total) for weight in tally[:-1] if weight)
+        return -sum(weight * math.log(weight / total) for weight in tally[:-1] if weight > 0)
 
     def try_feature(self, node, feature):
         by_value = {}

@@ -18,7 +18,7 @@ def fit(table, out):
 @pytest.fixture
 def table(tmp_path):
     ids = ["=1+1", "-A1", *(f"row{n}" for n in range(58))]
-    frame = pl.DataFrame({"id": ids, "x": np.arange(60.0), "label": np.arange(60) % 2})
+    frame = pl.DataFrame({"id": ids, "x": np.sin(np.arange(60)), "label": np.arange(60) % 2})
     frame.write_csv(tmp_path / "a.csv")
     return tmp_path / "a.csv"
 

@@ -87,7 +87,7 @@ def fit_to_table(
 def _row_weights(rows: TrainingRows) -> Scores:
     """Against the prior. The commoner of two classes counts more: its errors cost precision."""
     weights = np.ones(len(rows)) if rows.weights is None else rows.weights
-    by_class = np.full(rows.n_classes, 2.0)
+    by_class = np.full(rows.n_classes, 2 / max(weights.mean(), 1))
     if rows.n_classes == 2:
         by_class = np.sqrt(rows.class_shares / max(rows.class_shares.min(), 1e-30)).clip(
             1, _MOST_EMPHASIS

@@ -122,7 +122,9 @@ class Graph(Space):
         rows = np.flatnonzero(is_large[islands])
         centres = np.union1d(rows[some_rows(len(rows), _CELLS, 0)], firsts[is_large])
         # The modes are found among cells of neighbouring rows, and then refined on the rows.
-        sources = dijkstra(graph.power(-1), indices=centres, min_only=True, return_predecessors=True)
+        sources = dijkstra(
+            graph.power(-1), indices=centres, min_only=True, return_predecessors=True
+        )
         cells = sparse.csr_array(
             (np.ones(len(rows)), (rows, np.searchsorted(centres, sources[2][rows]))),
             shape=(n, len(centres)),
