@@ -41,7 +41,7 @@ def new_outlier_scores(forest: Forest, x: Matrix, classes: Indices, n_jobs: int 
         members, asked = rows.classes == own, classes == own
         index = IndexedRows(forest.trees, rows.take(members)).index(n_jobs)
         usual = _distances(index, rows.x[members], draws[members], n_jobs, are_indexed=True)
-        found = _distances(index, x[asked], np.tile(barred, (asked.sum(), 1)), n_jobs)
+        found = _distances(index, x[asked], np.tile(barred, (int(asked.sum()), 1)), n_jobs)
         scores[asked] = _standardised(found, usual)
     return scores
 

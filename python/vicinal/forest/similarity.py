@@ -76,7 +76,7 @@ def nearest(
     Without ``x`` the queries are the reference rows themselves, held out.
     """
     queries = forest.reference_queries(n_jobs) if x is None else {"x": x, "barred": barred}
-    n_queries, n_rows = len(queries["x"]), int(forest.indexed.sum())
+    n_queries, n_rows = len(forest.neighbors.rows if x is None else x), int(forest.indexed.sum())
     if k > n_rows - (x is None):
         raise InputError(f"{k} neighbours were asked for, of {n_rows - (x is None)} reference rows")
     require_memory(n_queries * k * 64, f"{k:,} neighbours of {n_queries:,} rows", "ask for fewer")

@@ -118,7 +118,7 @@ class Graph(Space):
         graph, n = self.similarity, len(self)
         islands = connected_components(graph, connection="strong")[1]
         _, firsts, sizes = np.unique(islands, return_index=True, return_counts=True)
-        is_large = sizes >= min(_LEAST_SHARE * n, sizes.max())
+        is_large = sizes >= min(_LEAST_SHARE * n, int(sizes.max()))
         rows = np.flatnonzero(is_large[islands])
         centres = np.union1d(rows[some_rows(len(rows), _CELLS, 0)], firsts[is_large])
         # The modes are found among cells of neighbouring rows, and then refined on the rows.

@@ -125,7 +125,7 @@ class Fit:
 
         stands, kept = self.stand_alone(), np.ones(count, dtype=bool)
         margins = np.array([without(k)[1] for k in range(count)])
-        for k in np.lexsort((margins, stands)):
+        for k in np.lexsort((margins, stands)).tolist():
             if (stands[k] and margins[k] > 0) or np.mean(~kept) >= _DROPPED_AT_ONCE:
                 break
             rest, margin = without(k)

@@ -85,7 +85,7 @@ def _local_dimension(distances: Singles) -> float:
     known = (near > 0) & (far > 0)
     if not known.any():
         return _ROUND_DIMENSIONS
-    widening = np.median(np.log(far[known] / near[known]))
+    widening = float(np.median(np.log(far[known] / near[known])))
     return float(np.log(_NEIGHBORS / _CLOSE_RANK) / max(widening, 1e-6))
 
 

@@ -46,14 +46,15 @@ def _average_linkage(points: Singles) -> Floats:
             closeness[rows] = products[np.arange(len(rows)), nearest[rows]]
         places = np.arange(len(means))
         a, b = _to_join(nearest, closeness)
-        joins.append([names[a], names[b], 1 - closeness[a], total := sizes[a] + sizes[b]])
+        total = sizes[a] + sizes[b]
+        joins.append(np.c_[names[a], names[b], 1 - closeness[a], total])
         means[a] += (sizes[b] / total)[:, None] * (means[b] - means[a])
         names[a], sizes[a], count = count + np.arange(len(a)), total, count + len(a)
         is_changed, stays = np.isin(places, [a, b]), ~np.isin(places, b)
         stale = np.flatnonzero((is_changed | is_changed[nearest])[stays])
         nearest = (np.cumsum(stays) - 1)[nearest[stays]]
-        means, names, sizes, closeness = (own[stays] for own in (means, names, sizes, closeness))
-    return np.hstack(joins, dtype=np.float64).T
+        means, names, sizes, closeness = means[stays], names[stays], sizes[stays], closeness[stays]
+    return np.vstack(joins, dtype=np.float64)
 
 
 def _to_join(nearest: Indices, closeness: Singles) -> tuple[Indices, Indices]:

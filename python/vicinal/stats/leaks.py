@@ -74,7 +74,7 @@ def running_numbers(x: NDArray[np.floating], labels: NDArray[Any], names: Sequen
         return found
     n_distinct = 1 + np.count_nonzero(np.diff(np.sort(first, axis=0), axis=0), axis=0)
     may_count = (first % 1 == 0).all(axis=0) & (2 * n_distinct >= _FEWEST_NUMBERS)
-    for at in np.flatnonzero(may_count):
+    for at in np.flatnonzero(may_count).tolist():
         column = x[:, at].astype(np.float64)
         if "rank" not in names[at].lower() and ((column % 1 == 0) & (np.abs(column) < 2**62)).all():
             found[at] = _is_running(column.astype(np.int64), labels)

@@ -186,8 +186,9 @@ class _Finder:
 
     def _classes(self, scores: Scores) -> Indices:
         model = self.trained.model
-        is_classifier = isinstance(model, ClassModel)
-        return model.decisions(scores) if is_classifier else np.zeros(len(scores), dtype=np.int64)
+        if isinstance(model, ClassModel):
+            return model.decisions(scores)
+        return np.zeros(len(scores), dtype=np.int64)
 
 
 def _keys(x: Matrix, ids: Sequence[pl.Series]) -> Iterator[tuple[Any, ...]]:

@@ -169,7 +169,7 @@ class Runs:
         yield "amount", means
         yield "share_of_run", means / np.maximum(means.sum(axis=1, keepdims=True), prior)
         yield "reproducibility", np.array([(own > 0).mean(axis=0) for own in self.replicates()])
-        yield "prey_frequency", (means > 0).mean(axis=0)
+        yield "prey_frequency", singles((means > 0).mean(axis=0))
         yield "prey_fold", self.folds.mean(axis=0)
         yield "prey_best_fold", self.folds.max(axis=0)
         if len(self.controls):

@@ -77,7 +77,7 @@ class Purifications(Experiment, MatrixInput):
                 f"the bait {design[names[lost[0]]]!r} names several proteins; give the id of one"
             )
             raise InputError(cause, (self.design or self).origins()[0])
-        baits, numbers = np.unique(own[~is_control], return_inverse=True)
+        baits, numbers = np.unique(own[~is_control].astype(np.int64), return_inverse=True)
         bait_of = np.full(len(names), CONTROL)
         bait_of[~is_control] = numbers
         roles = np.where(amounts.any(axis=0), PREY, 0).astype(np.uint8)

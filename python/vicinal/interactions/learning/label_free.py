@@ -84,7 +84,7 @@ def _surprise(decoys: Matrix) -> Calibration:
     heights = np.log(len(values) / (len(values) - np.searchsorted(values, knots)))
     # Beyond the decoys it goes on at the mean slope of their upper half, which is steadier.
     middle = np.searchsorted(heights, heights[-1] / 2, side="right") - 1
-    span, rise = knots[-1] - knots[middle], heights[-1] - heights[middle]
+    span, rise = float(knots[-1] - knots[middle]), float(heights[-1] - heights[middle])
     span, rise = (span, rise) if span else (1, 1)
     return Calibration(np.r_[knots, knots[-1] + span], np.r_[heights, heights[-1] + rise])
 
@@ -113,4 +113,4 @@ def chances_against_decoys(scores: Floats, decoys: Floats) -> tuple[Calibration,
     knots, first = np.unique(knots, return_index=True)
     heights = logit(np.r_[chances[0], np.repeat(chances, 2), chances[-1]][first])
     has_signal = bool((by_chance < _SIGNIFICANT_P).any())
-    return Calibration(knots, heights + 1e-9 * np.arange(len(knots))), has_signal
+    return Calibration(knots.astype(np.float64), heights + 1e-9 * np.arange(len(knots))), has_signal

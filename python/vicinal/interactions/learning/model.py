@@ -97,7 +97,7 @@ class FoldScorer:
         }
         folds = self.folds.of(keys)
         kept = sorted({column for own in combined.values() for column in own.plain_columns})
-        forests = [own and _first_pass(own) for own in self.forests]
+        forests = [_first_pass(own) for own in self.forests]
         scores, values = self.attributes.leaf_means(keys, folds, forests, kept, n_jobs)
         for fold, own in combined.items():
             places, columns = (
@@ -136,7 +136,7 @@ class FoldScorer:
         return scores
 
 
-def _first_pass(forest: FoldForest | CombinedForests) -> tuple[Forest, Singles] | None:
+def _first_pass(forest: FoldForest | CombinedForests | None) -> tuple[Forest, Singles] | None:
     """The trees that see every pair and the values of their leaves, if it scores by such."""
     first = forest.gate if isinstance(forest, CombinedForests) else forest
     if isinstance(first, FoldForest) and first.leaf_values is not None:

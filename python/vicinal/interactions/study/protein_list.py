@@ -78,7 +78,7 @@ def _naming_sources(evidence: Sequence[Evidence]) -> list[MatrixInput | PairInpu
     """Annotations cover a whole genome, and say nothing of which proteins were studied."""
     measured = [source for source in evidence if isinstance(source, Experiment)] or evidence
     if sources := [source for source in measured if isinstance(source, MatrixInput | PairInput)]:
-        return sources
+        return [*sources]
     raise InputError("give `proteins`, since no source here lists pairs or measures proteins")
 
 
@@ -97,7 +97,7 @@ def _named_by(source: MatrixInput | PairInput) -> Iterator[tuple[str, str | None
 
 def _foreign_baits(evidence: Sequence[Evidence], proteins: Proteins) -> list[str]:
     """The baits that are not among the proteins, such as a virus's."""
-    foreign = []
+    foreign: list[str] = []
     own_names = Matcher.of([*proteins.ids, *proteins.names])
     for source in evidence:
         if isinstance(source, Purifications):
