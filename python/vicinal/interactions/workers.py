@@ -48,9 +48,10 @@ def side_by_side[T, R](
         with progress_to(stop_if_asked):
             return work(item)
 
-    with ThreadPoolExecutor(min(thread_count(n_jobs), MAX_SIDE_BY_SIDE)) as threads:
+    count = min(thread_count(n_jobs), MAX_SIDE_BY_SIDE)
+    with ThreadPoolExecutor(count) as threads:
         try:
-            yield from threads.map(stoppable, items)
+            yield from threads.map(stoppable, items, buffersize=2 * count)
         finally:
             stopped.set()
 
@@ -95,7 +96,8 @@ class Workers:
     ) -> Iterator[tuple[range, R]]:
         """Yield each shard with its result, in the order in which they end."""
         report_progress(stage, 0, len(shards))
-        here = ((shard, work(shard, self.n_jobs)) for shard in shards)
+        at_once = min(thread_count(self.n_jobs), 2)  # one fills the other's serial stretches
+        here = side_by_side(lambda shard: (shard, work(shard, self.n_jobs)), shards, at_once)
         results = run_on_cluster(self.client, work, shards) if self.client else here
         for done, result in enumerate(results, start=1):
             yield result
