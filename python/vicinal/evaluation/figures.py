@@ -82,7 +82,7 @@ class Judge:
         ever = np.flatnonzero(np.any([rows for _, rows in repeats], axis=0))
         highest = np.max([np.where(rows, own, -np.inf) for own, rows in repeats], axis=0)
         kept, weights = thinned(
-            self.labels[ever], highest[ever], self.weights[ever], 8000, self.seed
+            self.labels[ever], highest[ever], self.weights[ever], 4000, self.seed
         )
         rows = ever[kept]
         groups = None if self.groups is None else self.groups[rows]

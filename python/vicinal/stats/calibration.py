@@ -7,6 +7,7 @@ import numpy as np
 from numpy.typing import ArrayLike
 from scipy.special import expit, logit
 
+from vicinal._core.runtime import extended_line
 from vicinal.arrays import Floats
 
 _MAX_PIECES = 8
@@ -79,12 +80,13 @@ class Calibration:
 
     def score_at(self, probability: float) -> float:
         """The score that is given this probability."""
-        return float(_extended_line(np.asarray(logit(probability)), self.heights, self.knots))
+        return float(
+            _extended_line(np.asarray(logit(probability), np.float64), self.heights, self.knots)
+        )
 
 
 def _extended_line(x: Floats, knots: Floats, heights: Floats) -> Floats:
-    piece = np.searchsorted(knots[1:-1], x, side="right")
-    return heights[piece] + (x - knots[piece]) * (np.diff(heights) / np.diff(knots))[piece]
+    return extended_line(x.ravel(), knots.tolist(), heights.tolist()).reshape(x.shape)[()]
 
 
 def _knots(scores: Floats, balanced: Floats, n_pieces: int) -> Floats:

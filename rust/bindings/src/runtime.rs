@@ -2,9 +2,11 @@ use pyo3::prelude::*;
 
 #[pymodule(submodule)]
 pub mod runtime {
+    use numpy::{IntoPyArray, PyArray1, PyReadonlyArray1};
     use pyo3::prelude::*;
     use vicinal_core::runtime::simd;
 
+    use crate::arrays::row_major;
     use crate::control::python_error;
 
     #[pymodule_export]
@@ -14,6 +16,18 @@ pub mod runtime {
     #[pyfunction]
     fn random_words(seed: u64, unit: u64, count: usize) -> Vec<u32> {
         vicinal_core::runtime::random::words(seed, unit, count)
+    }
+
+    #[pyfunction]
+    fn extended_line<'py>(
+        py: Python<'py>,
+        x: PyReadonlyArray1<'py, f64>,
+        knots: Vec<f64>,
+        heights: Vec<f64>,
+    ) -> PyResult<Bound<'py, PyArray1<f64>>> {
+        let x = row_major(&x)?;
+        let found = py.detach(|| vicinal_core::line::extended_line(x, &knots, &heights));
+        Ok(found.map_err(python_error)?.into_pyarray(py))
     }
 
     #[pyfunction]

@@ -6,6 +6,7 @@
 pub mod error;
 pub mod forest;
 mod lbfgs;
+pub mod line;
 pub mod map;
 pub mod network;
 pub mod pairs;

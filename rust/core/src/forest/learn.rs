@@ -7,13 +7,14 @@
 use rayon::prelude::*;
 
 use super::{Forest, Training, Tree};
-use crate::runtime::Job;
+use crate::runtime::{Job, simd};
 use crate::{Result, ensure};
 
 const RATE: f64 = 0.1;
 /// The prior variance of a node's weight in one step.
 const VARIANCE: f64 = 0.1;
 const STEPS: usize = 300;
+const BATCH: usize = 256;
 
 impl Forest {
     /// For each leaf and each of `targets`, a value whose mean over the trees is the log-odds of
@@ -72,14 +73,12 @@ impl Forest {
         target: u32,
         job: &Job,
     ) -> Result<Vec<f64>> {
-        // Each row's weight, its weight if it is of the target class, and its current odds.
-        let mut rows: Vec<[f64; 3]> = (training.classes.iter().enumerate())
-            .map(|(row, &class)| {
-                let weight = training.weights.map_or(1.0, |weights| weights[row]);
-                [weight, if class == target { weight } else { 0.0 }, 1.0]
-            })
-            .collect();
-        let [total, hits] = [0, 1].map(|field| rows.iter().map(|row| row[field]).sum::<f64>());
+        let weights =
+            (training.weights).map_or_else(|| vec![1.0; leaves[0].len()], <[f64]>::to_vec);
+        let hit = |(&class, &weight): (&u32, &f64)| if class == target { weight } else { 0.0 };
+        let hit_weights: Vec<f64> = training.classes.iter().zip(&weights).map(hit).collect();
+        let mut odds = vec![1.0; weights.len()];
+        let (total, hits) = (weights.iter().sum::<f64>(), hit_weights.iter().sum::<f64>());
         let prior_odds = (hits + 0.5) / (total - hits + 0.5);
         let mut values = vec![prior_odds.ln(); self.n_leaves()];
 
@@ -89,16 +88,20 @@ impl Forest {
             job.check()?;
             // Four copies of the sums, so that runs of rows in one leaf do not wait for each other.
             let mut sums = [[[0.0; 2]; 4]; 256];
-            let both_leaves = last_leaves.iter().zip(&leaves[number]);
-            for (at, ([weight, hit, odds], (&last, &leaf))) in
-                rows.iter_mut().zip(both_leaves).enumerate()
-            {
-                *odds *= factors[usize::from(last)];
-                let miss = 1.0 / (1.0 + *odds);
-                let expected = *weight * *odds * miss;
-                let [slope, curvature] = &mut sums[usize::from(leaf)][at % 4];
-                *slope += *hit - expected;
-                *curvature += expected * miss;
+            let mut terms = [[0.0; 2]; BATCH];
+            for (odds, start) in odds.chunks_mut(BATCH).zip((0..).step_by(BATCH)) {
+                for (odds, &last) in odds.iter_mut().zip(&last_leaves[start..]) {
+                    *odds *= factors[usize::from(last)];
+                }
+                let terms = &mut terms[..odds.len()];
+                simd::dispatch(
+                    #[inline(always)]
+                    || write_terms(odds, &weights[start..], &hit_weights[start..], terms),
+                );
+                for (at, (term, &leaf)) in terms.iter().zip(&leaves[number][start..]).enumerate() {
+                    let sum = &mut sums[usize::from(leaf)][at % 4];
+                    *sum = [sum[0] + term[0], sum[1] + term[1]];
+                }
             }
             let sums =
                 sums.map(|copies| [0, 1].map(|field| copies.iter().map(|copy| copy[field]).sum()));
@@ -114,6 +117,17 @@ impl Forest {
             last_leaves = &leaves[number];
         }
         Ok(values)
+    }
+}
+
+/// Each row's slope and curvature. Kept apart from the sums by leaf, this loop is vectorised.
+#[inline(always)]
+fn write_terms(odds: &[f64], weights: &[f64], hit_weights: &[f64], terms: &mut [[f64; 2]]) {
+    let rows = odds.iter().zip(weights).zip(hit_weights);
+    for (term, ((&odds, &weight), &hit)) in terms.iter_mut().zip(rows) {
+        let miss = 1.0 / (1.0 + odds);
+        let expected = weight * odds * miss;
+        *term = [hit - expected, expected * miss];
     }
 }
 

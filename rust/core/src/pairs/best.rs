@@ -19,21 +19,24 @@ pub fn best_partners(
     if k == 0 {
         return Ok(kept);
     }
-    let mut lists: Vec<Vec<usize>> = vec![Vec::new(); n_proteins];
+    // Each protein's best so far, best first. Scores lie beside their pairs, to stay in the cache.
+    let k = k.min(n_proteins);
+    let mut lists = vec![(f64::NEG_INFINITY, 0); n_proteins * k];
     let mut to_beat = vec![f64::NEG_INFINITY; n_proteins];
     for (pair, &score) in scores.iter().enumerate() {
         for protein in [first[pair] as usize, second[pair] as usize] {
             if score > to_beat[protein] {
-                let list = &mut lists[protein];
-                list.insert(list.partition_point(|&other| scores[other] >= score), pair);
-                list.truncate(k);
-                if list.len() == k {
-                    to_beat[protein] = scores[list[k - 1]];
+                let (list, mut at) = (&mut lists[protein * k..][..k], k - 1);
+                while at > 0 && list[at - 1].0 < score {
+                    list[at] = list[at - 1];
+                    at -= 1;
                 }
+                list[at] = (score, pair);
+                to_beat[protein] = list[k - 1].0;
             }
         }
     }
-    for pair in lists.into_iter().flatten() {
+    for (_, pair) in lists.into_iter().filter(|own| own.0 > f64::NEG_INFINITY) {
         kept[pair] = true;
     }
     Ok(kept)

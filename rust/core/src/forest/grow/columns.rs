@@ -87,7 +87,7 @@ impl Column {
         let mut order: Vec<(u32, u32)> = present
             .map(|(&value, row)| (sort_key(value), row))
             .collect();
-        order.sort_unstable_by_key(|&(key, _)| key);
+        radsort::sort_by_key(&mut order, |&(key, _)| key);
 
         let mut values = vec![f32::NAN];
         let mut cells = classes.to_vec();
