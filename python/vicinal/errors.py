@@ -9,7 +9,20 @@ from typing import Any, NamedTuple, cast
 
 
 class InputError(ValueError):
-    """A file, table or setting is wrong. The message names the file, the place and the cause."""
+    """A file, table or setting is wrong. The message names the file, the place and the cause.
+
+    Parameters
+    ----------
+    cause
+        What is wrong.
+    path, line, row, column
+        Where it is, as far as that is known.
+
+    Examples
+    --------
+    >>> print(InputError("this is no number", "a.tsv", line=3))
+    a.tsv, line 3: this is no number
+    """
 
     def __init__(
         self,

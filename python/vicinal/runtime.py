@@ -26,7 +26,19 @@ _listener: ContextVar[Listener | None] = ContextVar("listener", default=None)
 
 @contextmanager
 def progress_to(listener: Listener | None) -> Iterator[None]:
-    """Send the progress of the work inside the block to ``listener``; ``None`` silences it."""
+    """Send the progress of the work inside the block to ``listener``; ``None`` silences it.
+
+    Parameters
+    ----------
+    listener
+        Is called with a stage's name, its finished steps and its total.
+
+    Examples
+    --------
+    >>> from vicinal import SimilarityForestRegressor
+    >>> with progress_to(lambda stage, done, total: None):
+    ...     model = SimilarityForestRegressor(20).fit([[0.1], [0.5], [0.9]], [1.0, 2.0, 4.0])
+    """
     token = _listener.set(listener)
     try:
         yield

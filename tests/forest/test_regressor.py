@@ -1,8 +1,5 @@
 """The regressor, the forest without labels, GAP for new rows, and sparse input."""
 
-import doctest
-from importlib import import_module
-
 import numpy as np
 import pytest
 from scipy.sparse import csr_array
@@ -101,17 +98,3 @@ def test_a_sparse_matrix_is_read_as_the_dense_one():
     np.testing.assert_array_equal(filled.toarray(), imputer.fit_transform(x))
     with pytest.raises(InputError, match="a sparse 1,000,000 x 1,000,000 matrix"):
         fitted(csr_array((10**6, 10**6)), np.arange(10**6))
-
-
-@pytest.mark.parametrize(
-    "name",
-    [
-        *(f"forest.{own}" for own in ("classifier", "regressor", "unsupervised", "learners")),
-        "forest.inspection",
-        "forest.gaps.imputer",
-        "workflows.evaluate",
-    ],
-)
-def test_the_examples_in_the_docstrings_run(name):
-    failed, tried = doctest.testmod(import_module(f"vicinal.{name}"))
-    assert tried and not failed

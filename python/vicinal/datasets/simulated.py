@@ -64,10 +64,19 @@ def simulate_study(
 
     Parameters
     ----------
+    n_proteins
+        The size of the organism.
     known_share
         The chance that a true interaction is among the known ones.
     n_conditions
         The columns of the expression matrix.
+    seed
+        The same seed gives the same study.
+
+    Examples
+    --------
+    >>> simulate_study(300).tables["proteins"].height
+    300
     """
     check_choice("n_proteins", n_proteins, [Span(100, whole=True)])
     check_choice("known_share", known_share, [Span(0, 1, above=True)])

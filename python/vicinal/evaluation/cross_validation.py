@@ -74,12 +74,26 @@ def cross_validate(
 
     Parameters
     ----------
+    problem
+        A `TableProblem` or a `StudyProblem`.
+    folds, repeats
+        The folds of each repeat, and how many times they are dealt.
     precision
         The precision at which recall is reported.
     baselines
         Whether to add scikit-learn's classifiers to the two controls.
     test_rows
         A mask: hold out just these rows, instead of each fold in turn.
+    seed
+        Of the folds and the forests.
+
+    Examples
+    --------
+    >>> from sklearn.datasets import load_wine
+    >>> from vicinal import SimilarityForestClassifier
+    >>> from vicinal.evaluation import TableProblem
+    >>> X, y = load_wine(return_X_y=True)
+    >>> found = cross_validate(TableProblem(X, y == 1, SimilarityForestClassifier(20)), folds=2)
     """
     _check(problem, folds, repeats, precision)
     rivals = controls(problem)

@@ -70,6 +70,11 @@ def read_matrix(
         Whether the rows of one gene id, such as several probes, are averaged or refused.
     count_genes
         Says how many of some names are known genes, from which ``auto`` then tells the way round.
+
+    Examples
+    --------
+    >>> read_matrix("demo/expression.tsv").values.shape[1]
+    60
     """
     check_choice("genes_in", genes_in, ["auto", "rows", "columns"])
     check_choice("duplicates", duplicates, ["mean", "error"])

@@ -114,7 +114,21 @@ class SimilarityMap(MapResults, ClassNamePrefixFeaturesOutMixin, TransformerMixi
     random_state: RandomState = None
 
     def fit(self, X: Any, y: object = None) -> Self:
-        """Map the rows of an array, a data frame, or an AnnData object's observations."""
+        """Map the rows of an array, a data frame, or an AnnData object's observations.
+
+        Parameters
+        ----------
+        X
+            A row for each gene, or the distances or similarities among the rows.
+        y
+            Ignored.
+
+        Examples
+        --------
+        >>> X = np.random.default_rng(0).normal(size=(60, 12))
+        >>> SimilarityMap().fit(X).embedding_.shape
+        (60, 2)
+        """
         check_choice("metric", self.metric, ["correlation", "euclidean", *PAIRWISE])
         data = checked_data(self, X, reset=True)
         plan = plan_of(self, data.shape[0])
@@ -152,13 +166,36 @@ class SimilarityMap(MapResults, ClassNamePrefixFeaturesOutMixin, TransformerMixi
         return self
 
     def fit_transform(self, X: Any, y: object = None) -> Floats:
-        """Fit, and return the map."""
+        """Fit, and return the map.
+
+        Parameters
+        ----------
+        X, y
+            As for `fit`.
+
+        Examples
+        --------
+        >>> X = np.random.default_rng(0).normal(size=(60, 12))
+        >>> SimilarityMap(n_components=3).fit_transform(X).shape
+        (60, 3)
+        """
         return self.fit(X).embedding_
 
     def transform(self, X: Any) -> Floats:
         """Place new rows on the fitted map, which does not move.
 
         With distances or similarities, ``X`` holds those from each new row to the training rows.
+
+        Parameters
+        ----------
+        X
+            The new rows.
+
+        Examples
+        --------
+        >>> X = np.random.default_rng(0).normal(size=(60, 12))
+        >>> SimilarityMap().fit(X[:50]).transform(X[50:]).shape
+        (10, 2)
         """
         check_is_fitted(self)
         data = checked_data(self, X, reset=False)

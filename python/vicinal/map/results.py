@@ -126,6 +126,13 @@ class MapResults:
         how : {"peak", "barycenter"}
             Where the feature's smoothed z-score is highest, or at the centre of its high values.
             The first shows which rows respond; the second keeps similar features closer.
+
+        Examples
+        --------
+        >>> from vicinal import SimilarityMap
+        >>> X = np.random.default_rng(0).normal(size=(60, 12))
+        >>> SimilarityMap().fit(X).place_features().shape
+        (12, 2)
         """
         check_is_fitted(self)
         check_choice("how", how, ["peak", "barycenter"])
@@ -138,10 +145,21 @@ class MapResults:
     def similar_pairs(self, k: int = 3) -> tuple[Indices, Floats]:
         """The pairs of rows that are among each other's ``k`` nearest in the data.
 
+        Parameters
+        ----------
+        k
+            How many of each row's nearest to consider.
+
         Returns
         -------
         pairs : array of shape (n_pairs, 2)
         distances : array of shape (n_pairs,), rising
+
+        Examples
+        --------
+        >>> from vicinal import SimilarityMap
+        >>> X = np.random.default_rng(0).normal(size=(60, 12))
+        >>> pairs, distances = SimilarityMap().fit(X).similar_pairs(3)
         """
         check_is_fitted(self)
         check_choice("k", k, [Span(1, 1000, whole=True)])
@@ -173,6 +191,12 @@ class MapResults:
             T is such that a typical draw's Q exceeds the fitted map's by about this share.
         temperature : float, optional
             T itself, in the units of ``energy_``.
+
+        Examples
+        --------
+        >>> from vicinal import SimilarityMap
+        >>> X = np.random.default_rng(0).normal(size=(60, 12))
+        >>> draws = SimilarityMap(preset="distances").fit(X).sample(5)
         """
         check_is_fitted(self)
         check_choice("sampler", sampler, LEAPS)

@@ -160,6 +160,12 @@ class GaussianNetwork(BaseEstimator):
             The genes' names, where ``X`` has none.
         covariates : data frame, mapping or array, with a row for each sample
             Batches and other nuisances to remove. By default, the batches in an AnnData's ``obs``.
+
+        Examples
+        --------
+        >>> chain = np.random.default_rng(0).normal(size=(200, 3)).cumsum(axis=1)
+        >>> GaussianNetwork().fit(chain, names=["a", "b", "c"]).edges_.tolist()
+        [[0, 1], [1, 2]]
         """
         check_settings(self)
         prepared = self._prepare(X, names, covariates, reset=True)
@@ -187,7 +193,21 @@ class GaussianNetwork(BaseEstimator):
         edges: Any = None,
         names: Sequence[str] | None = None,
     ) -> Self:
-        """Like `fit`, from a correlation or covariance matrix and the number of its samples."""
+        """Like `fit`, from a correlation or covariance matrix and the number of its samples.
+
+        Parameters
+        ----------
+        correlation, n_samples
+            The matrix, and the number of samples that it comes from.
+        edges, names
+            As for `fit`.
+
+        Examples
+        --------
+        >>> chain = np.random.default_rng(0).normal(size=(200, 3)).cumsum(axis=1)
+        >>> GaussianNetwork().fit_correlation(np.corrcoef(chain.T), 200).edges_.tolist()
+        [[0, 1], [1, 2]]
+        """
         check_settings(self)
         check_choice("n_samples", n_samples, [Span(MIN_SAMPLES, LARGEST, whole=True)])
         for what, is_asked in (
@@ -206,18 +226,55 @@ class GaussianNetwork(BaseEstimator):
             return self._fit(from_correlation(matrix, int(n_samples), self._names()), edges)
 
     def evaluate(self, edges: Any) -> Network:
-        """Fit another graph (pairs of genes, or an adjacency matrix) to the same data."""
+        """Fit another graph (pairs of genes, or an adjacency matrix) to the same data.
+
+        Parameters
+        ----------
+        edges
+            The graph.
+
+        Examples
+        --------
+        >>> chain = np.random.default_rng(0).normal(size=(200, 3)).cumsum(axis=1)
+        >>> GaussianNetwork().fit(chain).evaluate([(0, 1)]).edges.tolist()
+        [[0, 1]]
+        """
         check_is_fitted(self)
         problem = self.network_.problem
         return problem.fit(problem.genes.required(edges, "the edges"))
 
     def log_probability(self, edges: Any = None) -> float:
-        """-H(E) of a graph, by default the selected one: its log posterior, up to a constant."""
+        """-H(E) of a graph, by default the selected one: its log posterior, up to a constant.
+
+        Parameters
+        ----------
+        edges
+            Pairs of genes, or an adjacency matrix.
+
+        Examples
+        --------
+        >>> chain = np.random.default_rng(0).normal(size=(200, 3)).cumsum(axis=1)
+        >>> model = GaussianNetwork().fit(chain)
+        >>> model.log_probability() > model.log_probability([(0, 1)])
+        True
+        """
         check_is_fitted(self)
         return (self.network_ if edges is None else self.evaluate(edges)).log_probability
 
     def path(self, edge_costs: Iterable[float] | None = None) -> list[Network]:
-        """The greedy network at each cost of an edge; by default nine, from sparse to dense."""
+        """The greedy network at each cost of an edge; by default nine, from sparse to dense.
+
+        Parameters
+        ----------
+        edge_costs
+            The log-odds charged for each edge, one network for each.
+
+        Examples
+        --------
+        >>> chain = np.random.default_rng(0).normal(size=(200, 3)).cumsum(axis=1)
+        >>> [len(own.edges) for own in GaussianNetwork().fit(chain).path([1000, 0])]
+        [0, 2]
+        """
         check_is_fitted(self)
         problem = self.network_.problem
         usual = problem.edge_cost + np.array([32, 16, 8, 4, 2, 1, 0, -0.5, -1])
@@ -228,7 +285,21 @@ class GaussianNetwork(BaseEstimator):
         return stability.path(problem, costs)
 
     def stability(self, X: Any, n_resamples: int = 100, *, covariates: Any = None) -> Singles:
-        """For each pair, the share of bootstrap resamples of ``X`` whose greedy network has it."""
+        """For each pair, the share of bootstrap resamples of ``X`` whose greedy network has it.
+
+        Parameters
+        ----------
+        X, covariates
+            As for `fit`.
+        n_resamples
+            How many resamples to draw.
+
+        Examples
+        --------
+        >>> chain = np.random.default_rng(0).normal(size=(200, 3)).cumsum(axis=1)
+        >>> float(GaussianNetwork().stability(chain, 10)[0, 1])
+        1.0
+        """
         check_is_fitted(self)
         check_choice("n_resamples", n_resamples, [Span(1, LARGEST, whole=True)])
         problem, seed = self.network_.problem, draw_seed(self.random_state)
@@ -241,7 +312,13 @@ class GaussianNetwork(BaseEstimator):
         return problem.spread(shares, 0)
 
     def sampled_networks(self) -> list[Indices]:
-        """The edges after each sweep of a sampler, chain after chain."""
+        """The edges after each sweep of a sampler, chain after chain.
+
+        Examples
+        --------
+        >>> chain = np.random.default_rng(0).normal(size=(200, 3)).cumsum(axis=1)
+        >>> draws = GaussianNetwork("gibbs", random_state=0).fit(chain).sampled_networks()
+        """
         check_is_fitted(self)
         if self._posterior is None:
             raise InputError(f"only the samplers ({', '.join(SAMPLERS)}) draw networks")

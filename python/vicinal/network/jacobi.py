@@ -29,6 +29,12 @@ def jacobi_inverse(
     -------
     inverse : array of shape (p, p)
     n_steps : int
+
+    Examples
+    --------
+    >>> inverse, n_steps = jacobi_inverse([[2, -1], [-1, 2]])
+    >>> inverse.round(3).tolist()
+    [[0.667, 0.333], [0.333, 0.667]]
     """
     with checking("the matrix and the start"):
         matrix = np.ascontiguousarray(precision, np.float64)

@@ -51,6 +51,14 @@ class NetworkPrior:
     edge_odds : mapping from pairs to floats, or matrix
         Factors on the prior odds of single edges. Pairs left out, or not stored in a sparse
         matrix, have the factor 1.
+
+    Examples
+    --------
+    >>> from vicinal import GaussianNetwork
+    >>> chain = np.random.default_rng(0).normal(size=(200, 3)).cumsum(axis=1)
+    >>> model = GaussianNetwork(prior=NetworkPrior(forced=[(0, 2)])).fit(chain)
+    >>> model.edges_.tolist()
+    [[0, 1], [0, 2], [1, 2]]
     """
 
     density: float | None = None

@@ -28,6 +28,12 @@ def simulate_network(
     -------
     X : array of shape (n_samples, n_genes)
     adjacency : boolean array of shape (n_genes, n_genes)
+
+    Examples
+    --------
+    >>> X, adjacency = simulate_network(20, 50)
+    >>> X.shape, int(adjacency.sum()) // 2
+    ((50, 20), 19)
     """
     check_choice("n_genes", n_genes, [Span(2, whole=True)])
     check_choice("n_samples", n_samples, [Span(1, whole=True)])

@@ -55,9 +55,19 @@ def demo(
 
     Parameters
     ----------
+    out
+        The folder for the study's files.
     kind
         ``interactome`` has many kinds of evidence, and known pairs. ``cofractionation`` and
         ``purifications`` have that experiment alone.
+    seed
+        Of the simulation and of the run.
+    n_jobs
+        Threads; -1 is every core.
+
+    Examples
+    --------
+    >>> summary = demo("pulldowns", kind="purifications")
     """
     check_choice("kind", kind, list(_SIMULATORS))
     simulated = _SIMULATORS[kind](seed=seed)

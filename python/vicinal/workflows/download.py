@@ -38,8 +38,14 @@ def download(study: str, out: StrPath, *, mirror: str | None = None) -> Download
 
     Parameters
     ----------
+    study, out
+        The name of a published study, and the folder for its files.
     mirror
         The address of a server that has the files as ``OWNER/REPOSITORY/COMMIT/PATH``.
+
+    Examples
+    --------
+    >>> download("yeast", "yeast")  # doctest: +SKIP
     """
     wanted, host = remote_files(study), mirror or HOST
     with claim_folder(out, "download") as folder:

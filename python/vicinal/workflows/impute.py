@@ -67,6 +67,11 @@ def impute(
         Columns of categories, and further spellings of "no value".
     n_trees, seed, n_jobs
         The trees for each attribute, their seed, and the threads.
+
+    Examples
+    --------
+    >>> _ = Path("gaps.csv").write_text("a,b\\n1.5,3\\n2.5,5\\n3.5,\\n4.5,9\\n")
+    >>> summary = impute("gaps.csv", "filled.csv")
     """
     check_writable(out, inputs=[table])
     read = read_table(table)

@@ -49,7 +49,25 @@ def score(
     missing: Collection[str] = (),
     n_jobs: int = -1,
 ) -> Summary:
-    """Write each row's ids and what the model predicts for it, in the table's order."""
+    """Write each row's ids and what the model predicts for it, in the table's order.
+
+    Parameters
+    ----------
+    model, table, out
+        The model file, the rows to score, and the table to write.
+    ids, missing
+        Further columns of ids, and further spellings of "no value".
+    n_jobs
+        Threads; -1 is every core.
+
+    Examples
+    --------
+    >>> from sklearn.datasets import load_wine
+    >>> load_wine(as_frame=True).frame.to_csv("wine.csv", index=False)
+    >>> from vicinal.workflows.train import train
+    >>> _ = train("wine.csv", "target", "wine.vicinal")
+    >>> summary = score("wine.vicinal", "wine.csv", "scores.tsv")
+    """
     if Path(model).is_dir():
         from vicinal.workflows.predict.lookup import score_pairs  # costly; only a run needs it
 

@@ -70,6 +70,15 @@ def similar_rows(
         Further columns of ids, and further spellings of "no value".
     n_jobs
         Threads; -1 is every core.
+
+    Examples
+    --------
+    >>> from sklearn.datasets import load_wine
+    >>> load_wine(as_frame=True).frame.to_csv("wine.csv", index=False)
+    >>> from vicinal.workflows.train import train
+    >>> _ = train("wine.csv", "target", "wine.vicinal")
+    >>> similar_rows("wine.vicinal", n_similar=3).n_rows
+    178
     """
     if out:
         check_writable(out, inputs=[model, *([table] if table else [])])

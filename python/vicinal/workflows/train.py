@@ -83,6 +83,12 @@ def train(
     reading
         ``group``, a column whose rows are held out together, and the options of
         `vicinal.io.attribute_tables.read_labelled_table`.
+
+    Examples
+    --------
+    >>> from sklearn.datasets import load_wine
+    >>> load_wine(as_frame=True).frame.to_csv("wine.csv", index=False)
+    >>> summary = train("wine.csv", "target", "wine.vicinal")
     """
     check_writable(out, inputs=[table])
     check_replaceable(out, is_model_file, "a model")

@@ -30,8 +30,19 @@ def train(study: PreparedStudy, *, seed: int = 0, workers: Workers | None = None
 
     Parameters
     ----------
+    study
+        What `prepare` made.
+    seed
+        The same seed gives the same model.
     workers
         Where the work runs; by default on every core of this machine.
+
+    Examples
+    --------
+    >>> from vicinal.interactions import Study, prepare
+    >>> model = train(prepare(Study.from_file("demo/study.toml")))
+    >>> model.verdict
+    'signal'
     """
     check_trainable(study)
     workers, settings = workers or Workers(), study.training

@@ -30,10 +30,21 @@ type Ids = str | Sequence[str] | pl.Series
 class Run:
     """What a finished run knows; `vicinal.open_run` reads one from its folder.
 
-    Attributes
+    Parameters
     ----------
+    study, model
+        The evidence as it was read, and the trained model.
     cutoff
         A pair is called interacting from this score up; infinite if none is.
+    n_jobs
+        Threads; -1 is every core.
+
+    Examples
+    --------
+    >>> import vicinal
+    >>> run = vicinal.open_run("demo/run")
+    >>> run.cutoff > 0
+    True
     """
 
     study: PreparedStudy
@@ -52,6 +63,18 @@ class Run:
         These are the scores of the ranking. A row is null if an id is not resolved, if both
         name one protein, or if the pair lies outside the search space. A single id is paired with
         each of the others.
+
+        Parameters
+        ----------
+        first, second
+            The two proteins of each pair.
+
+        Examples
+        --------
+        >>> import vicinal
+        >>> run = vicinal.open_run("demo/run")
+        >>> run.score("XAA1", ["XAA2", "XAA3"]).shape
+        (2, 4)
         """
         resolve = self.study.proteins.resolve
         a, b = (resolve([ids] if isinstance(ids, str) else ids) for ids in (first, second))
@@ -82,7 +105,22 @@ class Run:
         )
 
     def partners(self, protein: str, count: int = 20) -> pl.DataFrame:
-        """A protein's best partners in the search space, with the sources that support each."""
+        """A protein's best partners in the search space, with the sources that support each.
+
+        Parameters
+        ----------
+        protein
+            Any id or name that the study knows.
+        count
+            How many partners to list.
+
+        Examples
+        --------
+        >>> import vicinal
+        >>> run = vicinal.open_run("demo/run")
+        >>> run.partners("XAA1", 5).height
+        5
+        """
         check_choice("count", count, [Span(0, whole=True)])
         proteins = self.study.proteins
         own, others = proteins.index(protein), np.arange(len(proteins))
@@ -97,7 +135,22 @@ class Run:
         return pairs.hstack(self.verdicts(keys, scores[best])).with_columns(evidence=support)
 
     def explain(self, first: str, second: str, n_similar: int = 5) -> Explanation:
-        """A pair's evidence, what links its proteins, the parts of its score, and similar pairs."""
+        """A pair's evidence, what links its proteins, the parts of its score, and similar pairs.
+
+        Parameters
+        ----------
+        first, second
+            The two proteins.
+        n_similar
+            How many of the most similar known pairs to list.
+
+        Examples
+        --------
+        >>> import vicinal
+        >>> run = vicinal.open_run("demo/run")
+        >>> run.explain("XAA1", "XAA2").sources.columns
+        ['source', 'contribution']
+        """
         check_choice("n_similar", n_similar, [Span(0, whole=True)])
         proteins = self.study.proteins
         a, b = np.array([proteins.index(first)]), np.array([proteins.index(second)])

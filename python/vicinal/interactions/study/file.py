@@ -101,8 +101,10 @@ def _as_evidence(entry: Any, info: ValidationInfo) -> Any:
 class Study(Section):
     """Everything that a run needs. Read one with `from_file`, or build it from data frames.
 
-    Attributes
+    Parameters
     ----------
+    evidence
+        The sources, such as `Screen` or `Profiles`, with the keys that they have in a study file.
     prevalence
         The share of the search space that truly interacts, as a number or as in ``"1:600"``.
         It is needed with known interactions.
@@ -114,6 +116,22 @@ class Study(Section):
         Pairs known not to interact.
     taxon
         The NCBI ids of the species, to select the rows of MITAB, BioGRID and GAF files.
+    ids
+        Tables of further names for the proteins.
+    space
+        The pairs to consider; by default, all.
+    training
+        The settings of the forests.
+    title
+        The heading of the report.
+
+    Examples
+    --------
+    >>> from vicinal.datasets import simulate_study
+    >>> from vicinal.interactions import Screen
+    >>> tables = simulate_study(300).tables
+    >>> screen = Screen(name="two_hybrid", data=tables["two_hybrid"])
+    >>> study = Study(prevalence="1:80", known=tables["known"], evidence=[screen])
     """
 
     title: str = ""
@@ -168,10 +186,17 @@ class Study(Section):
 
         Parameters
         ----------
+        path
+            The study file.
         data_dir
             The folder that the file's paths start from; by default its own.
         positives
             A table of pairs that replaces the known interactions.
+
+        Examples
+        --------
+        >>> Study.from_file("demo/study.toml").training.scoring
+        'combined'
         """
         with open_text(path, MAX_STUDY_BYTES) as stream:
             text = stream.read()

@@ -33,7 +33,20 @@ _OUTSIDE = "pairs outside the search space"
 
 
 def prepare(study: Study, *, n_jobs: int | None = -1) -> PreparedStudy:
-    """Read and check every file of a study. No attribute depends on the known interactions."""
+    """Read and check every file of a study. No attribute depends on the known interactions.
+
+    Parameters
+    ----------
+    study
+        What to read.
+    n_jobs
+        Threads; -1 is every core.
+
+    Examples
+    --------
+    >>> prepare(Study.from_file("demo/study.toml")).proteins.names[0]
+    'XAA1'
+    """
     proteins = proteins_of(study)
     reports: list[SourceReport] = []
 

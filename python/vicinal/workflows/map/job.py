@@ -42,6 +42,8 @@ def make_map(
 
     Parameters
     ----------
+    matrix
+        The file of genes and samples.
     out
         A new or empty folder, or an earlier result of this job.
     model
@@ -56,6 +58,10 @@ def make_map(
         What the points are. Samples and cells are compared on the top genes, 2,000 by default.
     reading
         The fields of `vicinal.expression.MatrixOptions`.
+
+    Examples
+    --------
+    >>> summary = make_map("demo/expression.tsv", "map", top_genes=100)
     """
     options = MatrixOptions(**reading)
     model = _checked_copy(model or SimilarityMap(random_state=0), with_uncertainty)

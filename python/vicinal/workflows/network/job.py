@@ -86,6 +86,8 @@ def infer_network(
 
     Parameters
     ----------
+    matrix
+        The file of genes and samples.
     out
         A new or empty folder, or an earlier result of this job.
     model
@@ -108,6 +110,10 @@ def infer_network(
         Says that the file holds correlations or covariances, of this many samples.
     reading
         The fields of `vicinal.expression.MatrixOptions`.
+
+    Examples
+    --------
+    >>> summary = infer_network("demo/expression.tsv", "network", top_genes=100)
     """
     knowledge, options = knowledge or PriorFiles(), MatrixOptions(**reading)
     model = model or GaussianNetwork(random_state=0)

@@ -30,7 +30,20 @@ _STUDY, _MODEL, _SEAL = "model/study.safetensors", "model/model.safetensors", "m
 
 
 def open_run(path: StrPath, *, n_jobs: int | None = -1) -> Run:
-    """Read a folder that `vicinal predict` finished. The study's own files are not needed."""
+    """Read a folder that `vicinal predict` finished. The study's own files are not needed.
+
+    Parameters
+    ----------
+    path
+        The folder.
+    n_jobs
+        Threads; -1 is every core.
+
+    Examples
+    --------
+    >>> open_run("demo/run").study.training.folds
+    5
+    """
     path = Path(path)
     record = read_record(path, COMMAND)
     with reading_stored(path / RECORD, "this record is damaged"):

@@ -58,7 +58,11 @@ def predict(
     Parameters
     ----------
     study
-        A `Study` or its file; ``data_dir`` and ``positives`` are as in `Study.from_file`.
+        A `Study` or its file.
+    out
+        A new or empty folder, or an earlier run.
+    data_dir, positives
+        As in `Study.from_file`.
     scoring
         Replaces the study's scoring rule.
     precision
@@ -76,6 +80,15 @@ def predict(
         The address of a Dask scheduler, whose workers then score the shards.
     shard_size
         The pairs in one unit of work. It changes no result.
+    seed
+        The same seed gives the same result.
+    n_jobs
+        Threads; -1 is every core.
+
+    Examples
+    --------
+    >>> predict("demo/study.toml", "demo/run", precision=0.8).precision
+    0.8
     """
     if precision is not None:
         check_choice("precision", precision, [Span(0, 1, above=True)])

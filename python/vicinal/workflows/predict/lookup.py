@@ -120,7 +120,21 @@ def partners(
     out: StrPath | None = None,
     n_jobs: int | None = -1,
 ) -> PartnersSummary:
-    """List the ``top`` best partners of a protein, and write them to ``out`` if it is given."""
+    """List the ``top`` best partners of a protein, and write them to ``out`` if it is given.
+
+    Parameters
+    ----------
+    run, protein
+        The run's folder, and any id or name that its study knows.
+    top, out
+        How many partners to list, and the table to write.
+    n_jobs
+        Threads; -1 is every core.
+
+    Examples
+    --------
+    >>> summary = partners("demo/run", "XAA1", top=5, out="partners.tsv")
+    """
     if out is not None:
         check_outside(out, run)
     table = open_run(run, n_jobs=n_jobs).partners(protein, top)
@@ -132,7 +146,21 @@ def partners(
 def explain(
     run: StrPath, first: str, second: str, *, n_similar: int = 5, n_jobs: int | None = -1
 ) -> ExplainSummary:
-    """Explain the score of one pair."""
+    """Explain the score of one pair.
+
+    Parameters
+    ----------
+    run, first, second
+        The run's folder, and the two proteins.
+    n_similar
+        How many of the most similar known pairs to list.
+    n_jobs
+        Threads; -1 is every core.
+
+    Examples
+    --------
+    >>> summary = explain("demo/run", "XAA1", "XAA2")
+    """
     found = open_run(run, n_jobs=n_jobs).explain(first, second, n_similar)
     tables = (
         table.to_dicts()

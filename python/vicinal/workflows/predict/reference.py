@@ -51,7 +51,21 @@ class ComplexSummary(Summary):
 def evaluate_complexes(
     run: StrPath, reference: StrPath, out: StrPath | None = None
 ) -> ComplexSummary:
-    """Compare the complexes of a finished run with those of a file, in the folder ``out``."""
+    """Compare the complexes of a finished run with those of a file, in the folder ``out``.
+
+    Parameters
+    ----------
+    run
+        The run's folder.
+    reference
+        A GMT file, or a table of proteins and their complexes.
+    out
+        The folder for the figures; without it, nothing is written.
+
+    Examples
+    --------
+    >>> summary = evaluate_complexes("demo/run", "demo/run/complexes.tsv")
+    """
     with claim_folder(out, "evaluate", inputs=[reference]) if out else nullcontext() as folder:
         study = open_run(run).study
         found = read_found_complexes(Path(run), study.proteins)

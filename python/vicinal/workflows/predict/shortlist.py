@@ -105,6 +105,8 @@ def shortlist(
 
     Parameters
     ----------
+    run, out, top
+        The run's folder, the table to write, and its length.
     per_protein
         The most pairs that one protein, bait or not, may be in.
     baits
@@ -115,6 +117,12 @@ def shortlist(
         Files of pairs to leave out, besides the known ones.
     fasta, paired
         The proteins' sequences; and where to write them in pairs, by default beside ``out``.
+    n_jobs
+        Threads; -1 is every core.
+
+    Examples
+    --------
+    >>> summary = shortlist("demo/run", "shortlist.tsv", top=10, per_protein=2)
     """
     check_choice("top", top, [Span(1, _MAX_PAIRS, whole=True)])
     check_choice("the pairs for each protein", per_protein, [Span(1, whole=True)])
