@@ -4,7 +4,7 @@ from importlib import metadata
 
 project = "vicinal"
 release = metadata.version(project)
-extensions = ["myst_parser", "sphinx.ext.autodoc", "sphinx.ext.napoleon", "sphinxcontrib.typer"]
+extensions = ["myst_parser", "sphinx.ext.autodoc", "sphinx.ext.napoleon"]
 html_theme = "furo"
 html_show_copyright = html_copy_source = False
 myst_heading_anchors = 3

@@ -46,7 +46,7 @@ def find_modules(
     found = _memberships(points, teachers, fit, whitening)
     labels = labels_of(found)
     parts = [
-        _parts(points, own, np.flatnonzero(labels == module), n_jobs, is_fine=is_fine)
+        _parts(points, own, teachers[labels[teachers] == module], n_jobs, is_fine=is_fine)
         for module, own in enumerate(found.T[:-1])
     ]
     found = np.hstack([*parts, found[:, -1:]])
@@ -62,14 +62,15 @@ def _parts(
 ) -> Floats:
     """A module's memberships, shared among the modules within it and, last, the rest of it.
 
-    A continuum ``is_fine`` to cut anywhere; otherwise some part must survive sphering.
+    They are learnt from ``members``. A continuum ``is_fine`` to cut anywhere; otherwise some
+    part must survive sphering.
     """
     if len(members) < _FEWEST_TO_DIVIDE:
         return memberships[:, None]
     near = np.union1d(members, np.flatnonzero(memberships > _LEAST_MEMBERSHIP))
     centre = unit_length(points[members].sum(axis=0, keepdims=True))
     rest = points[near] - points[near] @ centre.T * centre
-    teachers = np.searchsorted(near, members[some_rows(len(members), _MOST_GENES, 0)])
+    teachers = np.searchsorted(near, members)
     fit, whitening = _fit(unit_length(rest[teachers]), n_jobs)
     if fit is None or not (is_fine or survive_sphering(fit).any()):
         return memberships[:, None]
