@@ -1,6 +1,8 @@
 """Threads, seeds, progress and memory limits, shared by every subsystem."""
 
-from collections.abc import Callable, Iterator
+import threading
+from collections.abc import Callable, Iterable, Iterator
+from concurrent.futures import CancelledError, ThreadPoolExecutor
 from contextlib import AbstractContextManager, contextmanager, nullcontext, suppress
 from contextvars import ContextVar
 from functools import cache, partial
@@ -18,6 +20,7 @@ type Listener = Callable[[str, int, int], None]
 """Receives a stage's name, its finished steps and its total (0 when unknown)."""
 
 _MAX_THREADS = 1024
+_MAX_SIDE_BY_SIDE = 8
 _ALWAYS_FREE_BYTES = 2**22
 """Asking about less memory than this would cost more than the work."""
 
@@ -156,3 +159,28 @@ def _held_by_group(folder: Path, controllers: str) -> int:
         cached = ("active_file", "inactive_file", "slab_reclaimable")
         held -= sum(int(counts.get(prefix + name, 0)) for name in cached)
     return held
+
+
+def side_by_side[T, R](
+    work: Callable[[T], R], items: Iterable[T], n_jobs: int | None
+) -> Iterator[R]:
+    """``map``, a few items at once, so that Rust's threads stay busy during the serial parts.
+
+    After Ctrl-C or an error, the other items stop when they next report progress.
+    """
+    stopped = threading.Event()
+
+    def stop_if_asked(*_: object) -> None:
+        if stopped.is_set():
+            raise CancelledError
+
+    def stoppable(item: T) -> R:
+        with progress_to(stop_if_asked):
+            return work(item)
+
+    count = min(thread_count(n_jobs), _MAX_SIDE_BY_SIDE)
+    with ThreadPoolExecutor(count) as threads:
+        try:
+            yield from threads.map(stoppable, items, buffersize=2 * count)
+        finally:
+            stopped.set()

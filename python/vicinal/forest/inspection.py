@@ -14,6 +14,7 @@ from vicinal.forest import similarity
 from vicinal.forest.importance import impurity_importance, top_level_share
 from vicinal.forest.model import Model
 from vicinal.forest.outliers import outlier_scores
+from vicinal.forest.similarity import Similarity
 from vicinal.runtime import control, require_memory
 
 DEFAULT_NEIGHBORS = 15
@@ -101,7 +102,7 @@ class ForestInspection[M: Model](BaseEstimator):
         kind: str | None = None,
         threshold: float | None = None,
         top_k: int | None = None,
-    ) -> similarity.Similarity:
+    ) -> Similarity:
         """Eq. 2 between the rows of ``X`` and those of ``Y``, which defaults to ``X``.
 
         Parameters

@@ -11,7 +11,7 @@ from vicinal.arrays import Scores
 from vicinal.forest.scoring import LeafRule
 from vicinal.forest.training import TrainingRows
 from vicinal.forest.trees import Growth, join
-from vicinal.runtime import control, progress_to, report_progress
+from vicinal.runtime import control, report_progress, side_by_side
 
 _THRESHOLDS = 32
 _FOLDS = 5
@@ -70,18 +70,21 @@ def fit_to_table(
     rows, folds = replace(rows, weights=_row_weights(rows)), rows.folds(_FOLDS, seed)
     n_folds, held_out = int(folds.max()) + 1, np.full((len(rows), len(rows.targets)), np.nan)
 
-    def fit(growth: Growth, n_rounds: int, seen: TrainingRows, step: int) -> LeafRule:
-        with progress_to(None):
-            own_seed = seed // 2 + _ROUNDS * step
-            rule = fit_in_rounds(growth, n_rounds, seen, own_seed, n_jobs, exact_thresholds=True)
-        report_progress("Learning neighbour weights", step + 1, n_folds + 1)
-        return rule
-
     lighter = replace(growth, n_trees=math.ceil(growth.n_trees / 3))
-    for fold in range(n_folds if n_folds > 1 else 0):
-        rule = fit(lighter, n_rounds // 2, rows.take(folds != fold), fold)
+
+    def fit_without(fold: int) -> LeafRule:
+        """No row is in the fold after the last, so that one gives the rule itself."""
+        own = (growth, n_rounds) if fold == n_folds else (lighter, n_rounds // 2)
+        seen, own_seed = rows.take(folds != fold), seed // 2 + _ROUNDS * fold
+        return fit_in_rounds(*own, seen, own_seed, n_jobs, exact_thresholds=True)
+
+    wanted, rules = [n_folds, *range(n_folds if n_folds > 1 else 0)], []
+    for rule in side_by_side(fit_without, wanted, n_jobs):
+        rules.append(rule)
+        report_progress("Learning neighbour weights", len(rules), len(wanted))
+    for fold, rule in enumerate(rules[1:]):
         held_out[folds == fold] = rule.score(rows.x[folds == fold], n_jobs)
-    return fit(growth, n_rounds, rows, n_folds), held_out
+    return rules[0], held_out
 
 
 def _row_weights(rows: TrainingRows) -> Scores:

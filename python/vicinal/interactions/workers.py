@@ -1,8 +1,6 @@
 """The search space in shards, and the two ways to work through them: here, or on Dask."""
 
-import threading
-from collections.abc import Callable, Iterable, Iterator, Sequence
-from concurrent.futures import CancelledError, ThreadPoolExecutor
+from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass
 from typing import Any
@@ -10,12 +8,11 @@ from typing import Any
 from vicinal.errors import InputError
 from vicinal.interactions.cluster import open_client, run_on_cluster
 from vicinal.interactions.pairs import Keys, OrderedPairs
-from vicinal.runtime import progress_to, report_progress, thread_count
+from vicinal.runtime import report_progress, side_by_side, thread_count
 
 SHARD_SIZE = 2_000_000
 MAX_SHARDS = 1_000_000
 _BLOCK_CELLS = 4_000_000
-MAX_SIDE_BY_SIDE = 8
 
 type Work[R] = Callable[[range, int | None], R]
 """Takes the positions of a shard and a number of threads."""
@@ -29,31 +26,6 @@ def split(size: int, shard_size: int) -> list[range]:
 def block_size(n_attributes: int) -> int:
     """How many pairs have their attributes in memory at once."""
     return max(1000, min(500_000, _BLOCK_CELLS // n_attributes))
-
-
-def side_by_side[T, R](
-    work: Callable[[T], R], items: Iterable[T], n_jobs: int | None
-) -> Iterator[R]:
-    """``map``, a few items at once, so that Rust's threads stay busy during the serial parts.
-
-    After Ctrl-C or an error, the other items stop when they next report progress.
-    """
-    stopped = threading.Event()
-
-    def stop_if_asked(*_: object) -> None:
-        if stopped.is_set():
-            raise CancelledError
-
-    def stoppable(item: T) -> R:
-        with progress_to(stop_if_asked):
-            return work(item)
-
-    count = min(thread_count(n_jobs), MAX_SIDE_BY_SIDE)
-    with ThreadPoolExecutor(count) as threads:
-        try:
-            yield from threads.map(stoppable, items, buffersize=2 * count)
-        finally:
-            stopped.set()
 
 
 def map_blocks[R](

@@ -272,7 +272,7 @@ class GaussianNetwork(BaseEstimator):
         Examples
         --------
         >>> chain = np.random.default_rng(0).normal(size=(200, 3)).cumsum(axis=1)
-        >>> [len(own.edges) for own in GaussianNetwork().fit(chain).path([1000, 0])]
+        >>> [len(own.edges) for own in GaussianNetwork().fit(chain).path([1000, 5])]
         [0, 2]
         """
         check_is_fitted(self)
@@ -297,7 +297,7 @@ class GaussianNetwork(BaseEstimator):
         Examples
         --------
         >>> chain = np.random.default_rng(0).normal(size=(200, 3)).cumsum(axis=1)
-        >>> float(GaussianNetwork().stability(chain, 10)[0, 1])
+        >>> float(GaussianNetwork().fit(chain).stability(chain, 10)[0, 1])
         1.0
         """
         check_is_fitted(self)

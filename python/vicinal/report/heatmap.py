@@ -17,6 +17,7 @@ from vicinal.report.style import ACCENT, CONTRAST, RULE
 
 _COLORS = (ACCENT, "#ffffff", CONTRAST)
 _MOST_SAMPLES, _MOST_TRAITS, _MOST_LABELS = 1_000, 40, 100
+_MOST_CLUSTERS = 100
 _DEVIATIONS = 3
 _ROW_INCHES = 0.11
 
@@ -57,12 +58,15 @@ def panels_of(
     """From the tables that `vicinal map` writes, with like rows and like columns side by side."""
     if eigengenes.height > _MOST_SAMPLES:
         eigengenes = eigengenes.sample(_MOST_SAMPLES, seed=0)
-    values = eigengenes[:, 1:].to_numpy().T
+    values = eigengenes[:, 1 : 1 + _MOST_CLUSTERS].to_numpy().T  # the largest come first
+    of_largest = f" of the {_MOST_CLUSTERS} largest clusters" * (len(names) > _MOST_CLUSTERS)
     rows = _order(values)
     # The order of a few samples is often the design, such as a time course.
     columns = _order(values.T) if eigengenes.height > 2 * _MOST_LABELS else np.s_[:]
     names, samples = [names[row] for row in rows], eigengenes[:, 0].to_numpy()[columns].tolist()
-    panels = [Panel("Eigengenes", names, samples, values[rows][:, columns], _DEVIATIONS)]
+    panels = [
+        Panel(f"Eigengenes{of_largest}", names, samples, values[rows][:, columns], _DEVIATIONS)
+    ]
     if traits is not None:
         related = traits[:, 1:].to_numpy().astype(np.float64)[rows]
         strengths = np.nan_to_num(np.abs(related)).max(axis=0)

@@ -12,6 +12,7 @@ from vicinal.forest import similarity
 from vicinal.forest.attributes import Attributes, CategoricalFeatures
 from vicinal.forest.gaps.chained import N_TREES, GapFiller
 from vicinal.forest.parameters import adopt_attributes, check_parameters, growth_of
+from vicinal.forest.similarity import Similarity
 from vicinal.forest.unsupervised import UnsupervisedSimilarityForest, grow_against_shuffled
 from vicinal.runtime import RandomState, draw_seed
 
@@ -106,7 +107,7 @@ class SimilarityImputer(OneToOneFeatureMixin, TransformerMixin, BaseEstimator):
         *,
         threshold: float | None = None,
         top_k: int | None = None,
-    ) -> similarity.Similarity:
+    ) -> Similarity:
         """Eq. 2 for unlabelled rows, by default the training ones; as in the classifier.
 
         This is `UnsupervisedSimilarityForest` at its defaults, which can do more.

@@ -16,8 +16,8 @@ from vicinal.interactions.learning.negatives import draw_examples
 from vicinal.interactions.learning.recipes import fit_forest, tempered
 from vicinal.interactions.pairs import degrees_of, pair_ends
 from vicinal.interactions.study.data import PreparedStudy
-from vicinal.interactions.workers import Workers, side_by_side
-from vicinal.runtime import report_progress, require_memory, thread_count
+from vicinal.interactions.workers import Workers
+from vicinal.runtime import report_progress, require_memory, side_by_side, thread_count
 from vicinal.stats.calibration import Calibration
 
 MIN_POSITIVES = 20

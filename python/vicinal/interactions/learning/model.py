@@ -21,8 +21,9 @@ from vicinal.interactions.learning.trust import (
     running_precision,
 )
 from vicinal.interactions.pairs import Keys, is_among
-from vicinal.interactions.workers import block_size, side_by_side, split
+from vicinal.interactions.workers import block_size, split
 from vicinal.io.records import NOT_STORED
+from vicinal.runtime import side_by_side
 from vicinal.stats.calibration import Calibration
 from vicinal.stats.curves import Curve, precision_recall
 

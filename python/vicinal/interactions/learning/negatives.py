@@ -26,7 +26,8 @@ from vicinal.interactions.pairs import (
     paired_again,
 )
 from vicinal.interactions.study.data import PreparedStudy
-from vicinal.interactions.workers import Workers, map_blocks, side_by_side
+from vicinal.interactions.workers import Workers, map_blocks
+from vicinal.runtime import side_by_side
 
 UNIFORM_HELD_OUT = 300_000
 MIN_MINER_POSITIVES = 5

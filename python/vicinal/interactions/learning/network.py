@@ -22,7 +22,7 @@ from vicinal.interactions.graphs import (
 )
 from vicinal.interactions.learning.folds import PairFolds
 from vicinal.interactions.pairs import Keys, degrees_of, pair_keys
-from vicinal.interactions.workers import side_by_side
+from vicinal.runtime import side_by_side
 
 SOURCE = "known_network"
 NAMES = [

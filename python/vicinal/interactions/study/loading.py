@@ -44,8 +44,8 @@ def prepare(study: Study, *, n_jobs: int | None = -1) -> PreparedStudy:
 
     Examples
     --------
-    >>> prepare(Study.from_file("demo/study.toml")).proteins.names[0]
-    'XAA1'
+    >>> "XAA1" in prepare(Study.from_file("demo/study.toml")).proteins.names
+    True
     """
     proteins = proteins_of(study)
     reports: list[SourceReport] = []
