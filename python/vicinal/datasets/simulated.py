@@ -170,7 +170,9 @@ def _purifications(cell: Cell, rng: np.random.Generator) -> Indices:
     abundance = 10**cell.log_abundance
     contaminants[:, 1] = rng.choice(len(cell), len(contaminants), p=abundance / abundance.sum())
     hits = np.r_[thinned(np.r_[together, together[:, ::-1]], 0.55, rng), contaminants]
-    return np.unique(hits[is_bait[hits[:, 0]]], axis=0)
+    baits = hits[:, 0]
+    of_baits = hits[is_bait[baits]]
+    return np.unique(of_baits, axis=0)
 
 
 def _expression(cell: Cell, n_conditions: int, rng: np.random.Generator) -> np.ndarray:

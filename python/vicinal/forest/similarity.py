@@ -88,7 +88,8 @@ def nearest(
     # Rows that share no leaf fill the places that are left, lowest first.
     short = np.flatnonzero(~filled[:, -1])
     free = np.ones((len(short), k + 2), dtype=bool)
-    taken = np.where(filled[short], np.minimum(rows[short], k + 1), k + 1)
+    capped = np.minimum(rows[short], k + 1)
+    taken = np.where(filled[short], capped, k + 1)
     np.put_along_axis(free, taken, False, axis=1)
     if x is None:
         free[np.arange(len(short)), np.minimum(short, k + 1)] = False

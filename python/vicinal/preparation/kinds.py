@@ -118,7 +118,8 @@ def _are_peaks(some: Floats) -> bool:
     amount in a fraction is the signal, and zero is zero."""
     amounts = np.nan_to_num(some).clip(0)
     totals = amounts.sum(axis=1)
-    amounts = amounts[(totals > 0) & (totals >= np.quantile(totals, 0.75))]
+    least = np.quantile(totals, 0.75)
+    amounts = amounts[(totals > 0) & (totals >= least)]
     occupied = amounts.sum(axis=1) ** 2 / np.square(amounts).sum(axis=1) / amounts.shape[1]
     empty = np.mean(amounts <= amounts.max(axis=1, keepdims=True) / 100)
     amounts -= amounts.mean(axis=1, keepdims=True)

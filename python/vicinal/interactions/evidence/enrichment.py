@@ -112,7 +112,8 @@ class Runs:
         mean = np.maximum(controls.mean(axis=0), weights @ controls)
         error = _STANDARD_ERRORS * float(np.linalg.norm(weights))
         highest = (np.sqrt(mean) + error / 2) ** 2 * (1 + _SPREAD * error)
-        with_baits = np.maximum(np.minimum(self._usual[bait], highest), self.sticky) - self.prior
+        raised = np.minimum(self._usual[bait], highest)
+        with_baits = np.maximum(raised, self.sticky) - self.prior
         return np.maximum(with_baits, mean)
 
     @cached_property

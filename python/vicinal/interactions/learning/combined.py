@@ -107,7 +107,9 @@ class Combiner:
         scores = forests.margin(self._pilot_rows[own], self.n_jobs)
         order = np.argsort(-scores, kind="stable")
         threshold = scores[order[int(self._shortlist * len(own))]]
-        failing = np.sort(own[order[scores[order] <= threshold][:_ANCHOR_PAIRS]])
+        fails = scores[order] <= threshold
+        closest = order[fails][:_ANCHOR_PAIRS]
+        failing = np.sort(own[closest])
         rows = self._pilot_rows[failing]
         if self.network:
             rows = np.hstack(

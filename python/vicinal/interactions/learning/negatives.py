@@ -61,7 +61,8 @@ class _Thinning:
         return cls(floors, shifts)
 
     def chances(self, folds: Indices, scores: Floats) -> Floats:
-        return self.floors[folds] + np.exp(np.minimum(scores + self.shifts[folds], 0))
+        shifted = scores + self.shifts[folds]
+        return self.floors[folds] + np.exp(np.minimum(shifted, 0))
 
 
 @dataclass(frozen=True)

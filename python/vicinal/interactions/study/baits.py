@@ -27,5 +27,7 @@ def by_bait(is_bait: Mask, positives: Keys) -> tuple[Indices, Indices] | None:
         return None
     communities = np.where(is_bait, np.cumsum(is_bait) - 1, -1)
     degrees = np.where(is_bait, degrees_of(positives, len(is_bait)), np.inf)
-    groups = communities[np.where(degrees[a] <= degrees[b], a, b)]
+    is_first = degrees[a] <= degrees[b]
+    owners = np.where(is_first, a, b)
+    groups = communities[owners]
     return (communities, groups) if len(np.unique(groups)) > 1 else None
