@@ -2,6 +2,9 @@ import numpy as np
 import polars as pl
 import pytest
 
+from tests.interactions.quick_run import OPTIONS, QUICK
+from vicinal import predict
+from vicinal.datasets import simulate_study
 from vicinal.interactions.pairs import pair_keys
 from vicinal.interactions.study.file import Study
 from vicinal.interactions.study.loading import prepare
@@ -52,3 +55,23 @@ def write(tmp_path):
         return tmp_path / name
 
     return write_file
+
+
+@pytest.fixture(scope="module")
+def simulated():
+    return simulate_study(600, known_share=0.35, seed=1)
+
+
+@pytest.fixture(scope="module")
+def study_file(simulated, tmp_path_factory):
+    path = simulated.write(tmp_path_factory.mktemp("study"))
+    settings = "".join(
+        f"{key} = {value}\n" for key, value in QUICK.model_dump(exclude_unset=True).items()
+    )
+    path.write_text(f"{path.read_text()}\n[training]\n{settings}")
+    return path
+
+
+@pytest.fixture(scope="module")
+def summary(study_file):
+    return predict(study_file, study_file.parent / "run", **OPTIONS)
