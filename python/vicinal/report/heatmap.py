@@ -49,7 +49,7 @@ class Panel:
             "xaxis": {"type": "category", "showticklabels": len(self.columns) <= _MOST_LABELS},
             "yaxis": {"type": "category", "autorange": "reversed", "tickfont": {"size": 10}},
         }
-        return {"traces": [trace], "layout": layout, "height": min(200 + 13 * len(self.rows), 1500)}
+        return {"traces": [trace], "layout": layout, "height": 200 + 13 * len(self.rows)}
 
 
 def panels_of(
